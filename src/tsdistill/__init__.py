@@ -1,60 +1,54 @@
 """Make long time series small and useful."""
 
 from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import Any
 
 from tsdistill._kernels import simd_level
-from tsdistill.reduce.compare import Comparison, Reduction, compare
-from tsdistill.reduce.extrema import important_points
-from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
-from tsdistill.reduce.nth_point import nth_point
-from tsdistill.reduce.paa import paa, paa_inverse
-from tsdistill.reduce.rdp import rdp, rdp_importance, rdp_polyline
-from tsdistill.reduce.reconstruct import reconstruct
-from tsdistill.reduce.swinging_door import SwingingDoor, swinging_door
-from tsdistill.rpfb.bank import FilterBank, FilterStream
-from tsdistill.rpfb.classifier import RPFBClassifier
-from tsdistill.rpfb.distillation import distill, entropy_score, score_filters
-from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.loading import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-__all__ = [
-    "RPFB",
-    "Comparison",
-    "FilterBank",
-    "FilterStream",
-    "RPFBClassifier",
-    "Reduction",
-    "SwingingDoor",
-    "compare",
-    "distill",
-    "entropy_score",
-    "important_points",
-    "load",
-    "max_diff",
-    "mean_diff",
-    "nth_point",
-    "paa",
-    "paa_inverse",
-    "rdp",
-    "rdp_importance",
-    "rdp_polyline",
-    "reconstruct",
-    "rms_diff",
-    "score_filters",
-    "simd_level",
-    "swinging_door",
-]
+# Each module is imported on first use, so that a program pays only for what it calls.
+_NAMES_BY_MODULE = {
+    "reduce.compare": ["Comparison", "Reduction", "compare"],
+    "reduce.deadband": ["deadband"],
+    "reduce.envelope": ["m4", "minmax"],
+    "reduce.extrema": ["important_points"],
+    "reduce.lttb": ["lttb"],
+    "reduce.metrics": ["max_diff", "mean_diff", "rms_diff"],
+    "reduce.nth_point": ["nth_point"],
+    "reduce.paa": ["paa", "paa_inverse"],
+    "reduce.pla": ["pla"],
+    "reduce.rdp": ["rdp", "rdp_importance", "rdp_polyline"],
+    "reduce.reconstruct": ["reconstruct"],
+    "reduce.restore": ["restore"],
+    "reduce.sax": ["sax"],
+    "reduce.streams": ["StreamReducer"],
+    "reduce.swinging_door": ["SwingingDoor", "swinging_door"],
+    "reduce.visvalingam": ["visvalingam", "visvalingam_polyline"],
+    "reduce.zoom": ["ZoomIndex"],
+    "rpfb.bank": ["FilterBank", "FilterStream"],
+    "rpfb.classifier": ["RPFBClassifier"],
+    "rpfb.detector": ["RPFBDetector", "DetectorStream"],
+    "rpfb.distillation": ["distill", "entropy_score", "score_filters"],
+    "rpfb.explanation": ["Explanation"],
+    "rpfb.features": ["RPFB"],
+    "_storage.loading": ["load"],
+    "rpfb.regressor": ["RPFBRegressor"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = ["simd_level", *sorted(_MODULE_OF)]
 
 
-def _submodule(name: str) -> ModuleType:
-    if name == "baseline":  # on first use, to keep the import short
+def __getattr__(name: str) -> Any:
+    if name == "baseline":
         return import_module(f"{__name__}.baseline")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f"{__name__}.{_MODULE_OF[name]}")
+    value = globals()[name] = getattr(module, name)
+    return value
 
 
-if not TYPE_CHECKING:  # which would then accept any misspelt name
-    __getattr__ = _submodule
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 import tsdistill as td
-from tsdistill._arrays import Array
 from tsdistill._demo import classification, reduction
 from tsdistill._extras import needs_extra
+from tsdistill._input.arrays import Array
 from tsdistill.reduce._selection import as_series
 
 

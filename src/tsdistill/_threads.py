@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from tsdistill._arguments import whole_number
+from tsdistill._input.arguments import whole_number
 from tsdistill._kernels import kernels
 
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ def run_parts(
     """Call ``task(start, stop)`` on ranges that cover `n_items`; return the results in order.
 
     `nanoseconds` is a rough cost of the whole job: a small job runs as one part on this thread.
-    An error or Ctrl-C in any part stops the others at their next `tick`, and is raised here.
+    An error or Ctrl-C in any part stops the others at their next poll, and is raised here.
     """
     if type(workers) is int and workers == 1:
         return [task(0, n_items)]

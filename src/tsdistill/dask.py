@@ -15,10 +15,10 @@ from typing import Any, Literal
 import numpy as np
 
 import tsdistill as td
-from tsdistill._arguments import axis_number
-from tsdistill._arrays import Array, as_array, check_finite, float_type
 from tsdistill._extras import needs_extra
-from tsdistill.reduce._positions import as_stamps, positions_of
+from tsdistill._input.arguments import axis_number
+from tsdistill._input.arrays import Array, as_array, check_finite, float_type
+from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill.reduce._selection import GAP_REMEDY, OMIT_REMEDY, NanPolicy, as_series, omits_gaps
 from tsdistill.reduce.paa import count_segments
 from tsdistill.reduce.paa_shares import segments_touched, shares_of_means

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsdistill._arguments import one_of, whole_number
-from tsdistill._arrays import Array, as_array, check_finite, float_type
 from tsdistill._extras import needs_extra
+from tsdistill._input.arguments import one_of, whole_number
+from tsdistill._input.arrays import Array, as_array, check_finite, float_type
 from tsdistill.reduce.paa import paa
 from tsdistill.reduce.rdp import Distance, rdp
 from tsdistill.rpfb.distillation import METHODS, count_kept, distill

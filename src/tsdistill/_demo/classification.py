@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 from tsdistill.rpfb.bank import FilterBank
 from tsdistill.rpfb.classifier import RPFBClassifier
 

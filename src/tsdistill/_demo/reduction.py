@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import tsdistill as td
-from tsdistill._arrays import Array, float_type
+from tsdistill._input.arrays import Array, float_type
 
 _N_FILTERS = 64
 _SAMPLES_PER_CHUNK = 1024  # whose output stays in the cache

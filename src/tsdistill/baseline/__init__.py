@@ -3,31 +3,10 @@
 They take clean input, check nothing, and are never used as a fallback.
 """
 
-from tsdistill.baseline.averages import (
-    max_diff,
-    mean_diff,
-    paa,
-    paa_inverse,
-    reconstruct,
-    rms_diff,
-)
-from tsdistill.baseline.douglas_peucker import rdp, rdp_importance, rdp_polyline
-from tsdistill.baseline.filters import filter, transform
-from tsdistill.baseline.selectors import important_points, nth_point, swinging_door
-
-__all__ = [
-    "filter",
-    "important_points",
-    "max_diff",
-    "mean_diff",
-    "nth_point",
-    "paa",
-    "paa_inverse",
-    "rdp",
-    "rdp_importance",
-    "rdp_polyline",
-    "reconstruct",
-    "rms_diff",
-    "swinging_door",
-    "transform",
-]
+from tsdistill.baseline.averages import *  # noqa: F403
+from tsdistill.baseline.detection import *  # noqa: F403
+from tsdistill.baseline.douglas_peucker import *  # noqa: F403
+from tsdistill.baseline.filters import *  # noqa: F403
+from tsdistill.baseline.online import *  # noqa: F403
+from tsdistill.baseline.pictures import *  # noqa: F403
+from tsdistill.baseline.selectors import *  # noqa: F403

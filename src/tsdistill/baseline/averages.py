@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 
 
 def paa(y: Any, n_segments: int | None = None, *, level: int | None = None, axis: int = -1) -> Any:

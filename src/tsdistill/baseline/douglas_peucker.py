@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 
 
 def rdp(

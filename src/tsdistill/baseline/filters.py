@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 
 
 def filter(bank: Any, y: Array, *, output: str = "real") -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 
 
 def nth_point(y: Any, step: int | None = None, *, n_points: int | None = None) -> Array:
@@ -85,23 +85,3 @@ def _prominences(y: Array) -> list[tuple[float, int]]:
         right = i + np.flatnonzero(y[i:] > y[i]).min(initial=len(y))
         peaks.append((max(y[left:i].min(), y[i:right].min()) - y[i], i))
     return [peak for peak in peaks if peak[0] < 0]
-
-
-def swinging_door(y: Any, epsilon: float, *, x: Any = None) -> Array:
-    """For strictly rising x, and with no cap on the look-ahead."""
-    y = np.asarray(y, float)
-    x = np.arange(len(y)) if x is None else np.asarray(x, float)
-    kept: list[Any] = [0][: len(y)]
-    reach = 64
-    while kept and kept[-1] < len(y) - 1:
-        anchor = kept[-1]
-        ahead = slice(anchor + 1, anchor + 1 + reach)
-        rise, run = y[ahead] - y[anchor], x[ahead] - x[anchor]
-        low = np.maximum.accumulate((rise - epsilon) / run)
-        high = np.minimum.accumulate((rise + epsilon) / run)
-        if low[-1] <= high[-1] and ahead.stop < len(y):
-            reach *= 4
-        else:
-            kept.append(anchor + 1 + np.flatnonzero((low <= rise / run) & (rise / run <= high))[-1])
-            reach = 64
-    return np.array(kept, np.intp)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of
-from tsdistill._arrays import Array, Indices, as_array, check_finite
+from tsdistill._input.arguments import one_of
+from tsdistill._input.arrays import Array, Indices, as_array, check_finite
+from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.reduce._positions import as_stamps, positions_of
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 NanPolicy: TypeAlias = Literal["raise", "omit", "split"]
 #: A kernel's class and its arguments. Each thread makes its own, which holds its working memory.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tsdistill._arguments import one_of, whole_number
-from tsdistill._arrays import Array, Indices
-from tsdistill.reduce._positions import as_stamps, positions_of
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arguments import one_of, whole_number
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill.reduce._selection import NAN_POLICIES, NanPolicy, as_series
 from tsdistill.reduce.extrema import important_points
 from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
@@ -14,9 +16,6 @@ from tsdistill.reduce.nth_point import nth_point
 from tsdistill.reduce.paa import paa, paa_inverse
 from tsdistill.reduce.rdp import rdp
 from tsdistill.reduce.reconstruct import reconstruct
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 class Reduction(NamedTuple):

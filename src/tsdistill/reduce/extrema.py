@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from tsdistill._arguments import exactly_one, one_of, real_number, whole_number
-from tsdistill._arrays import Indices
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arguments import exactly_one, one_of, real_number, whole_number
+from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._selection import Method, NanPolicy, as_series, select
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _KINDS = {"min": 1, "max": 2, "both": 3}
 _DELTA, _RATIO, _ABSOLUTE_RATIO = range(3)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import axis_number
-from tsdistill._arrays import Array, as_array, check_finite
+from tsdistill._input.arguments import axis_number
+from tsdistill._input.arrays import Array, as_array, check_finite
+from tsdistill._input.axes import fold, is_transposed
 from tsdistill._kernels import kernels
-from tsdistill.reduce._folding import fold, is_transposed
 from tsdistill.reduce._selection import OMIT_REMEDY, omits_gaps
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _Policy: TypeAlias = Literal["raise", "omit"]
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import exactly_one, whole_number
-from tsdistill._arrays import Indices
+from tsdistill._input.arguments import exactly_one, whole_number
+from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._selection import NanPolicy, as_series, select
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 def nth_point(

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import axis_number, exactly_one, one_of, whole_number
-from tsdistill._arrays import Array, as_array, check_finite, float_type
+from tsdistill._input.arguments import axis_number, exactly_one, one_of, whole_number
+from tsdistill._input.arrays import Array, as_array, check_finite, float_type
+from tsdistill._input.axes import fold, is_transposed
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._folding import fold, is_transposed
 from tsdistill.reduce._selection import OMIT_REMEDY, omits_gaps
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _NANOSECONDS_PER_SAMPLE = 0.3
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
+from tsdistill._input.axes import fold
 from tsdistill._kernels import kernels
-from tsdistill.reduce._folding import fold
 
 
 def segments_touched(start: int, stop: int, n: int, count: int) -> range:

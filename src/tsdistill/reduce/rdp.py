@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of, real_number, whole_number
-from tsdistill._arrays import Array, Indices, as_array
+from tsdistill._input.arguments import one_of, real_number, whole_number
+from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._kernels import kernels
 from tsdistill.reduce._selection import Method, NanPolicy, as_series, mark_samples, select
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 

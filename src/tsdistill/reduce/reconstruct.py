@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of
-from tsdistill._arrays import Array, check_finite, float_type
+from tsdistill._input.arguments import one_of
+from tsdistill._input.arrays import Array, check_finite, float_type
+from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
-from tsdistill.reduce._positions import as_stamps, positions_of
 from tsdistill.reduce._selection import GAP_REMEDY, NAN_POLICIES, NanPolicy, as_offsets, as_series
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 def reconstruct(

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import copy
 import threading
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import real_number
-from tsdistill._arrays import Array, Indices, check_finite, float_type
+from tsdistill._input.arguments import real_number
+from tsdistill._input.arrays import Array, Indices, check_finite, float_type
+from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
-from tsdistill.reduce._positions import as_stamps, positions_of
 from tsdistill.reduce._selection import NanPolicy, as_series, omits_gaps, select
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 def swinging_door(

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of, real_number, whole_number
-from tsdistill._arrays import LARGEST, Array, Indices, as_array, check_finite, float_type
+from tsdistill._input.arguments import one_of, real_number, whole_number
+from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite, float_type
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.sampling import Seed, generator_of
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _OUTPUTS = ("real", "complex")
 _COMPLEX_OF: dict[int, np.dtype[Any]] = {4: np.dtype("c8"), 8: np.dtype("c16")}

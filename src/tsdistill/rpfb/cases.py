@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._arrays import Array, Indices, as_array, check_finite, float_type
+from tsdistill._input.arrays import Array, Indices, as_array, check_finite, float_type
 
 LONGEST = 10**9  # the pooling kernel counts steps in 32 bits
 _SAMPLES_PER_CHECK = 1 << 18

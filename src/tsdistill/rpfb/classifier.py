@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arguments import one_of
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._storage.archive import write_model
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.rpfb.archive import write_model
 from tsdistill.rpfb.cases import Cases, as_cases
 from tsdistill.rpfb.distillation import METHODS, count_kept, distill
 from tsdistill.rpfb.features import RPFB, NotFittedError, filter_count
@@ -19,9 +20,6 @@ from tsdistill.rpfb.labels import as_labels, check_comparable, encode_classes
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Ridge, Scaling, solve_ridge
 from tsdistill.rpfb.sampling import Seed, generator_of, sample_of_cases
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _FLOAT64 = np.dtype(np.float64)
 _FILTER_STEPS_PER_REPORT = 1 << 31

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arguments import one_of
+from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.labels import as_labels, check_comparable, encode_classes
@@ -17,9 +18,6 @@ from tsdistill.rpfb.pooling import PooledFilters
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Scaling, quiet_blas, solve_ridge
 from tsdistill.rpfb.sampling import Seed, draw_by_class, generator_of, sample_of_cases
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 METHODS = ("entropy", "ridge")
 _VALUES_PER_BATCH = 1 << 18  # features held at once while filters are scored

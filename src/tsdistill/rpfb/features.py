@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsdistill._arguments import one_of, whole_number
-from tsdistill._arrays import Array
+from tsdistill._input.arguments import one_of, whole_number
+from tsdistill._input.arrays import Array
+from tsdistill._storage.archive import write_model
 from tsdistill._threads import count_workers
-from tsdistill.rpfb.archive import write_model
 from tsdistill.rpfb.bank import FilterBank, filter_indices
 from tsdistill.rpfb.cases import Cases, as_cases
 from tsdistill.rpfb.linear import LinearFilters
 from tsdistill.rpfb.pooling import N_STATISTICS, PooledFilters
 from tsdistill.rpfb.recipe import draw_filters
 from tsdistill.rpfb.sampling import Seed, generator_of
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 FEATURES = ("pooled", "sequence", "last")
 MOST_FILTERS = 1 << 20

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._arrays import Array, Indices, is_null
+from tsdistill._input.arrays import Array, Indices, is_null
 
 _MOST_CLASSES = 4096  # a ridge's targets take cases x classes values
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.bank import FilterBank
 from tsdistill.rpfb.cases import Cases

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.cases import Cases

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdistill._arrays import Array
+from tsdistill._input.arrays import Array
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.pooling import CURVATURE, LEVEL, ROOT_SLOPE, SLOPE, PooledFilters
 from tsdistill.rpfb.sampling import spread_evenly

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.progress import Progress
 
 _CLIP = 2.0  # standard deviations; beyond them one odd feature would outvote the rest

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tsdistill._arguments import whole_number
-from tsdistill._arrays import Array, Indices
+from tsdistill._input.arguments import whole_number
+from tsdistill._input.arrays import Array, Indices
 
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 

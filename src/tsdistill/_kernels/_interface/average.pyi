@@ -1,0 +1,6 @@
+from tsdistill._input.arrays import Array
+
+def paa(
+    y: Array, n: int, m: int, lead: int, per_line: int, out: Array, first: int, stop: int
+) -> None: ...
+def paa_inverse(means: Array, length: int, linear: bool, out: Array) -> None: ...

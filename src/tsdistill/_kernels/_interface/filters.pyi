@@ -1,0 +1,28 @@
+from tsdistill._input.arrays import Array
+
+def run_filters(
+    y: Array, poles: Array, states: Array | None, out: Array, is_complex: bool, safe: float
+) -> bool: ...
+
+class Sources:
+    def __init__(
+        self,
+        centres: Array,
+        spreads: Array,
+        mixes: Array,
+        lags: Array,
+        transforms: Array,
+        backward: Array,
+    ) -> None: ...
+
+class Pool:
+    def __init__(
+        self,
+        sources: Sources,
+        stride: int,
+        lanes: Array,
+        lane_sources: Array,
+        lane_filters: Array,
+    ) -> None: ...
+    def transform(self, stacks: list[Array], out: Array) -> None: ...
+    def probe(self, cases: Array | list[Array], spans: Array, found: Array) -> None: ...

@@ -1,0 +1,10 @@
+from typing import Any
+
+from tsdistill._kernels._interface.select import Selector
+
+class SwingingDoor(Selector):
+    def __init__(
+        self, epsilon: float, state: dict[str, Any] | None = None, ends: bool = True
+    ) -> None: ...
+    @property
+    def state(self) -> dict[str, Any]: ...

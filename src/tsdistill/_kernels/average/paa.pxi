@@ -1,0 +1,227 @@
+# Piecewise aggregate approximation.
+#
+# Segment j covers [j n / m, (j + 1) n / m). Its sum is that of the samples from the one that it
+# starts in to the one before that in which the next starts, corrected at both borders by the
+# share of the sample that lies before the border. Sums are taken in one order whatever the
+# layout, so every layout gives the same bits.
+
+cdef enum:
+    PIECE = 1024  # a longer segment is summed a piece at a time
+    RUN = 1024    # segments summed in one go
+
+
+cdef struct Segments:
+    Py_ssize_t start     # the present one begins at sample `start`, plus `fraction` / m
+    Py_ssize_t fraction
+    Py_ssize_t n
+    Py_ssize_t m
+    Py_ssize_t q
+    Py_ssize_t r         # n % m
+
+
+cdef inline Segments first_segment(Py_ssize_t n, Py_ssize_t m) noexcept nogil:
+    return Segments(0, 0, n, m, n // m, n % m)
+
+
+cdef inline Py_ssize_t widest_of(const Segments* at) noexcept nogil:
+    return at.q + (at.r > 0)
+
+
+cdef inline void next_segment(Segments* at) noexcept nogil:
+    cdef Py_ssize_t carries = at.fraction >= at.m - at.r
+    at.fraction += at.r - (at.m & -carries)
+    at.start += at.q + carries
+
+
+cdef inline double with_borders(
+    double total, double m, double share_before, double first, double share_after, double following
+) noexcept nogil:
+    """A segment's sum times m, so that the shares are whole numbers."""
+    return (total * m - first * share_before) + following * share_after
+
+
+cdef double[2 * LANES] HEAD_MASK = [1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+
+
+cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q) noexcept nogil:
+    """Of q or q + 1 values. Only a mask on the first row depends on which, so nothing branches."""
+    cdef double[LANES] lanes
+    cdef Py_ssize_t n_rows = q // LANES, n_head = count - n_rows * LANES, row, i
+    cdef double total = 0
+    if n_rows == 0:
+        for i in range(q):
+            total += values[i]
+        return total + values[count - 1] * <double>(count - q)
+    cdef const double* mask = &HEAD_MASK[LANES - n_head]
+    cdef const real* rows = values + n_head
+    for i in range(LANES):
+        lanes[i] = values[i] * mask[i]
+    for row in range(n_rows):
+        for i in range(LANES):
+            lanes[i] += rows[row * LANES + i]
+    return fold_lanes(lanes, 1)
+
+
+cdef inline Py_ssize_t stream_step(Py_ssize_t count, Py_ssize_t n_bytes) noexcept nogil:
+    """Memory serves a core half as fast again on four long streams that take turns briskly."""
+    cdef bint takes_turns = 64 <= n_bytes <= 2048 and count * n_bytes >= 1 << 16
+    return (count + 3) // 4 | 1 if takes_turns else 1  # odd, to spread over the cache
+
+
+cdef inline void sum_short_segments(
+    const real* values, Py_ssize_t n_values, Segments* at, Py_ssize_t count, double* sums
+) noexcept nogil:
+    cdef int32_t[RUN + 1] starts
+    cdef double[RUN + 1] shares
+    cdef real[RUN + 1] firsts
+    cdef Py_ssize_t q = at.q, step = stream_step(count, q * sizeof(real)), first, j
+    cdef double m = at.m, r = at.r, fraction = at.fraction
+    cdef int carry, k
+    if at.r == 0:
+        for first in range(step):
+            j = first
+            while j < count:
+                sums[j] = sum_piece(values + j * q, q, q - 1)
+                j += step
+        at.start += count * q
+        return
+    for k in range(<int>count + 1):  # whole numbers, which doubles hold exactly
+        carry = <int>((fraction + k * r) / m)
+        starts[k], shares[k] = k * <int>q + carry, fraction + k * r - carry * m
+    expect(starts[count] <= n_values)
+    for first in range(step):
+        j = first
+        while j < count:
+            firsts[j] = values[starts[j]]
+            sums[j] = sum_piece(values + starts[j], starts[j + 1] - starts[j], q)
+            j += step
+    firsts[count] = values[min(starts[count], n_values - 1)]  # at the very end its share is 0
+    for j in range(count):
+        sums[j] = with_borders(sums[j], m, shares[j], firsts[j], shares[j + 1], firsts[j + 1])
+    at.start += starts[count]
+    at.fraction = <Py_ssize_t>shares[count]
+
+
+cdef Py_ssize_t sum_segments(
+    const Samples* y, Segments* at, Py_ssize_t count, double* sums
+) noexcept nogil:
+    """Sum up to `count` short segments, and return how many. float32 needs no buffer."""
+    cdef double[2 * PIECE + 1] spare
+    cdef Py_ssize_t widest = widest_of(at)
+    cdef bint is_single = is_plain_single(y)
+    count = min(count, RUN if is_single or is_plain(y) else min(RUN, 2 * PIECE // <int>widest))
+    cdef Py_ssize_t n_values = min(count * widest + 1, y.n - at.start)
+    if is_single:
+        sum_short_segments(<const float*>y.data + at.start, n_values, at, count, sums)
+    else:
+        sum_short_segments(read(y, at.start, n_values, spare), n_values, at, count, sums)
+    return count
+
+
+cdef int sum_long_segment(
+    const Samples* y, Segments* at, double* total, Py_ssize_t* work
+) except -1 nogil:
+    cdef Segments before = at[0], piece = Segments(at.start, 0, 0, 1, 0, 0)
+    cdef Py_ssize_t count, i
+    cdef double[64] parts
+    next_segment(at)
+    total[0] = 0
+    while piece.start < at.start:
+        piece.q = min(PIECE, at.start - piece.start)
+        count = sum_segments(y, &piece, min(max((at.start - piece.start) // PIECE, 1), 64), parts)
+        for i in range(count):
+            total[0] += parts[i]
+        poll_interrupt(work, count * PIECE)
+    if at.r:
+        total[0] = with_borders(
+            total[0], at.m, before.fraction, sample_at(y, before.start),
+            at.fraction, sample_at(y, min(at.start, y.n - 1)),
+        )
+    return 0
+
+
+cdef inline int store_means(
+    const Segments* at, const double* sums, Py_ssize_t count, real* out, Py_ssize_t step
+) except -1 nogil:
+    """Every sample is in some sum, so this is where a NaN or an infinity shows."""
+    cdef double divisor = at.n if at.r else at.q
+    cdef Py_ssize_t j
+    for j in range(count):
+        out[j * step] = <real>(sums[j] / divisor)
+    return 0 if all_within(sums, count, DBL_MAX) else refuse_value()
+
+
+cdef int average_line(
+    const Samples* y, Segments at, Py_ssize_t n_segments, real* out, Py_ssize_t step,
+    Py_ssize_t* work,
+) except -1 nogil:
+    cdef double[RUN] sums
+    cdef Py_ssize_t count = 1
+    while n_segments > 0:
+        if widest_of(&at) <= PIECE:
+            count = sum_segments(y, &at, n_segments, sums)
+        else:
+            sum_long_segment(y, &at, sums, work)
+        store_means(&at, sums, count, out, step)
+        out += count * step
+        n_segments -= count
+        poll_interrupt(work, count * (at.q + 4))
+    return 0
+
+
+cdef int average_all(
+    View y, Segments at, Segments lead, Py_ssize_t per_line, Py_ssize_t first, Py_ssize_t stop,
+    real* out,
+) except -1 nogil:
+    """Segments `first` to `stop`, numbered through the outer axis. Each line starts at `lead`."""
+    cdef Py_ssize_t n_inner = y.buffer.shape[2], work = 0, outer, count, inner, j
+    cdef bint lines_join = (
+        n_inner == 1 and per_line == at.m and y.buffer.strides[0] == at.n * y.buffer.strides[1]
+    )
+    cdef Samples line
+    cdef Columns columns
+    while first < stop:
+        outer = first // per_line
+        count = stop - first if lines_join else min(stop, (outer + 1) * per_line) - first
+        if n_inner < FEWEST_COLUMNS:
+            for inner in range(n_inner):
+                line = y.line(outer, inner)
+                if lines_join:  # the segments of one long line are those of its parts
+                    line.n *= y.buffer.shape[0] - outer
+                average_line(&line, at, count, out + first * n_inner + inner, n_inner, &work)
+        else:
+            for j in range(first, first + count):
+                inner = 0
+                while inner < n_inner:
+                    columns = columns_of(y, outer, inner)
+                    average_columns(&columns, &at, out + j * n_inner + inner, &work)
+                    inner += TILE
+                next_segment(&at)
+        first += count
+        at = lead
+    return 0
+
+
+def paa(y, n, m, lead, per_line, out, first, stop):
+    """Average y, folded to (outer, time, inner), into a flat (outer, per_line, inner).
+
+    Segments are n / m samples wide, and the first starts at lead / m. The arguments are Python's
+    integers, because their products may exceed 64 bits. Raises FloatingPointError if a sum is
+    not finite.
+    """
+    cdef View view = view_of(y, 3), target = view_of(out, 1, True)
+    cdef const Py_ssize_t* shape = view.buffer.shape
+    fits = 0 < per_line <= m <= n and lead >= 0 and lead + per_line * n <= shape[1] * m
+    if not (fits and 0 <= first <= stop <= shape[0] * per_line):
+        raise ValueError("the segments lie outside the array")
+    cdef void* means = target.floats(shape[0] * per_line * shape[2])
+    cdef Segments start = first_segment(n, m), at = start
+    cdef Py_ssize_t count = per_line, begin = first, end = stop
+    if lead or first:
+        start.start, start.fraction = divmod(lead, m)
+        at.start, at.fraction = divmod(lead + first % per_line * n, m)
+    with nogil:
+        if target.dtype == FLOAT32:
+            average_all(view, at, start, count, begin, end, <float*>means)
+        else:
+            average_all(view, at, start, count, begin, end, <double*>means)

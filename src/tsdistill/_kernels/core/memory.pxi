@@ -1,0 +1,27 @@
+# Working memory.
+
+from libc.stdlib cimport free, realloc
+
+
+cdef struct Scratch:
+    # Memory that only grows. Its owner starts it zeroed and frees `data`.
+    void* data
+    size_t n_bytes
+
+
+cdef void* reserve(Scratch* scratch, size_t n_bytes) except NULL nogil:
+    """Make room for n_bytes, keeping the contents."""
+    cdef void* grown
+    if n_bytes > scratch.n_bytes or scratch.data == NULL:
+        grown = realloc(scratch.data, n_bytes + 1)
+        if grown == NULL:
+            with gil:
+                raise MemoryError(f"cannot allocate {n_bytes} bytes of working memory")
+        scratch.data = grown
+        scratch.n_bytes = n_bytes
+    return scratch.data
+
+
+cdef inline void* cache_aligned(void* memory) noexcept nogil:
+    """Skip fewer than 64 bytes: a vector that straddles two cache lines is slow."""
+    return <char*>memory + (64 - <size_t>memory % 64) % 64

@@ -1,0 +1,4 @@
+# From kept samples back to a series, and the error of that.
+
+include "reconstruct.pxi"
+include "metrics.pxi"

@@ -1,0 +1,91 @@
+# From marks to indices, at a steady cost however the marks are scattered.
+
+cdef uint64_t LOW_BITS = 0x0101010101010101ULL
+cdef uint8_t[256 * 8] PLACES_IN_PATTERN  # for each pattern of 8 marks, where those that are set lie
+
+
+cdef inline uint64_t word_at(const uint8_t* marks) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, marks, 8)
+    return word & LOW_BITS
+
+
+cdef inline uint8_t* places_in(uint64_t word) noexcept nogil:
+    """The product gathers the eight marks in its top byte."""
+    return &PLACES_IN_PATTERN[8 * (word * 0x0102040810204080ULL >> 56)]
+
+
+cdef void list_patterns() noexcept:
+    cdef uint8_t[8] marks
+    cdef int pattern, place, count
+    for pattern in range(256):
+        for place in range(8):
+            marks[place] = (pattern >> place) & 1
+        count = 0
+        for place in range(8):
+            places_in(word_at(marks))[count] = place
+            count += marks[place]
+
+
+list_patterns()
+
+
+cdef Py_ssize_t count_set(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
+    cdef Py_ssize_t total = 0, work = 0, block, i
+    cdef uint16_t count
+    for block in range(n // 4096 + 1):
+        count = 0
+        for i in range(block * 4096, min(block * 4096 + 4096, n)):
+            count += marks[i] & 1
+        total += count
+        poll_interrupt(&work, 256)
+    return total
+
+
+cdef int list_set(
+    const uint8_t* marks, Py_ssize_t start, Py_ssize_t n, int64_t* indices, Py_ssize_t n_marked
+) except -1 nogil:
+    """Eight indices are written for each word, and the next word overwrites the surplus."""
+    cdef Py_ssize_t count = 0, work = 0, word, i
+    cdef uint8_t[8] places
+    cdef uint64_t bits
+    while start + 64 <= n and count + 64 <= n_marked:
+        bits = 0
+        for word in range(8):
+            bits |= word_at(marks + start + 8 * word)
+        if bits:
+            for word in range(8):
+                bits = word_at(marks + start + 8 * word)
+                memcpy(places, places_in(bits), 8)
+                for i in range(8):
+                    indices[count + i] = start + 8 * word + places[i]
+                count += bits * LOW_BITS >> 56  # the sum of the bytes
+            poll_interrupt(&work, 256)
+        start += 64
+    while start < n and count < n_marked:
+        if start + 8 <= n and word_at(marks + start) == 0:
+            start += 8
+        else:
+            indices[count] = start
+            count += marks[start] & 1
+            start += 1
+    return 0
+
+
+def count_marks(marks):
+    cdef View view = view_of(marks, 1)
+    cdef Py_ssize_t n = view.buffer.shape[0], n_marked
+    cdef const uint8_t* flags = <const uint8_t*>view.contiguous(UINT8, n)
+    with nogil:
+        n_marked = count_set(flags, n)
+    return n_marked
+
+
+def list_marks(marks, Py_ssize_t start, indices):
+    """Fill `indices` with the places of the marks from `start` on."""
+    cdef View view = view_of(marks, 1), target = view_of(indices, 1, True)
+    cdef Py_ssize_t n = view.buffer.shape[0], n_marked = target.buffer.shape[0]
+    cdef const uint8_t* flags = <const uint8_t*>view.contiguous(UINT8, n)
+    cdef int64_t* places = <int64_t*>target.contiguous(INT64, n_marked)
+    with nogil:
+        list_set(flags, min(max(start, 0), n), n, places, n_marked)

@@ -1,0 +1,1 @@
+# Methods that keep the look of a series.
