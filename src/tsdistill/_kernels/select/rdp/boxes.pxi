@@ -41,9 +41,8 @@ cdef double enclose_axis(Boxes* boxes, const Curve* curve, Py_ssize_t axis) exce
     cdef double* high = low + boxes.n_boxes
     cdef double[SCAN_BLOCK] spare
     cdef Py_ssize_t n_windows = (curve.n - 1) // SCAN_BLOCK + 1, box, child, below
-    cdef Py_ssize_t count = min(
-        SCAN_BLOCK, samples.n)  # clang unrolls a constant, and leaves it scala
-    )
+    # clang unrolls a constant count, and leaves it scalar.
+    cdef Py_ssize_t count = min(SCAN_BLOCK, samples.n)
     cdef const double* values
     cdef double least, greatest
     cdef int level
