@@ -1,0 +1,167 @@
+"""Ramer-Douglas-Peucker. Tolerances are shares of the range."""
+
+from functools import partial
+
+import fastrdp
+import numpy as np
+import pybind11_rdp
+import shapely
+from simplification.cutil import simplify_coords_idx
+from tsdownsample import LTTBDownsampler
+
+import signals
+import tsdistill as td
+from harness import Calls, case, with_twin
+from inputs import SIZES, SWEEP, machine_signal, recorded, share_of_range, uneven_times
+
+SHARES = (0.01, 0.1)
+RECORDINGS = {
+    "ECG": ("signals/ecg_mitbih_100.npz", "y"),
+    "bearing": ("paper/cwru_48k_load0.npz", "inner_007"),
+}
+GENERATED = {
+    f"{make.__name__} of {size:,}": partial(make, size)
+    for make in (signals.walk, signals.noise)
+    for size in (50_000, 10**6)
+}
+SHAPES = tuple(signals.periodic(100))
+PATHS = (
+    "3-D walk",
+    "coast_great_britain",
+    "coast_longest",
+)
+
+
+def beside_fastrdp(y, epsilon):
+    peer = partial(fastrdp.rdp_index, np.arange(len(y), dtype=float), y, epsilon)
+    return Calls(*with_twin("rdp", y, epsilon, distance="perpendicular"), {"fastrdp": peer})
+
+
+@case(against=["baseline", "fastrdp"], target=2, signal=[*GENERATED, *RECORDINGS], share=SHARES)
+def long_series(signal, share):
+    if signal in GENERATED:
+        y = GENERATED[signal]()
+    else:
+        path, key = RECORDINGS[signal]
+        y = np.load(recorded(path))[key].astype(float)
+    return beside_fastrdp(y, share_of_range(y, share))
+
+
+@case(sizes=[10**5], against=["fastrdp"], target=20, rounds=2, shape=SHAPES)
+def periodic(size, shape):
+    return beside_fastrdp(signals.periodic(size)[shape], 0.1)
+
+
+@case(sizes=[10**6], against=["a tenth"], target=1 / 20, shape=SHAPES)
+def growth(size, shape):
+    """Ten times the samples take at most 20 times as long."""
+    whole, tenth = (partial(td.rdp, signals.periodic(n)[shape], 0.1) for n in (size, size // 10))
+    return Calls(whole, peers={"a tenth": tenth})
+
+
+@case(against=["fastrdp"], target=3, scope=["range of a series", "range of all"], share=SHARES)
+def batch_of_walks(scope, share):
+    X = signals.noise((4000, 250)).cumsum(axis=1)
+    x, offsets = np.arange(250.0), np.arange(4001) * 250
+    epsilon = share * (np.ptp(X) if scope == "range of all" else np.ptp(X, axis=1).mean())
+    return Calls(
+        partial(td.rdp, X.ravel(), epsilon, offsets=offsets, distance="perpendicular"),
+        peers={"fastrdp": lambda: [fastrdp.rdp_index(x, y, epsilon) for y in X]},
+    )
+
+
+def path_and_epsilon(path, share):
+    if path == "3-D walk":
+        points = signals.noise((10**5, 3)).cumsum(axis=0)
+    else:
+        points = np.load(recorded(f"polylines/{path}.npz"))["points"]
+    return points, share * np.ptp(points, axis=0).max()
+
+
+@case(against=["baseline", "fastrdp", "fastrdp (x, y)"], target=2, path=PATHS, share=SHARES)
+def polyline_perpendicular(path, share):
+    points, epsilon = path_and_epsilon(path, share)
+    peers = {"fastrdp": partial(fastrdp.rdp_index, points, epsilon)}
+    if points.shape[1] == 2:
+        peers["fastrdp (x, y)"] = partial(fastrdp.rdp_index, *points.T.copy(), epsilon)
+    return Calls(*with_twin("rdp_polyline", points, epsilon, distance="perpendicular"), peers)
+
+
+@case(
+    against=["baseline", "pybind11-rdp", "shapely", "simplification"],
+    target=2,
+    path=PATHS,
+    share=SHARES,
+)
+def polyline_segment(path, share):
+    points, epsilon = path_and_epsilon(path, share)
+    peers = {"pybind11-rdp": partial(pybind11_rdp.rdp, points, epsilon)}
+    if points.shape[1] == 2:
+        peers["shapely"] = partial(shapely.LineString(points).simplify, epsilon, False)
+        peers["simplification"] = partial(simplify_coords_idx, points, epsilon)
+    return Calls(*with_twin("rdp_polyline", points, epsilon, distance="segment"), peers)
+
+
+@case(sizes=[60], against=["baseline", "fastrdp"], target=1)
+def short_walk(size):
+    y, x = signals.walk(size), np.arange(size, dtype=float)
+    return Calls(*with_twin("rdp", y, 1.0), {"fastrdp": partial(fastrdp.rdp, x, y, 1.0)})
+
+
+@case(sizes=[10**6], against=["baseline", "LTTB"], target=1)
+def budget_of_2000(size):
+    y = signals.walk(size)
+    ours, twin = with_twin("rdp", y, n_points=2000)
+    lttb = partial(LTTBDownsampler().downsample, y, n_out=2000)
+
+    def errors():
+        selections = {"greatest error": ours(), "LTTB's": lttb()}
+        return {name: td.max_diff(y, td.reconstruct(y, kept)) for name, kept in selections.items()}
+
+    return Calls(ours, twin, {"LTTB": lttb}, figures=errors)
+
+
+@case(sizes=[10**7], against=["1 worker"], target=1.7)
+def batch_on_two_workers(size):
+    call = partial(td.rdp, machine_signal(size), 30, offsets=np.arange(0, size + 1, 500))
+    return Calls(partial(call, workers=2), peers={"1 worker": call})
+
+
+# In the sweep, peers get what they need ready made, but convert an input that they cannot read.
+
+
+@case(**SWEEP, against=["baseline", "fastrdp"])
+def rdp(size, form):
+    y, steps = machine_signal(size, form), np.arange(size, dtype=float)
+    epsilon = share_of_range(y, 0.03)
+    peers = {"fastrdp": lambda: fastrdp.rdp(steps, np.ascontiguousarray(y, float), epsilon)}
+    return Calls(*with_twin("rdp", y, epsilon), peers)
+
+
+@case(sizes=SIZES, against=["baseline", "fastrdp"], kind=["floats", "datetimes"])
+def rdp_with_x(size, kind):
+    y, x = machine_signal(size), uneven_times(size, kind)
+    epsilon = share_of_range(y, 0.03)
+    peers = {"fastrdp": lambda: fastrdp.rdp(np.asarray(x, float), y, epsilon)}
+    return Calls(*with_twin("rdp", y, epsilon, x=x), peers)
+
+
+@case(**SWEEP, against=["baseline", "LTTB"])
+def rdp_budget(size, form):
+    y, n_points, lttb = machine_signal(size, form), min(size // 6, 2000), LTTBDownsampler()
+    peers = {"LTTB": lambda: lttb.downsample(np.ascontiguousarray(y), n_out=n_points)}
+    return Calls(*with_twin("rdp", y, n_points=n_points), peers)
+
+
+@case(**SWEEP, against=["baseline"])
+def rdp_importance(size, form):
+    ours, twin = with_twin("rdp_importance", machine_signal(size, form))
+    return Calls(ours, twin if size <= 10**5 else None)
+
+
+@case(**SWEEP, against=["baseline", "pybind11-rdp"])
+def rdp_polyline(size, form):
+    points = machine_signal(size, form).reshape(-1, 3 if size % 3 == 0 else 2)
+    epsilon = share_of_range(points, 0.15)
+    peers = {"pybind11-rdp": partial(pybind11_rdp.rdp, points, epsilon)}
+    return Calls(*with_twin("rdp_polyline", points, epsilon), peers)
