@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import one_of, real_number, whole_number
 from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite, float_type
 from tsdistill._kernels import kernels
+from tsdistill._storage import Record, Stored, arrays_of, choice, read_stored, stable_poles, values
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.sampling import Seed, generator_of
 
@@ -20,7 +21,16 @@ _CEILING_OF = {4: 1e38, 8: LARGEST}  # by the size of a float: results below thi
 _CATCH_UP_COST = 0.3  # of a step whose output is not kept, against one that goes to memory
 
 
-class FilterBank:
+class _Poles(NamedTuple):
+    poles: Annotated[Array, stable_poles("filters")]
+
+
+class _StreamState(NamedTuple):
+    output: Annotated[str, choice(_OUTPUTS)]
+    state: Annotated[Array, values("c", ..., "filters", may_be_empty=True)]
+
+
+class FilterBank(Stored):
     """Filters ``s[t] = pole * s[t-1] + y[t]``, each starting from ``s[-1] = 0``.
 
     A bank never changes, so threads may share it. ``len(bank)`` counts its filters, and
@@ -85,8 +95,11 @@ class FilterBank:
     def __repr__(self) -> str:
         return f"<FilterBank of {len(self)} filters>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FilterBank, (self.poles,)
+    def _arrays(self) -> dict[str, Any]:
+        return arrays_of(_Poles(self.poles))
+
+    def _restore(self, record: Record) -> None:
+        FilterBank.__init__(self, record.read(_Poles).poles)
 
     def filter(
         self, y: ArrayLike, *, output: str = "real", out: Array | None = None, workers: int = 1
@@ -205,7 +218,7 @@ class FilterBank:
         return all(run_parts(run_span, n_spans, nanoseconds, workers))
 
 
-class FilterStream:
+class FilterStream(Stored):
     """A filter bank that remembers its state between chunks; made by `FilterBank.stream`.
 
     However the series is cut, the results joined together equal `FilterBank.filter` of the whole,
@@ -243,8 +256,13 @@ class FilterStream:
         with self._lock:
             self._state_parts = None if is_at_rest else values.view(np.float64)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FilterStream, (self._bank, self._output, self.state)
+    def _arrays(self) -> dict[str, Any]:
+        return arrays_of(self._bank) | arrays_of(_StreamState(self._output, self.state))
+
+    def _restore(self, record: Record) -> None:
+        bank, (output, state) = read_stored(FilterBank, record), record.read(_StreamState)
+        record.require(np.isfinite(state).all(), "'state' is not finite")
+        FilterStream.__init__(self, bank, output, state)
 
     def update(
         self,

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
-from tsdistill._storage.archive import write_model
+from tsdistill._storage import Record, Stored, arrays_of, read_stored, values
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.cases import Cases, as_cases
 from tsdistill.rpfb.distillation import METHODS, count_kept, distill
@@ -35,7 +34,11 @@ class Fitted(NamedTuple):
     ridge: Ridge
 
 
-class RPFBClassifier:
+class _Labels(NamedTuple):
+    classes: Annotated[Array, values("biufUS", "targets")]
+
+
+class RPFBClassifier(Stored):
     """Classify series by a ridge on pooled filter-bank features.
 
     Parameters
@@ -60,6 +63,8 @@ class RPFBClassifier:
     ['noise', 'walk']
     """
 
+    _fitted: Fitted | None = None
+
     def __init__(
         self,
         n_filters: int = 512,
@@ -75,7 +80,6 @@ class RPFBClassifier:
         self.method = one_of(method, "method", METHODS)
         self.seed = seed
         self.progress = progress
-        self._fitted: Fitted | None = None
 
     @property
     def _model(self) -> Fitted:
@@ -161,14 +165,23 @@ class RPFBClassifier:
         check_comparable(labels, "y", classes, "the fitted classes")
         return float(np.mean(self.predict(cases, workers=workers) == labels))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to exactly `path`, for `tsdistill.load`.
+    def _is_fitted(self) -> bool:
+        return self._fitted is not None
 
-        If writing fails, a file that was already there stays whole.
-        """
+    def _arrays(self) -> dict[str, Any]:
         rpfb, classes, ridge = self._model
-        arrays = {**rpfb._arrays(), "classes": classes, **ridge._asdict()}
-        write_model(path, "RPFBClassifier", arrays)
+        return arrays_of(rpfb) | arrays_of(_Labels(classes)) | arrays_of(ridge)
+
+    def _restore(self, record: Record) -> None:
+        rpfb, classes = read_stored(RPFB, record), record.read(_Labels).classes
+        record.require(rpfb.features == "pooled", "a classifier's 'features' must be pooled")
+        record.require(
+            len(classes) >= 2 and (classes[:-1] < classes[1:]).all(),
+            "'classes' is not two or more labels in increasing order",
+        )
+        ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter)
+        RPFBClassifier.__init__(self, rpfb.n_filters)
+        self._fitted = Fitted(rpfb, classes, ridge)
 
 
 def _fit_ridge(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of, whole_number
 from tsdistill._input.arrays import Array
-from tsdistill._storage.archive import write_model
+from tsdistill._storage import Record, Stored, arrays_of, choice
 from tsdistill._threads import count_workers
 from tsdistill.rpfb.bank import FilterBank, filter_indices
 from tsdistill.rpfb.cases import Cases, as_cases
@@ -27,7 +26,11 @@ class NotFittedError(ValueError, AttributeError):
     """A bad call like any other, which also lets `hasattr` answer for a fitted attribute."""
 
 
-class RPFB:
+class _Kind(NamedTuple):
+    features: Annotated[str, choice(FEATURES)]
+
+
+class RPFB(Stored):
     """Describe series by the outputs of random recursive filters.
 
     Parameters
@@ -52,11 +55,13 @@ class RPFB:
     (10, 512)
     """
 
+    _also_pickled = ("_n_filters", "_features")
+    _fitted: PooledFilters | LinearFilters | None = None
+
     def __init__(self, n_filters: int = 512, *, features: str = "pooled", seed: Seed = None):
         self._n_filters = filter_count(n_filters)
         self._features = one_of(features, "features", FEATURES)
         self.seed = seed
-        self._fitted: PooledFilters | LinearFilters | None = None
 
     @classmethod
     def _of(cls, filters: PooledFilters | LinearFilters) -> RPFB:
@@ -167,15 +172,20 @@ class RPFB:
         """
         return RPFB._of(self._filters.select(filter_indices(indices, self._n_filters)))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted filters to exactly `path`, for `tsdistill.load`.
-
-        If writing fails, a file that was already there stays whole.
-        """
-        write_model(path, "RPFB", self._arrays())
+    def _is_fitted(self) -> bool:
+        return self._fitted is not None
 
     def _arrays(self) -> dict[str, Any]:
-        return {"features": self._features, **self._filters.arrays()}
+        return arrays_of(_Kind(self._features)) | self._filters.arrays()
+
+    def _restore(self, record: Record) -> None:
+        features = record.read(_Kind).features
+        is_pooled = features == "pooled"
+        filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
+        n_filters = len(filters.poles)
+        record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
+        RPFB.__init__(self, n_filters, features=features)
+        self._fitted = filters
 
     def _accept(self, X: ArrayLike) -> Cases:
         """Check `X` against what the filters were fitted on."""

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any, NamedTuple
 
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._storage import Record, arrays_of, integers, read_stored
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.bank import FilterBank
-from tsdistill.rpfb.cases import Cases
+from tsdistill.rpfb.cases import LONGEST, Cases
 
 _VALUES_PER_PART = 1 << 18  # of filter output that is transposed while still in the cache
+
+
+class _Sizes(NamedTuple):
+    n_channels: Annotated[int, integers(low=1, high=LONGEST)]
+    length: Annotated[int, integers(high=LONGEST)]  # 0 for the last step alone
 
 
 class LinearFilters(NamedTuple):
@@ -20,6 +24,13 @@ class LinearFilters(NamedTuple):
     bank: FilterBank
     n_channels: int
     length: int | None  # None keeps the last step alone, of a series of any length
+
+    @classmethod
+    def read(cls, record: Record, features: str) -> LinearFilters:
+        bank, (n_channels, length) = read_stored(FilterBank, record), record.read(_Sizes)
+        is_sequence = features == "sequence"
+        record.require(is_sequence == (length > 0), f"'length' is {length} for {features!r}")
+        return cls(bank, n_channels, length or None)
 
     @property
     def poles(self) -> Array:
@@ -30,8 +41,7 @@ class LinearFilters(NamedTuple):
         return self.n_channels * (self.length or 1)
 
     def arrays(self) -> dict[str, Any]:
-        sizes = {"n_channels": np.int64(self.n_channels), "length": np.int64(self.length or 0)}
-        return {"poles": self.poles, **sizes}
+        return arrays_of(self.bank) | arrays_of(_Sizes(self.n_channels, self.length or 0))
 
     def select(self, chosen: Indices) -> LinearFilters:
         return self._replace(bank=self.bank[chosen])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import LARGEST, Array, Indices
 from tsdistill._kernels import kernels
+from tsdistill._storage import Record, arrays_of, flags, floats, integers, stable_poles
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.sampling import ranks_within
@@ -21,29 +22,34 @@ _GROUP = 16
 class _Definition(NamedTuple):
     """Everything that pooled features depend on."""
 
-    stride: int  # steps from one look at the filters' states to the next
-    # Of each channel:
-    centres: Array
-    spreads: Array
-    # Of each source, which is a signal that drives some of the filters:
-    mixes: Array
-    lags: Array
-    transforms: Array
-    backward: Array
-    # Of each filter:
-    sources: Array
-    poles: Array
-    tilts: Array
-    reaches: Array
-    thresholds: Array
-    windows: Array
+    stride: Annotated[int, integers(low=1, high=2)]  # steps between looks at the filters' states
+    centres: Annotated[Array, floats("channels")]
+    spreads: Annotated[Array, floats("channels", low=1e-300, high=2 * LARGEST)]
+    # A source is a signal that drives some of the filters.
+    mixes: Annotated[Array, floats("sources", "channels", low=-1, high=1)]
+    lags: Annotated[Array, integers("sources", low=1, high=8)]
+    transforms: Annotated[Array, integers("sources", high=ROOT_SLOPE)]
+    backward: Annotated[Array, flags("sources")]
+    sources: Annotated[Array, integers("filters")]
+    poles: Annotated[Array, stable_poles("filters", margin=1e-6)]  # stable in float32 too
+    tilts: Annotated[Array, floats("filters", low=-100, high=100)]
+    reaches: Annotated[Array, floats("filters", low=1e-30, high=1e37)]
+    thresholds: Annotated[Array, floats("filters", 3, low=-1e38, high=1e38)]
+    windows: Annotated[Array, floats("filters", 2, low=0, high=1)]
 
 
 class PooledFilters(_Definition):
     """A definition that can be run."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PooledFilters, tuple(self)  # without the kernel's object
+    @classmethod
+    def read(cls, record: Record) -> PooledFilters:
+        filters = record.read(cls)
+        n_sources = len(filters.mixes)
+        record.require(n_sources <= len(filters.poles), "it has more sources than filters")
+        record.require(filters.sources.max() < n_sources, "one of the 'sources' does not exist")
+        starts, stops = filters.windows.T
+        record.require((starts <= stops).all(), "one of the 'windows' ends before it starts")
+        return filters
 
     @property
     def n_channels(self) -> int:
@@ -54,7 +60,7 @@ class PooledFilters(_Definition):
         return N_STATISTICS
 
     def arrays(self) -> dict[str, Any]:
-        return self._asdict()
+        return arrays_of(self)
 
     def select(self, chosen: Indices) -> PooledFilters:
         """Keep the chosen filters, and only the sources that they need."""

@@ -10,11 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._storage import Record, floats
 from tsdistill.rpfb.progress import Progress
 
 _CLIP = 2.0  # standard deviations; beyond them one odd feature would outvote the rest
@@ -39,10 +40,17 @@ def quiet_blas() -> Iterator[None]:
 class Ridge(NamedTuple):
     """Scores are ``clip(features, lower, upper) @ weights + intercepts``, one for each class."""
 
-    lower: Array
-    upper: Array
-    weights: Array
-    intercepts: Array
+    lower: Annotated[Array, floats("features", low=-1e100, high=1e100)]
+    upper: Annotated[Array, floats("features", low=-1e100, high=1e100)]
+    weights: Annotated[Array, floats("features", "targets", low=-1e100, high=1e100)]
+    intercepts: Annotated[Array, floats("targets", low=-1e100, high=1e100)]
+
+    @classmethod
+    def read(cls, record: Record, n_features: int) -> Ridge:
+        record.extents["features"] = n_features
+        ridge = record.read(cls)
+        record.require((ridge.lower <= ridge.upper).all(), "'lower' is above 'upper'")
+        return ridge
 
     @quiet_blas()
     def scores(self, features: Array) -> Array:

@@ -143,8 +143,8 @@ def test_foreign_files(path):
 
 
 def test_a_newer_format(path):
-    np.savez(path, format="tsdistill", version=2)
-    with pytest.raises(ValueError, match=r"newer format version 2.*upgrade"):
+    np.savez(path, format="tsdistill", version=3)
+    with pytest.raises(ValueError, match=r"newer format version 3.*upgrade"):
         td.load(path)
 
 
@@ -163,7 +163,7 @@ def test_an_oversized_claim_is_refused_before_any_allocation(path):
     ("key", "value"),
     [
         ("version", 0),
-        ("features", "last"),
+        ("features", "other"),
         ("poles", [1 + 0j]),
         ("poles", [complex(np.nan)]),
         ("poles", np.array([0.5j], object)),

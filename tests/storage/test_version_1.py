@@ -1,0 +1,117 @@
+"""What the first release stored opens whole, and gives the results that it gave."""
+
+import base64
+import json
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tsdistill as td
+
+STORED = json.loads(Path(__file__).with_name("version_1.json").read_text())
+X = np.array(STORED["X"])
+Y = X[0].ravel()
+SECONDS = np.cumsum(1 + np.arange(48) % 3)
+
+
+def unpickled(name):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # scikit-learn and NumPy warn of their own old pickles
+        return [pickle.loads(base64.b64decode(text)) for text in STORED[name]["pickles"]]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Every way to open an entry: as it is, and after storing it again in today's format."""
+
+    def open_all(name):
+        path, models = tmp_path / "model", unpickled(name)
+        if "file" in STORED[name]:
+            path.write_bytes(base64.b64decode(STORED[name]["file"]))
+            models.append(td.load(path))
+        for model in models[:]:
+            models.append(pickle.loads(pickle.dumps(model)))
+            if hasattr(model, "save"):
+                model.save(path)
+                models.append(td.load(path))
+        return models
+
+    return open_all
+
+
+def test_a_classifier(opened):
+    stored = STORED["classifier"]
+    for model in opened("classifier"):
+        assert_allclose(model.decision_function(X[:, ::-1]), stored["decision_function"], 1e-9)
+        assert model.predict(X[:, ::-1]).tolist() == stored["predict"]
+        assert model.rpfb_.n_filters == 4
+        assert repr(model).startswith("RPFBClassifier(")
+
+
+@pytest.mark.parametrize("name", ["classifier", "unfitted classifier"])
+def test_a_pickled_classifier_keeps_its_parameters_and_can_be_fitted(name):
+    for model in unpickled(name):
+        assert (model.n_filters, model.keep, model.seed) == (8, 4, 1)
+        assert model.fit(X, [0, 1] * 3).predict(X).shape == (6,)
+
+
+@pytest.mark.parametrize("features", ["pooled", "sequence", "last"])
+def test_each_kind_of_rpfb(opened, features):
+    for rpfb in opened(features):
+        assert rpfb.features == features
+        assert_array_equal(rpfb.transform(X[:2]), STORED[features]["transform"])
+        assert rpfb.fit(X[:3]).n_channels == 2
+
+
+def test_an_unfitted_rpfb():
+    expected = td.RPFB(3, features="last", seed=1).fit_transform(X)
+    for rpfb in unpickled("unfitted RPFB"):
+        assert_array_equal(rpfb.fit_transform(X), expected)
+
+
+def test_a_bank_and_its_stream(opened):
+    for bank in opened("bank"):
+        assert_array_equal(bank.filter(Y[:5]), STORED["bank"]["filter"])
+    for stream in opened("stream"):
+        assert_array_equal(stream.update(X[0, :, 20:]).view(float), STORED["stream"]["rest"])
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "x"),
+    [
+        ("door", Y, None),
+        ("door with times", Y, np.datetime64("2024-05-01T00:00:00") + SECONDS),
+        ("door with floats", Y, SECONDS / 4),
+        ("door with gaps", np.where(np.arange(48) % 7 == 1, np.nan, Y).astype(np.float32), None),
+    ],
+)
+def test_a_swinging_door_in_mid_stream(opened, name, y, x):
+    for door in opened(name):
+        parts = door.update(y[23:], None if x is None else x[23:]), door.flush()
+        stamps, values = map(np.concatenate, zip(*parts, strict=True))
+        assert stamps.dtype == (np.intp if x is None else x.dtype)
+        assert values.dtype == y.dtype
+        assert_array_equal([stamps.astype(float), values], STORED[name]["rest"])
+
+
+def test_a_swinging_door_before_its_first_chunk(opened):
+    for door in opened("new door"):
+        kept = np.concatenate([door.update(Y)[0], door.flush()[0]])
+        assert_array_equal(kept, td.swinging_door(Y, 0.75))
+
+
+@pytest.mark.parametrize("name", ["pipeline of reducers", "pipeline of filters"])
+def test_a_scikit_learn_pipeline(name):
+    pipelines = pytest.importorskip("sklearn.pipeline")
+    clone = pytest.importorskip("sklearn.base").clone
+    for old in unpickled(name):
+        pipeline = pipelines.Pipeline(old.steps)  # scikit-learn does not promise to open its own
+        expected = np.array(STORED[name]["transform"])
+        for model in (pipeline, pickle.loads(pickle.dumps(pipeline))):
+            assert_allclose(model.transform(X[:2]), expected, 1e-6)
+        assert pipeline[-1].get_feature_names_out().shape == expected.shape[1:]
+        assert clone(pipeline).fit_transform(X, [0, 1] * 3).shape[0] == 6
