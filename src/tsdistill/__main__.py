@@ -11,8 +11,7 @@ import numpy as np
 import tsdistill as td
 from tsdistill._demo import classification, reduction
 from tsdistill._extras import needs_extra
-from tsdistill._input.arrays import Array
-from tsdistill.reduce._selection import as_series
+from tsdistill._input.arrays import Array, as_series
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

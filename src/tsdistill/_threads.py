@@ -5,13 +5,13 @@ Threads live for one call only, which keeps the package safe across fork.
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from tsdistill._input.arguments import whole_number
+from tsdistill._cpus import count_usable_cpus
+from tsdistill._input.arguments import check_workers
 from tsdistill._kernels import kernels
 
 Result = TypeVar("Result")
@@ -24,13 +24,8 @@ _PARTS_PER_THREAD = 8
 
 def count_workers(workers: int) -> int:
     """Check `workers` and turn -1 into the number of CPUs that this process may use."""
-    count = whole_number(workers, "workers", -1)
-    if count == 0:
-        raise ValueError("workers must be at least 1, or -1 for all CPUs, not 0")
-    if count > 0:
-        return count
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1
+    count = check_workers(workers)
+    return count if count > 0 else count_usable_cpus()
 
 
 def run_parts(
@@ -41,14 +36,20 @@ def run_parts(
     `nanoseconds` is a rough cost of the whole job: a small job runs as one part on this thread.
     An error or Ctrl-C in any part stops the others at their next poll, and is raised here.
     """
-    if type(workers) is int and workers == 1:
+    if check_workers(workers) == 1 or nanoseconds < 2 * _LEAST_NANOSECONDS_PER_THREAD:
         return [task(0, n_items)]
     affordable = int(nanoseconds // _LEAST_NANOSECONDS_PER_THREAD)
     n_threads = min(count_workers(workers), n_items, affordable)
     if n_threads <= 1:
         return [task(0, n_items)]
+    return _run_in_threads(
+        task, n_items, min(n_items, affordable, n_threads * _PARTS_PER_THREAD), n_threads
+    )
 
-    n_parts = min(n_items, affordable, n_threads * _PARTS_PER_THREAD)
+
+def _run_in_threads(
+    task: Callable[[int, int], Result], n_items: int, n_parts: int, n_threads: int
+) -> list[Result]:
     waiting = deque(range(n_parts))
     results: dict[int, Result] = {}
     errors: list[BaseException] = []

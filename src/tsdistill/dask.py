@@ -16,10 +16,9 @@ import numpy as np
 
 import tsdistill as td
 from tsdistill._extras import needs_extra
-from tsdistill._input.arguments import axis_number
-from tsdistill._input.arrays import Array, as_array, check_finite, float_type
+from tsdistill._input.arguments import GAP_REMEDY, OMIT_REMEDY, NanPolicy, axis_number, omits_gaps
+from tsdistill._input.arrays import Array, as_array, as_series, check_finite, float_type
 from tsdistill._input.positions import as_stamps, positions_of
-from tsdistill.reduce._selection import GAP_REMEDY, OMIT_REMEDY, NanPolicy, as_series, omits_gaps
 from tsdistill.reduce.paa import count_segments
 from tsdistill.reduce.paa_shares import segments_touched, shares_of_means
 from tsdistill.reduce.rdp import Distance

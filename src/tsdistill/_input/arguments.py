@@ -5,9 +5,15 @@ from __future__ import annotations
 import numbers
 import sys
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+
+NanPolicy: TypeAlias = Literal["raise", "omit", "split"]
+
+NAN_POLICIES = ("raise", "omit", "split")
+OMIT_REMEDY = "pass nan_policy='omit' to skip missing values"
+GAP_REMEDY = f"{OMIT_REMEDY}, or 'split' to keep the gaps"
 
 
 def whole_number(value: Any, name: str, minimum: int) -> int:
@@ -20,8 +26,6 @@ def whole_number(value: Any, name: str, minimum: int) -> int:
 
 def real_number(value: Any, name: str, minimum: float) -> float:
     """Return a float of at least `minimum`. Infinity passes; NaN does not."""
-    if type(value) is float and value >= minimum:
-        return value
     number = float(value if isinstance(value, float) else _scalar(value, name, numbers.Real))
     if not number >= minimum:
         raise ValueError(f"{name} must be at least {minimum:g}, not {value}")
@@ -60,3 +64,16 @@ def axis_number(axis: Any, ndim: int) -> int:
     if not -ndim <= number < ndim:
         raise ValueError(f"axis is {number}, but the array has {ndim} dimension(s)")
     return number % ndim
+
+
+def check_workers(workers: Any) -> int:
+    """Return a number of threads, or -1 for all CPUs."""
+    count = whole_number(workers, "workers", -1)
+    if count == 0:
+        raise ValueError("workers must be at least 1, or -1 for all CPUs, not 0")
+    return count
+
+
+def omits_gaps(nan_policy: str) -> bool:
+    """Check the `nan_policy` of a function that has no "split"."""
+    return one_of(nan_policy, "nan_policy", ("raise", "omit")) == "omit"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import sys
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsdistill._input.frames import column_names, columns_of, is_frame, unwrap_arrow
 from tsdistill._kernels import kernels
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
@@ -19,7 +21,8 @@ LARGEST = 1e300
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
-_READABLE = frozenset(np.dtype(code) for code in "dfbhilqBHILQ")
+# By code, since a long double that is no wider equals float64, yet its buffer cannot be read.
+_READABLE = "dfbhilqBHILQ"
 _KIND_NAMES = {
     "c": "complex numbers: pass their real part or their magnitude",
     "M": "times: pass those as x, and the measured values here",
@@ -34,18 +37,41 @@ def as_array(value: ArrayLike, name: str) -> Array:
     The dtype is float32, float64 or an integer type and the strides are any, so that most
     input is not copied. The result may be the caller's own memory: never write to it.
     """
-    if type(value) is np.ndarray and value.dtype in _READABLE and value.flags.aligned:
-        return value
-    array = _unmask(value, name)
+    if type(value) is np.ndarray:
+        dtype = value.dtype
+        if dtype.char in _READABLE and dtype.isnative and value.flags.aligned:
+            return value
+    elif is_frame(value) and not _is_of_numpy_numbers(value):
+        return _from_columns(value, name)
+    array = _unmask(unwrap_arrow(value), name)
     kind = array.dtype.kind
     if kind == "O":
         return _from_objects(array, name)
     if kind not in "fiub":
         held = _KIND_NAMES.get(kind, "text: convert it to numbers first")
         raise TypeError(f"{name} must hold real numbers, but its dtype {array.dtype} holds {held}")
-    dtype = np.dtype(np.uint8) if kind == "b" else array.dtype.newbyteorder("=")
+    code = array.dtype.char
+    dtype = np.dtype(code if code in _READABLE else np.uint8 if kind == "b" else _FLOAT64)
     with np.errstate(over="ignore"):  # what overflows is refused later, as infinity
-        return np.require(array, dtype if dtype in _READABLE else _FLOAT64, "A")
+        return np.require(array, dtype, "A").view(dtype)
+
+
+def as_series(y: ArrayLike) -> Array:
+    """`as_array` for what must be one series."""
+    series = as_array(y, "y")
+    if series.ndim != 1:
+        raise not_a_series(series.shape)
+    return series
+
+
+def not_a_series(shape: tuple[int, ...], other_remedy: str = "") -> ValueError:
+    remedy = (
+        f"{other_remedy}use rdp_polyline for points of shape (n, d), x= for a column of times, "
+        "or offsets= for many series laid end to end"
+    )
+    if math.prod(shape) == max(shape, default=1):
+        remedy = f"pass np.ravel(y) if it is one series; otherwise {remedy}"
+    return ValueError(f"y must be one-dimensional, but has shape {shape}: {remedy}")
 
 
 def float_type(array: Array) -> np.dtype[Any]:
@@ -67,6 +93,8 @@ def check_finite(
     """
     if array.dtype.kind != "f":
         return
+    if array.ndim > 1 and array.flags.fnc and is_within(array, LARGEST, allow_nan):
+        return  # a frame's values are spared the copy below
     flat_index = kernels.first_outside(array.reshape(-1), LARGEST, allow_nan)
     if flat_index < 0:
         return
@@ -83,9 +111,31 @@ def check_finite(
     raise ValueError(f"{name} has {problem}") from None
 
 
+def is_within(array: Array, limit: float, allow_nan: bool) -> bool:
+    """Whether no magnitude is above the limit."""
+    flat = array if array.ndim == 1 else array.ravel("K")
+    return kernels.first_outside(flat, limit, allow_nan) < 0
+
+
 def is_null(item: object) -> bool:
     """Whether an element of an object array is None or one of pandas' marks for no value."""
     return item is None or type(item).__name__ in ("NAType", "NaTType")
+
+
+def _is_of_numpy_numbers(frame: Any) -> bool:
+    dtypes = getattr(frame, "dtypes", [None])
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
+
+
+def _from_columns(frame: Any, name: str) -> Array:
+    """One at a time: converted whole, a frame may turn its times into numbers."""
+    if not hasattr(type(frame), "__array__"):
+        raise TypeError(f"{name} is a {type(frame).__name__}: collect it into a data frame first")
+    columns = [
+        as_array(column, f"the column {label!r} of {name}")
+        for label, column in zip(column_names(frame), columns_of(frame), strict=True)
+    ]
+    return np.array(columns).T
 
 
 def _unmask(value: Any, name: str) -> Array:

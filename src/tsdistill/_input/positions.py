@@ -3,37 +3,76 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, as_array, check_finite, is_null
+from tsdistill._input.frames import has_zone, time_index, unwrap_arrow
 from tsdistill._kernels import kernels
+
+#: A span of x, and by what share of the later position rounding may lengthen a step. With that
+#: allowed for, steps of 100 ms do not exceed a limit of 100 ms, though a float cannot hold 0.1.
+Limit: TypeAlias = tuple[float, float]
 
 _SECONDS_IN = {"W": 604800, "D": 86400, "h": 3600, "m": 60}
 _IN_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9, "ps": 1e12, "fs": 1e15, "as": 1e18}
 _TIME_OBJECTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _NAT = -(2**63)
+_ROUNDING_OF_SECONDS = 2.0**-50
 _MISSING = "every sample needs a position, so drop that sample"
 
 
-def as_stamps(x: ArrayLike, n: int) -> Array:
-    """Return `x` as a vector of n numbers, durations or times (in UTC), at full precision."""
-    stamps = x if type(x) is np.ndarray else _from_container(x)
+def own_or_given(y: Any, x: Any, axis: int = 0) -> Any:
+    """`x`, or if that is None, the times that label an axis of the user's `y`, if any do."""
+    return x if x is not None or type(y) is np.ndarray else time_index(y, axis)
+
+
+def as_stamps(x: Any, n: int | None, name: str = "x") -> Array:
+    """Return numbers, durations or times (in UTC) at full precision: n of them, or any shape."""
+    stamps = x if type(x) is np.ndarray else _from_container(x, name)
     if (kind := stamps.dtype.kind) == "O":
-        stamps = _from_objects(stamps)
+        stamps = _from_objects(stamps, name)
         kind = stamps.dtype.kind
     if kind in "US":
         raise TypeError(
-            "x holds text: convert it to numbers or times first, "
-            "for example with np.array(x, dtype='datetime64')"
+            f"{name} holds text: convert it to numbers or times first, "
+            f"for example with np.array({name}, dtype='datetime64')"
         )
     if kind not in "mM":
-        stamps = as_array(stamps, "x")
-    if stamps.shape != (n,):
-        raise ValueError(f"x has shape {stamps.shape}, but y has {n} samples: pass one x for each")
+        stamps = as_array(stamps, name)
+    if n is not None and stamps.shape != (n,):
+        raise ValueError(
+            f"{name} has shape {stamps.shape}, but y has {n} samples: pass one for each"
+        )
     return stamps
+
+
+def kind_of_stamps(given: Any, stamps: Array) -> str:
+    """In words, what the user's `given` holds. Stamps of two kinds cannot be compared."""
+    if stamps.dtype.kind == "M":
+        return "times with a zone" if has_zone(given) else "times without a zone"
+    return "durations" if stamps.dtype.kind == "m" else "numbers"
+
+
+def as_limit(limit: Any, name: str, stamps: Array | None) -> Limit:
+    """Check `max_gap` or `max_interval`, and return it in the unit of `positions_of`."""
+    is_duration = isinstance(limit, datetime.timedelta | np.timedelta64)
+    if stamps is None or stamps.dtype.kind not in "mM":
+        if is_duration:
+            raise TypeError(f"{name} is the duration {limit}, but x holds no times: pass a number")
+        return real_number(limit, name, 0), 0.0
+    if not is_duration:
+        raise TypeError(
+            f"x holds times, so {name} must be a duration, such as np.timedelta64(5, 's'), "
+            f"not {limit!r:.60}"
+        )
+    duration = np.array([_as_numpy_time(limit)])
+    ticks, multiplier, divisor = as_ticks(duration)
+    if ticks[0] < 0 or np.datetime_data(duration.dtype)[0] == "generic":
+        raise ValueError(f"{name} must be a duration of at least 0 with a unit, not {limit!r}")
+    return float(ticks[0]) * multiplier / divisor, _ROUNDING_OF_SECONDS
 
 
 def positions_of(
@@ -44,34 +83,34 @@ def positions_of(
     Floats stay as they are. Integers and times count from the first of each series, or from the
     one stamp in `origin`, and times count in seconds. Errors number the stamps from `first_index`.
     """
-    start, stop = (0, len(stamps)) if offsets is None else map(int, offsets[[0, -1]])
     if stamps.dtype.kind == "f":
         positions = stamps
         try:
             fault = kernels.check_positions(stamps, offsets)
         except FloatingPointError:
-            check_finite(stamps[start:stop], "x", remedy=_MISSING, start=first_index + start)
+            check_finite(stamps, "x", remedy=_MISSING, start=first_index)
             raise
     else:
-        ticks, multiplier, divisor = _as_ticks(stamps)
-        zero = None if origin is None else int(_as_ticks(origin.astype(stamps.dtype))[0][0])
-        positions = np.zeros(len(ticks))
+        ticks, multiplier, divisor = as_ticks(stamps)
+        zero = None if origin is None else int(as_ticks(origin.astype(stamps.dtype))[0][0])
+        positions = np.empty(len(ticks))
         fault = kernels.check_positions(ticks, offsets, positions, multiplier, divisor, zero)
-        if stamps.dtype.kind in "mM" and start < stop:
+        if stamps.dtype.kind in "mM" and len(ticks):
             # NaT is the least tick, so it either starts a series or is a step back.
-            least = ticks[0] if offsets is None else ticks[offsets[offsets < stop]].min()
+            least = ticks[0] if offsets is None else ticks[offsets[offsets < len(ticks)]].min()
             if least == _NAT or (fault >= 0 and ticks[fault] == _NAT):
-                index = first_index + start + ticks[start:].argmin()
+                index = first_index + ticks.argmin()
                 raise ValueError(f"x has NaT at index {index}: {_MISSING}")
     if fault >= 0:
         raise ValueError(
             f"x steps back at index {first_index + fault}, from {stamps[fault - 1]} to "
-            f"{stamps[fault]}: sort the samples by x, or mark separate series with offsets"
+            f"{stamps[fault]}: sort the samples by x (or by their time index), or mark separate "
+            "series with offsets"
         )
     return positions
 
 
-def _as_ticks(stamps: Array) -> tuple[Array, float, float]:
+def as_ticks(stamps: Array) -> tuple[Array, float, float]:
     """Contiguous int64, and the fraction that turns their differences into positions."""
     if stamps.dtype.kind == "u" and stamps.itemsize == 8:
         return (stamps ^ np.uint64(1 << 63)).view(np.int64), 1, 1  # a shift, which keeps the order
@@ -81,30 +120,33 @@ def _as_ticks(stamps: Array) -> tuple[Array, float, float]:
     if unit in ("Y", "M"):
         if stamps.dtype.kind == "m":
             raise ValueError(f"x is {stamps.dtype}, whose length varies: pass dates or days")
-        return _as_ticks(stamps.astype("datetime64[D]"))
+        return as_ticks(stamps.astype("datetime64[D]"))
     is_ready = stamps.flags.carray and stamps.dtype.isnative
     native = stamps if is_ready else np.require(stamps, stamps.dtype.newbyteorder("="), ["A", "C"])
     return native.view(np.int64), count * _SECONDS_IN.get(unit, 1), _IN_A_SECOND.get(unit, 1)
 
 
-def _from_container(x: Any) -> Array:
+def _from_container(x: Any, name: str) -> Array:
+    x = unwrap_arrow(x)
     dtype = getattr(x, "dtype", None)
     if getattr(dtype, "tz", None) is not None:  # pandas would otherwise box every stamp
         return np.asarray(x, dtype=x.dtype.base)
+    if hasattr(dtype, "freq"):  # periods, which count from their starts
+        return np.asarray(getattr(x, "array", x).to_timestamp())
     if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
-        raise ValueError(f"x is masked at index {np.argmax(np.ma.getmask(x))}: {_MISSING}")
+        raise ValueError(f"{name} is masked at index {np.argmax(np.ma.getmask(x))}: {_MISSING}")
     return np.asarray(x)
 
 
-def _from_objects(objects: Array) -> Array:
+def _from_objects(objects: Array, name: str) -> Array:
     items = [getattr(item, "start_time", item) for item in objects.ravel().tolist()]  # of periods
     present = [item for item in items if not is_null(item)]
     if present and all(isinstance(item, _TIME_OBJECTS) for item in present):
         if len(present) < len(items):
             index = next(i for i, item in enumerate(items) if is_null(item))
-            raise ValueError(f"x has NaT at index {index}: {_MISSING}")
+            raise ValueError(f"{name} has NaT at index {index}: {_MISSING}")
         if len({getattr(item, "tzinfo", None) is None for item in items}) > 1:
-            raise ValueError("x mixes times with and without a time zone: give them all one")
+            raise ValueError(f"{name} mixes times with and without a time zone: give them all one")
         return np.array([_as_numpy_time(item) for item in items]).reshape(objects.shape)
     if all(isinstance(item, int | np.integer) and abs(int(item)) < 2**63 for item in items):
         return objects.astype(np.int64)

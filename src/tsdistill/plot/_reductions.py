@@ -9,10 +9,10 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arrays import Array, check_finite
+from tsdistill._input.arguments import NanPolicy
+from tsdistill._input.arrays import Array, as_series, check_finite
 from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill.plot._figures import new_axes
-from tsdistill.reduce._selection import NanPolicy, as_series
 from tsdistill.reduce.compare import compare
 from tsdistill.reduce.reconstruct import as_indices, check_indices
 

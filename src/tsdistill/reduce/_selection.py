@@ -4,69 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array, Indices, as_array, check_finite
+from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, one_of
+from tsdistill._input.arrays import Array, Indices, check_finite
+from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
 
-NanPolicy: TypeAlias = Literal["raise", "omit", "split"]
 #: A kernel's class and its arguments. Each thread makes its own, which holds its working memory.
 Method: TypeAlias = tuple[Callable[..., kernels.Selector], tuple[Any, ...]]
 
-NAN_POLICIES = ("raise", "omit", "split")
-OMIT_REMEDY = "pass nan_policy='omit' to skip missing values"
-GAP_REMEDY = f"{OMIT_REMEDY}, or 'split' to keep the gaps"
 _BOOL = np.dtype(bool)
 _MARKS_PER_PART = 1 << 18
 _NANOSECONDS_PER_SAMPLE = 3
-
-
-def omits_gaps(nan_policy: str) -> bool:
-    """Check the `nan_policy` of a function that has no "split"."""
-    return one_of(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
-
-
-def as_series(y: ArrayLike) -> Array:
-    series = as_array(y, "y")
-    if series.ndim != 1:
-        remedy = (
-            "use rdp_polyline for points of shape (n, d), x= for a column of times, "
-            "or offsets= for many series laid end to end"
-        )
-        if series.size == max(series.shape, default=1):
-            remedy = f"pass np.ravel(y) if it is one series; otherwise {remedy}"
-        raise ValueError(f"y must be one-dimensional, but has shape {series.shape}: {remedy}")
-    return series
-
-
-def as_offsets(offsets: ArrayLike, n: int) -> Array:
-    """Return a checked copy, which no other thread can change under a kernel."""
-    given = as_array(offsets, "offsets")
-    if given.ndim != 1 or given.size == 0:
-        raise ValueError(
-            f"offsets has shape {given.shape}: pass where each series starts, then where the "
-            f"last ends, such as [0, {n}]"
-        )
-    if given.dtype.kind == "f":
-        raise TypeError(f"offsets must be integers, not {given.dtype}")
-    falls = given[1:] < given[:-1]
-    if falls.any():
-        index = falls.argmax() + 1
-        raise ValueError(
-            f"offsets must not fall, but steps back to {given[index]} at index {index}"
-        )
-    if given[0] < 0 or given[-1] > n:
-        raise ValueError(
-            f"offsets must lie within 0 to {n}, the number of samples, but run from {given[0]} "
-            f"to {given[-1]}"
-        )
-    return given.astype(np.int64)
 
 
 def select(

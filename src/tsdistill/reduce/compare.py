@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of, whole_number
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arguments import NAN_POLICIES, NanPolicy, one_of, whole_number
+from tsdistill._input.arrays import Array, Indices, as_series
 from tsdistill._input.positions import as_stamps, positions_of
-from tsdistill.reduce._selection import NAN_POLICIES, NanPolicy, as_series
 from tsdistill.reduce.extrema import important_points
 from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
 from tsdistill.reduce.nth_point import nth_point

@@ -6,10 +6,10 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import exactly_one, one_of, real_number, whole_number
-from tsdistill._input.arrays import Indices
+from tsdistill._input.arguments import NanPolicy, exactly_one, one_of, real_number, whole_number
+from tsdistill._input.arrays import Indices, as_series
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import Method, NanPolicy, as_series, select
+from tsdistill.reduce._selection import Method, select
 
 _KINDS = {"min": 1, "max": 2, "both": 3}
 _DELTA, _RATIO, _ABSOLUTE_RATIO = range(3)

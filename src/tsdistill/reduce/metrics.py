@@ -7,11 +7,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import axis_number
+from tsdistill._input.arguments import OMIT_REMEDY, axis_number, omits_gaps
 from tsdistill._input.arrays import Array, as_array, check_finite
 from tsdistill._input.axes import fold, is_transposed
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import OMIT_REMEDY, omits_gaps
 
 _Policy: TypeAlias = Literal["raise", "omit"]
 

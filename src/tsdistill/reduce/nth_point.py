@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import exactly_one, whole_number
-from tsdistill._input.arrays import Indices
+from tsdistill._input.arguments import NanPolicy, exactly_one, whole_number
+from tsdistill._input.arrays import Indices, as_series
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import NanPolicy, as_series, select
+from tsdistill.reduce._selection import select
 
 
 def nth_point(

@@ -8,12 +8,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import axis_number, exactly_one, one_of, whole_number
+from tsdistill._input.arguments import (
+    OMIT_REMEDY,
+    axis_number,
+    exactly_one,
+    omits_gaps,
+    one_of,
+    whole_number,
+)
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
 from tsdistill._input.axes import fold, is_transposed
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._selection import OMIT_REMEDY, omits_gaps
 
 _NANOSECONDS_PER_SAMPLE = 0.3
 

@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of, real_number, whole_number
-from tsdistill._input.arrays import Array, Indices, as_array
+from tsdistill._input.arguments import NanPolicy, one_of, real_number, whole_number
+from tsdistill._input.arrays import Array, Indices, as_array, as_series
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import Method, NanPolicy, as_series, mark_samples, select
+from tsdistill.reduce._selection import Method, mark_samples, select
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array, check_finite, float_type
+from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, NanPolicy, one_of
+from tsdistill._input.arrays import Array, as_series, check_finite, float_type
+from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import GAP_REMEDY, NAN_POLICIES, NanPolicy, as_offsets, as_series
 
 
 def reconstruct(

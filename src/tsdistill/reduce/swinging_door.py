@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import real_number
-from tsdistill._input.arrays import Array, Indices, check_finite, float_type
+from tsdistill._input.arguments import NanPolicy, omits_gaps, real_number
+from tsdistill._input.arrays import Array, Indices, as_series, check_finite, float_type
 from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import NanPolicy, as_series, omits_gaps, select
+from tsdistill.reduce._selection import select
 
 
 def swinging_door(

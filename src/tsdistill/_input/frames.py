@@ -1,0 +1,87 @@
+"""What pandas, Polars, Arrow and xarray objects carry besides their values.
+
+None of those libraries is imported: their objects are known by their attributes.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+_TIME_TYPES = ("date", "datetime", "datetime64", "period", "timedelta", "timedelta64")
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
+
+
+def columns_of(frame: Any) -> list[Any]:
+    """Each column by its place, since names may repeat."""
+    if hasattr(type(frame), "iloc"):
+        return [column for _, column in frame.items()]
+    return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
+
+
+def unwrap_arrow(value: Any) -> Any:
+    """Arrow's own array for a column that Arrow holds, with any dictionary looked up.
+
+    pandas boxes each of such a column's times, and Arrow loses a chunked dictionary's nulls.
+    """
+    if hasattr(getattr(value, "dtype", None), "pyarrow_dtype") and value.ndim == 1:
+        value = getattr(value, "array", value).__arrow_array__()
+    if hasattr(type(value), "to_pylist") and hasattr(getattr(value, "type", None), "index_type"):
+        return value.cast(value.type.value_type)
+    return value
+
+
+def time_index(value: Any, axis: int = 0) -> Any:
+    """The times, durations or periods that label an axis of a pandas or xarray object, or None."""
+    if hasattr(type(value), "iloc") and hasattr(type(value), "axes"):
+        index = value.axes[axis]
+        labels = (
+            [index] if index.nlevels == 1 else map(index.get_level_values, range(index.nlevels))
+        )
+    elif hasattr(type(value), "coords"):
+        along = value.dims[axis]
+        labels = [value[name].to_index() for name in value.coords if value[name].dims == (along,)]
+        if along in value.indexes and _holds_times(value.indexes[along]):
+            return value.indexes[along]
+    else:
+        return None
+    times = list(filter(_holds_times, labels))
+    if len(times) > 1:
+        names = " and ".join(repr(index.name) for index in times)
+        raise ValueError(f"both {names} label the samples with times: pass one of them as x")
+    return times[0] if times else None
+
+
+def time_dimensions(value: Any) -> list[int]:
+    """The axes of an xarray that are named time, or along which a coordinate holds times."""
+    if not hasattr(type(value), "coords"):
+        return []
+    timed = {c.dims[0] for c in value.coords.values() if c.ndim == 1 and _holds_times(c.to_index())}
+    return [axis for axis, name in enumerate(value.dims) if name == "time" or name in timed]
+
+
+def _holds_times(index: Any) -> bool:
+    index = getattr(index, "categories", index)
+    if index.dtype.kind == "O":
+        return index.inferred_type in _TIME_TYPES
+    return index.dtype.kind in "mM"
+
+
+def has_zone(times: Any) -> bool:
+    """Whether a vector of times, or one time, comes with a time zone."""
+    if isinstance(times, np.ndarray | np.generic) and times.dtype != object:
+        return False
+    times = unwrap_arrow(times)
+    dtype = getattr(times, "dtype", None) or getattr(times, "type", None)
+    if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
+        return True
+    first = np.ravel(times[:1] if isinstance(times, list | tuple) else times)[:1]
+    return any(getattr(time, "tzinfo", None) is not None for time in first)

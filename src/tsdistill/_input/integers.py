@@ -1,0 +1,55 @@
+"""Integers beyond 2**53, which float64 rounds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, is_within
+from tsdistill._input.frames import columns_of, is_frame, unwrap_arrow
+
+#: float64 holds every integer up to here.
+GREATEST_EXACT = 2.0**53 - 1
+_LOW_BITS = 2047  # a 64-bit integer without these is exact in float64
+
+
+def rounding_residuals(given: Any, array: Array) -> Array | None:
+    """What float64 rounds off each value of `given`, whose `as_array` is `array`. None if nothing.
+
+    A list, a frame or a column with nulls has lost it already, so it is read from `given` again.
+    """
+    if array.itemsize < 8 or (given is array and array.dtype.kind == "f"):
+        return None
+    if array.dtype.kind == "f" and _is_of_floats(given):
+        return None
+    if is_within(array, GREATEST_EXACT, allow_nan=True):
+        return None
+    if array.dtype.kind != "f":
+        low = array & array.dtype.type(_LOW_BITS)
+        return ((array - low).astype(float) - array.astype(float)) + low.astype(float)
+    if is_frame(given):
+        residuals = np.column_stack(list(map(_residuals_of_items, columns_of(given))))
+    else:
+        residuals = _residuals_of_items(given)
+    return residuals if residuals.any() else None
+
+
+def _is_of_floats(column: Any) -> bool:
+    dtype = getattr(column, "dtype", None) or getattr(column, "type", None)
+    return str(dtype).lower().startswith(("float", "double"))
+
+
+def _residuals_of_items(values: Any) -> Array:
+    if _is_of_floats(values):
+        return np.zeros(len(values))
+    values = unwrap_arrow(values)
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            values = getattr(values, method)()
+    items = np.array(values, object)
+    residuals = [
+        int(item) - int(float(item)) if isinstance(item, int | np.integer) else 0
+        for item in items.flat
+    ]
+    return np.array(residuals, float).reshape(items.shape)
