@@ -15,7 +15,7 @@ Y = np.arange(10.0)
         (lambda: td.rdp(Y, np.nan), ValueError, "epsilon.*nan"),
         (lambda: td.rdp(Y, -1), ValueError, "epsilon.*-1"),
         (lambda: td.rdp(Y, "1"), TypeError, "epsilon.*'1'"),
-        (lambda: td.rdp(Y, Y), TypeError, "epsilon must be a single"),
+        (lambda: td.rdp(Y, Y), ValueError, r"epsilon has shape \(10,\)"),
         (lambda: td.rdp(Y, n_points=1), ValueError, "n_points must be at least 2, not 1"),
         (lambda: td.rdp(Y, n_points=2.5), TypeError, "n_points.*2.5"),
         (lambda: td.rdp(Y, n_points=Y), TypeError, "n_points must be an integer"),

@@ -84,8 +84,12 @@ def test_every_kind_of_gap(call):
     knows_x = CALLS[call][0] in ("rdp", "swinging_door")
     omitted = present[select(y[present], **({"x": present} if knows_x else {}))]
     for name, held in awkward.with_gaps(y, gaps):
-        split = np.sort(np.concatenate([[0, 20, 40, 59], *runs]))
-        assert_array_equal(select(held, nan_policy="split"), split, name)
+        split = select(held, nan_policy="split")
+        if "n_points" in CALLS[call][1]:
+            assert {2, 19, 20, 23, 58} <= set(split), name  # the ends, and the widest gap
+            assert len(split) <= CALLS[call][1]["n_points"]
+        else:
+            assert_array_equal(split, np.sort(np.concatenate([[0, 20, 40, 59], *runs])), name)
         assert_array_equal(select(held, nan_policy="omit"), omitted, name)
         with pytest.raises(ValueError, match=r"index 0.*nan_policy"):
             select(held)
@@ -101,10 +105,9 @@ def test_nothing_but_gaps(call):
 def test_batch_equals_loop(call, policy, workers):
     rng = np.random.default_rng(0)
     lengths = rng.choice([0, 1, 2, 3, 40, 250, 9000], 250)
-    offsets = np.r_[5, 5 + lengths.cumsum()]  # as a slice of an Arrow list has them
-    y = signals.walk(offsets[-1] + 5)
+    offsets = np.r_[0, lengths.cumsum()]
+    y = signals.walk(offsets[-1])
     y[offsets[10] : offsets[30]] *= 1e100
-    y[[0, -1]] = np.inf
     if policy != "raise":
         y[rng.random(len(y)) < 0.05] = np.nan
     select = partial(bind(call), nan_policy=policy)
@@ -115,7 +118,20 @@ def test_batch_equals_loop(call, policy, workers):
 
 
 @pytest.mark.parametrize(
-    "offsets", [[], [0, 11], [-1, 10], [0, 7, 3, 10], [[0, 10]], [0.0, 10.0], [0, 2**63], "ab", 3]
+    "offsets",
+    [
+        [],
+        [3, 10],
+        [0, 9],
+        [0, 11],
+        [-1, 10],
+        [0, 7, 3, 10],
+        [[0, 10]],
+        [0.0, 10.0],
+        [0, 2**63],
+        "ab",
+        3,
+    ],
 )
 def test_bad_offsets(call, offsets):
     with pytest.raises((ValueError, TypeError), match="offsets"):

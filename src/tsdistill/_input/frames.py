@@ -27,6 +27,11 @@ def columns_of(frame: Any) -> list[Any]:
     return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
 
 
+def channel_names(value: Any, time_axis: int) -> list[Any] | None:
+    """The columns of a frame that has time down its rows."""
+    return column_names(value) if time_axis == 0 and is_frame(value) else None
+
+
 def unwrap_arrow(value: Any) -> Any:
     """Arrow's own array for a column that Arrow holds, with any dictionary looked up.
 

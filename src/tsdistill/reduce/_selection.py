@@ -1,115 +1,134 @@
-"""What every selector does around its kernel: input, batches, threads and gaps."""
+"""What every selector does around its kernel: threads, gaps, and channels with their own gaps."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import accumulate
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, one_of
-from tsdistill._input.arrays import Array, Indices, check_finite
-from tsdistill._input.offsets import as_offsets
-from tsdistill._input.positions import as_stamps, positions_of
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
-from tsdistill._threads import count_workers, run_parts
+from tsdistill._threads import run_parts
+from tsdistill.reduce._batch import CHANNELS, Batch
+from tsdistill.reduce._budgets import bridge_gaps
+from tsdistill.reduce._gaps import NO_ROWS, Gapless, find_missing, without_gaps
 
-#: A kernel's class and its arguments. Each thread makes its own, which holds its working memory.
-Method: TypeAlias = tuple[Callable[..., kernels.Selector], tuple[Any, ...]]
+Result = TypeVar("Result")
+#: Finds the rising indices that a method keeps of a batch that has no gaps.
+Method: TypeAlias = Callable[[Batch], Indices]
 
-_BOOL = np.dtype(bool)
-_MARKS_PER_PART = 1 << 18
 _NANOSECONDS_PER_SAMPLE = 3
 
 
 def select(
-    method: Method,
-    y: Array,
-    x: ArrayLike | None,
-    offsets: ArrayLike | None,
-    nan_policy: str,
-    workers: int,
-    keeps_gaps: bool = True,
+    make_selector: Callable[[], kernels.Selector], batch: Batch, *, shows_gaps: bool = True
 ) -> Indices:
-    """Run a selector over a series or a polyline, and return the indices that it keeps."""
-    marks = np.zeros(len(y), _BOOL)
-    mark_samples(method, y, x, offsets, nan_policy, workers, marks, keeps_gaps)
-    if len(marks) < 4096:  # then NumPy is done before the kernels are set up
-        return marks.nonzero()[0]
-    if offsets is not None and workers != 1:
-        return _list_in_parallel(marks, workers)
-    indices = np.empty(kernels.count_marks(marks), np.intp)
-    kernels.list_marks(marks, 0, indices)
-    return indices
+    """Return the indices that a kernel keeps. Each thread makes its own, for its working memory."""
+    return select_with(lambda part: run_selector(make_selector, part), batch, shows_gaps=shows_gaps)
 
 
-def _list_in_parallel(marks: Array, workers: int) -> Indices:
-    starts = range(0, len(marks), _MARKS_PER_PART)
-    counts = (kernels.count_marks(marks[start : start + _MARKS_PER_PART]) for start in starts)
-    places = list(accumulate(counts, initial=0))
-    indices = np.empty(places[-1], np.intp)
-
-    def list_parts(first: int, stop: int) -> None:
-        kernels.list_marks(marks, starts[first], indices[places[first] : places[stop]])
-
-    run_parts(list_parts, len(starts), 0.2 * len(marks) + len(indices), workers)
-    return indices
-
-
-def mark_samples(
-    method: Method,
-    y: Array,
-    x: ArrayLike | None,
-    offsets: ArrayLike | None,
-    nan_policy: str,
-    workers: int,
-    marks: Array,
-    gap_mark: float,
-) -> None:
-    """Write a selector's mark for each sample into `marks`, which must be all zeros."""
-    if nan_policy != "raise":
-        one_of(nan_policy, "nan_policy", NAN_POLICIES)
-    if workers != 1:
-        count_workers(workers)
-    borders = None if offsets is None else as_offsets(offsets, len(y))
-    positions = None if x is None else as_stamps(x, len(y))
-    if positions is not None and positions.dtype.kind != "f":  # the kernel checks floats itself
-        positions = positions_of(positions, borders)
-    try:
-        if borders is None:
-            method[0](*method[1]).run(y, positions, None, marks)
-        else:
-            _run_batch(method, y, positions, borders, workers, marks)
-        return
-    except FloatingPointError:
-        if positions is not None:
-            positions_of(positions, borders)
-        borders = np.array([0, len(y)]) if borders is None else borders
-        start, stop = int(borders[0]), int(borders[-1])
-        name, allow_nan = "y" if y.ndim == 1 else "points", nan_policy != "raise"
-        check_finite(y[start:stop], name, allow_nan=allow_nan, remedy=GAP_REMEDY, start=start)
-
-    # There are gaps: run again on the samples that are present, each at its own position.
-    missing: Array = np.isnan(y) if y.ndim == 1 else np.asarray(np.isnan(y).any(axis=1))
-    present = np.flatnonzero(~missing)
-    marks.fill(0)
-    if nan_policy == "split":
-        borders = np.union1d(borders, start + 1 + np.flatnonzero(np.diff(missing[start:stop])))
-        marks[borders[:-1][missing[borders[:-1]]]] = gap_mark
-    if y.ndim == 1:
-        positions = present if positions is None else positions[present]
-    kept = np.zeros(len(present), marks.dtype)
-    _run_batch(method, y[present], positions, np.searchsorted(present, borders), workers, kept)
-    marks[present] = kept
+def select_with(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Indices:
+    """`select` for a method that has its own way to run a batch, such as sharing one series."""
+    kept = _unless_flawed(method, batch)
+    if kept is not None:
+        return kept
+    if batch.n_points is None:
+        return _within_bound(method, batch, shows_gaps)
+    gapless = bridge_gaps(batch, shows_gaps)
+    kept = merge(gapless.to_input(method(gapless.batch)), gapless.gap_marks)
+    if batch.epsilon is None:
+        return kept
+    # The bound holds in each series that can afford it.
+    bounded = _within_bound(method, replace(batch, n_points=None), shows_gaps)
+    series = batch.series_of(bounded)
+    affords = np.bincount(series, minlength=len(batch.ranges()[0])) <= batch.n_points
+    return merge(bounded[affords[series]], kept[~affords[batch.series_of(kept)]])
 
 
-def _run_batch(
-    method: Method, y: Array, x: Array | None, offsets: Array, workers: int, marks: Array
-) -> None:
-    def run_series_starting_in(start: int, stop: int) -> None:
-        first, last = np.searchsorted(offsets, (start, stop))
-        method[0](*method[1]).run(y, x, offsets[first : last + 1], marks)
+def around_gaps(compute: Callable[[Batch], Result], batch: Batch) -> tuple[Result, Gapless]:
+    """For a method that gives more than indices: its result, and the rows that this refers to."""
+    result = _unless_flawed(compute, batch)
+    if result is not None:
+        return result, Gapless(batch)
+    gapless = without_gaps(batch)
+    return compute(gapless.batch), gapless
 
-    run_parts(run_series_starting_in, len(y), len(y) * _NANOSECONDS_PER_SAMPLE, workers)
+
+def _unless_flawed(compute: Callable[[Batch], Result], batch: Batch) -> Result | None:
+    """Most input is clean, and the kernel finds out for free if it is not."""
+    if batch.max_gap is None and batch.residuals is None:
+        try:
+            return compute(batch)
+        except FloatingPointError:
+            pass
+    return None
+
+
+def run_selector(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
+    parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def run_series(task: Callable[[int, int], Result], batch: Batch) -> list[Result]:
+    """Call ``task(first, stop)`` on ranges of the series, with equally many samples in each."""
+    starts, n = batch.starts, len(batch.y)
+    if starts is None:
+        return [task(0, 1)]
+
+    def run_those_starting_in(start: int, stop: int) -> Result:
+        return task(*np.searchsorted(starts, (start, stop)).tolist())
+
+    return run_parts(
+        run_those_starting_in, n, batch.y.size * _NANOSECONDS_PER_SAMPLE, batch.workers
+    )
+
+
+def merge(*rising: Indices) -> Indices:
+    """The union. A stable sort merges rising runs in linear time."""
+    rows = np.concatenate(rising)
+    rows.sort(kind="stable")
+    return rows[np.diff(rows, prepend=-1) > 0]
+
+
+def _within_bound(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
+    gapless = without_gaps(batch)
+    kept = gapless.to_input(method(gapless.batch))
+    if batch.layout is CHANNELS and batch.nan_policy == "omit":
+        missing = find_missing(batch)
+        if (missing.any(axis=1) != missing.all(axis=1)).any():
+            return _mend_channels(method, batch, kept)
+    return merge(kept, gapless.gap_marks) if shows_gaps and len(gapless.gap_marks) else kept
+
+
+def _mend_channels(method: Method, batch: Batch, kept: Indices) -> Indices:
+    """Add rows until the bound holds for each channel's line through its own present values.
+
+    A row added for one channel bends the lines of the others, so the chords beside it are tried
+    again. Each round's chords lie within the last round's, and so the rounds soon end.
+    """
+    channels = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
+    for channel in channels:
+        starts, stops = channel.batch.ranges()
+        ends = np.column_stack([starts, stops - 1])[starts < stops]
+        kept = merge(kept, channel.to_input(ends.ravel()))
+    sound = [NO_ROWS] * len(channels)  # of each channel, knots between which its bound holds
+    n_before = -1
+    while len(kept) > n_before:
+        n_before = len(kept)
+        for number, channel in enumerate(channels):
+            knots = _places_in(channel, kept)
+            is_new = ~np.isin(knots, sound[number], assume_unique=True)
+            chords = np.flatnonzero((is_new[:-1] | is_new[1:]) & (np.diff(knots) > 1))
+            added = method(channel.batch.in_pieces(knots[chords], knots[chords + 1] + 1))
+            sound[number], kept = merge(knots, added), merge(kept, channel.to_input(added))
+    return kept
+
+
+def _places_in(channel: Gapless, rows: Indices) -> Array:
+    """Where those of the user's rows that a channel has lie in its batch."""
+    if channel.rows is None:
+        return rows
+    places = np.searchsorted(channel.rows, rows)
+    return places[np.searchsorted(channel.rows, rows, "right") > places]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, exactly_one, one_of, real_number, whole_number
-from tsdistill._input.arrays import Indices, as_series
+from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import Method, select
+from tsdistill.reduce._batch import as_batch
+from tsdistill.reduce._selection import select
 
-_KINDS = {"min": 1, "max": 2, "both": 3}
-_DELTA, _RATIO, _ABSOLUTE_RATIO = range(3)
+_KINDS = {"min": kernels.Kind.MINIMA, "max": kernels.Kind.MAXIMA, "both": kernels.Kind.BOTH}
 
 
 def important_points(
@@ -73,19 +75,28 @@ def important_points(
     if absolute_ratio and (window is None or ratio is None):
         raise ValueError("absolute_ratio=True needs both window and ratio: pass them or drop it")
 
-    contrast, threshold, n_wanted = _DELTA, 0.0, -1
+    contrast, threshold = kernels.Contrast.DELTA, 0.0
     if ratio is not None:
-        contrast = _ABSOLUTE_RATIO if absolute_ratio else _RATIO
+        contrast = kernels.Contrast.ABSOLUTE_RATIO if absolute_ratio else kernels.Contrast.RATIO
         threshold = real_number(ratio, "ratio", 1)
     elif delta is not None:
         threshold = real_number(delta, "delta", 0)
-    elif window is None:
-        n_wanted = whole_number(n_points, "n_points", 1 + with_ends) - 2 * with_ends
-    else:
+    elif window is not None:
         raise ValueError("n_points cannot go with window: drop window, or pass ratio or delta")
 
-    method: Method = kernels.Extrema, (contrast, threshold, n_wanted, kinds)
+    make: Callable[[], kernels.Selector]
+    make = partial(kernels.Extrema, contrast=contrast, threshold=threshold, kind=kinds)
     if window is not None:
-        width = whole_number(window, "window", 2)
-        method = kernels.WindowExtrema, (contrast, threshold, width, kinds)
-    return select(method, as_series(y), None, offsets, nan_policy, workers, with_ends)
+        make = partial(
+            kernels.WindowExtrema, width=whole_number(window, "window", 2), **make.keywords
+        )
+    batch = as_batch(
+        y,
+        n_points=n_points,
+        least_points=1 + with_ends,
+        offsets=offsets,
+        nan_policy=nan_policy,
+        workers=workers,
+        subtracts_values=ratio is None,
+    )
+    return select(make, batch, shows_gaps=with_ends)

@@ -7,14 +7,15 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, one_of, real_number, whole_number
-from tsdistill._input.arrays import Array, Indices, as_array, as_series
+from tsdistill._input.arguments import NanPolicy, one_of
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._selection import Method, mark_samples, select
+from tsdistill.reduce._batch import Batch, as_batch
+from tsdistill.reduce._selection import around_gaps, run_series, select
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 
-_DISTANCES = {"vertical": 0, "perpendicular": 1, "segment": 2}
+_DISTANCES = {distance.name.lower(): distance for distance in kernels.Distance}
 
 
 def rdp(
@@ -68,9 +69,16 @@ def rdp(
     >>> td.rdp([0, 0, 5, 0, 1, 0, 0], n_points=3)
     array([0, 2, 6])
     """
-    series = as_series(y)
-    method = _method(epsilon, n_points, distance)
-    return select(method, series, x, offsets, nan_policy, workers)
+    batch = as_batch(
+        y,
+        x=x,
+        epsilon=epsilon,
+        n_points=n_points,
+        offsets=offsets,
+        nan_policy=nan_policy,
+        workers=workers,
+    )
+    return _simplify(batch, distance)
 
 
 def rdp_importance(
@@ -98,9 +106,19 @@ def rdp_importance(
     >>> td.rdp_importance([0, 0, 4, 2, 0])
     array([inf,  2.,  4.,  0., inf])
     """
-    series, method = as_series(y), _method(0.0, None, distance)
-    importance = np.zeros(len(series))
-    mark_samples(method, series, x, offsets, nan_policy, workers, importance, np.inf)
+    measure = _DISTANCES[one_of(distance, "distance", _DISTANCES)]
+    batch = as_batch(y, x=x, epsilon=0.0, offsets=offsets, nan_policy=nan_policy, workers=workers)
+
+    def rank(part: Batch) -> Array:
+        ranks = np.zeros(len(part.y))
+        run_series(lambda first, stop: kernels.Rdp(measure, ranks).run(part, first, stop), part)
+        return ranks
+
+    importance, gapless = around_gaps(rank, batch)
+    if gapless.rows is not None:
+        ranks, importance = importance, np.zeros(len(batch.y))
+        importance[gapless.rows] = ranks
+    importance[gapless.gap_marks] = np.inf
     return importance
 
 
@@ -136,22 +154,20 @@ def rdp_polyline(
     >>> td.rdp_polyline([[0, 0], [5, 0], [10, 0], [1, 0]], 1)
     array([0, 2, 3])
     """
-    path = as_array(points, "points")
-    if path.shape == (0,):
-        path = path.reshape(0, 2)
-    if path.ndim != 2 or path.shape[1] < 2:
-        raise ValueError(
-            f"points must have shape (n, d) with d >= 2, not {path.shape}: use rdp for a series"
-        )
-    method = _method(epsilon, n_points, one_of(distance, "distance", ("segment", "perpendicular")))
-    return select(method, path, None, offsets, nan_policy, workers)
-
-
-def _method(epsilon: float | None, n_points: int | None, distance: str) -> Method:
-    if epsilon is None and n_points is None:
-        raise ValueError("pass epsilon (a tolerance), n_points (a budget) or both")
-    return kernels.Rdp, (
-        -1.0 if epsilon is None else real_number(epsilon, "epsilon", 0),
-        0 if n_points is None else whole_number(n_points, "n_points", 2),
-        0 if distance == "vertical" else _DISTANCES[one_of(distance, "distance", _DISTANCES)],
+    batch = as_batch(
+        points,
+        is_polyline=True,
+        epsilon=epsilon,
+        n_points=n_points,
+        offsets=offsets,
+        nan_policy=nan_policy,
+        workers=workers,
     )
+    return _simplify(batch, one_of(distance, "distance", ("segment", "perpendicular")))
+
+
+def _simplify(batch: Batch, distance: str) -> Indices:
+    if batch.epsilon is None and batch.n_points is None:
+        raise ValueError("pass epsilon (a tolerance), n_points (a budget) or both")
+    measure = _DISTANCES[one_of(distance, "distance", _DISTANCES)]
+    return select(lambda: kernels.Rdp(distance=measure), batch)

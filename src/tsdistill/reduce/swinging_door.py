@@ -13,6 +13,7 @@ from tsdistill._input.arguments import NanPolicy, omits_gaps, real_number
 from tsdistill._input.arrays import Array, Indices, as_series, check_finite, float_type
 from tsdistill._input.positions import as_stamps, positions_of
 from tsdistill._kernels import kernels
+from tsdistill.reduce._batch import SERIES, Batch, as_batch
 from tsdistill.reduce._selection import select
 
 
@@ -41,8 +42,12 @@ def swinging_door(
     >>> td.swinging_door([0, 1, 2, 3, 0, 0.2, 0], 0.5)
     array([0, 3, 4, 6])
     """
-    method = kernels.SwingingDoor, (real_number(epsilon, "epsilon", 0),)
-    return select(method, as_series(y), x, offsets, nan_policy, workers)
+    batch = as_batch(
+        y, x=x, epsilon=epsilon, offsets=offsets, nan_policy=nan_policy, workers=workers
+    )
+    if batch.epsilon is None:
+        raise TypeError("epsilon must be a real number, not None")
+    return select(kernels.SwingingDoor, batch)
 
 
 class _Progress(NamedTuple):
@@ -140,8 +145,9 @@ class SwingingDoor:
                 positions = positions_of(stamps, None, origin)
             elif self._omits:
                 positions = stamps
-            selector = kernels.SwingingDoor(self._epsilon, door, ends)
-            selector.run(values, positions, None, keep)
+            selector = kernels.SwingingDoor(door, ends)
+            batch = Batch(values, SERIES, "raise", 1, x=positions, epsilon=self._epsilon)
+            keep[selector.run(batch, 0, 1)] = True
             door = selector.state
             settled = door["candidate"]
             door.update(anchor=door["anchor"] - settled, candidate=0, next=door["next"] - settled)

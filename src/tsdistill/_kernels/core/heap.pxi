@@ -3,9 +3,7 @@
 cdef struct Entry:
     double priority
     Py_ssize_t place  # among equal priorities the lowest place goes first
-    Py_ssize_t first
-    Py_ssize_t last
-    double debt
+    Py_ssize_t item   # for the owner's use, such as the number of a record that it keeps
 
 
 cdef struct Heap:

@@ -85,3 +85,43 @@ def check_positions(x, offsets, positions=None, double multiplier=1, double divi
                 fault += start
                 break
     return fault
+
+
+cdef struct Limit:
+    # As `Limit` in _input/positions.py.
+    double span
+    double rounding
+
+
+cdef inline bint exceeds(Limit limit, double x0, double x1) noexcept nogil:
+    """Whether the step from x0 to x1 is longer than the limit."""
+    return x1 - x0 > limit.span + limit.rounding * x1
+
+
+def find_jumps(x, double span, double rounding):
+    """The indices of the positions that exceed a limit from the one before."""
+    cdef View view = view_of(x, 1)
+    cdef Samples samples = view.along(0)
+    cdef GrowingArray jumps = growing_array(intp)
+    cdef Limit limit = Limit(span, rounding)
+    cdef double[BLOCK] spare
+    cdef const double* values
+    cdef int64_t* found
+    cdef Py_ssize_t start = 0, work = 0, count, n_found, i
+    with nogil:
+        while start < samples.n:
+            count = min(BLOCK, samples.n - start)
+            values = read(&samples, start, count, spare)
+            n_found = 0
+            for i in range(1, count):
+                n_found += exceeds(limit, values[i - 1], values[i])
+            if n_found:
+                found = <int64_t*>jumps.room_for(count)
+                n_found = 0
+                for i in range(1, count):
+                    found[n_found] = start + i
+                    n_found += exceeds(limit, values[i - 1], values[i])
+                jumps.n += n_found
+            start += BLOCK - 1
+            poll_interrupt(&work, count)
+    return jumps.release()

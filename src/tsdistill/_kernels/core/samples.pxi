@@ -100,7 +100,8 @@ cdef View view_of(array, int ndim, bint writable=False):
 
 cdef inline Samples part_of(Samples samples, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     expect(0 <= start <= stop <= samples.n)
-    samples.data += start * samples.stride
+    if samples.data != NULL:
+        samples.data += start * samples.stride
     samples.n = stop - start
     return samples
 

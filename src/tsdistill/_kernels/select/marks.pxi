@@ -30,7 +30,7 @@ cdef void list_patterns() noexcept:
 list_patterns()
 
 
-cdef Py_ssize_t count_set(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
+cdef Py_ssize_t count_marks(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
     cdef Py_ssize_t total = 0, work = 0, block, i
     cdef uint16_t count
     for block in range(n // 4096 + 1):
@@ -42,11 +42,11 @@ cdef Py_ssize_t count_set(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
     return total
 
 
-cdef int list_set(
-    const uint8_t* marks, Py_ssize_t start, Py_ssize_t n, int64_t* indices, Py_ssize_t n_marked
+cdef int list_marks(
+    const uint8_t* marks, Py_ssize_t n, Py_ssize_t origin, int64_t* indices, Py_ssize_t n_marked
 ) except -1 nogil:
     """Eight indices are written for each word, and the next word overwrites the surplus."""
-    cdef Py_ssize_t count = 0, work = 0, word, i
+    cdef Py_ssize_t start = 0, count = 0, work = 0, word, i
     cdef uint8_t[8] places
     cdef uint64_t bits
     while start + 64 <= n and count + 64 <= n_marked:
@@ -58,7 +58,7 @@ cdef int list_set(
                 bits = word_at(marks + start + 8 * word)
                 memcpy(places, places_in(bits), 8)
                 for i in range(8):
-                    indices[count + i] = start + 8 * word + places[i]
+                    indices[count + i] = origin + start + 8 * word + places[i]
                 count += bits * LOW_BITS >> 56  # the sum of the bytes
             poll_interrupt(&work, 256)
         start += 64
@@ -66,26 +66,7 @@ cdef int list_set(
         if start + 8 <= n and word_at(marks + start) == 0:
             start += 8
         else:
-            indices[count] = start
+            indices[count] = origin + start
             count += marks[start] & 1
             start += 1
     return 0
-
-
-def count_marks(marks):
-    cdef View view = view_of(marks, 1)
-    cdef Py_ssize_t n = view.buffer.shape[0], n_marked
-    cdef const uint8_t* flags = <const uint8_t*>view.contiguous(UINT8, n)
-    with nogil:
-        n_marked = count_set(flags, n)
-    return n_marked
-
-
-def list_marks(marks, Py_ssize_t start, indices):
-    """Fill `indices` with the places of the marks from `start` on."""
-    cdef View view = view_of(marks, 1), target = view_of(indices, 1, True)
-    cdef Py_ssize_t n = view.buffer.shape[0], n_marked = target.buffer.shape[0]
-    cdef const uint8_t* flags = <const uint8_t*>view.contiguous(UINT8, n)
-    cdef int64_t* places = <int64_t*>target.contiguous(INT64, n_marked)
-    with nogil:
-        list_set(flags, min(max(start, 0), n), n, places, n_marked)

@@ -1,60 +1,110 @@
-# What all selectors share: the loop over a batch, the range of a window and a priority queue.
+# What all selectors share: the loop over a batch, and the list of the samples that they keep.
 #
-# A selector marks the samples that it keeps in an array of zeros. It raises FloatingPointError
-# on a value that is not finite or an x that falls, and leaves it to Python to say where.
+# A selector is handed one series at a time. It raises FloatingPointError on a value that is not
+# finite; Python then names the value, or hands over the series again without its gaps.
 
-cdef struct Series:
-    Samples y                # of a polyline, the first column
-    Samples x                # x.data is NULL where positions count samples
-    Py_ssize_t n_columns     # 1 unless it is a polyline
-    Py_ssize_t column_stride
-    Py_ssize_t origin        # where it starts in the batch
+from libc.stdlib cimport calloc
 
 
 cdef class Selector:
-    cdef uint8_t* keep  # of the whole batch
-    cdef Py_ssize_t n_samples
+    """Lists the samples that it keeps, in order, in `kept`. An instance runs once."""
+
+    cdef GrowingArray kept  # of indices into the batch
+    cdef Py_ssize_t start   # the range of the batch that this run reports
+    cdef Py_ssize_t stop
+    cdef bint checks_x      # true of a selector that checks x in its own pass
     cdef Py_ssize_t work
 
+    cdef int begin(self, batch) except -1:
+        return 0
+
     cdef int select(self, const Series* series) except -1 nogil:
-        """Mark one series, which is not empty."""
+        """Choose among the samples of one series, which is not empty."""
         return 0
 
     cdef int finish(self) except -1 nogil:
-        """Make the marks that `select` put off."""
+        """Do what `select` put off."""
         return 0
 
-    cdef int hold_marks(self, View marks) except -1:
-        self.keep = <uint8_t*>marks.contiguous(UINT8, self.n_samples)
+    cdef inline int keep(self, Py_ssize_t index) except -1 nogil:
+        (<int64_t*>self.kept.room_for(1))[0] = index
+        self.kept.n += 1
         return 0
 
-    def run(self, y, x, offsets, marks):
-        """y is a series, or the (n, d) points of a polyline."""
-        cdef int ndim = 2 if y.ndim == 2 else 1
-        cdef View y_view = view_of(y, ndim), marks_view = view_of(marks, 1, True), x_view
-        cdef Samples all_y = y_view.along(0), all_x = Samples(NULL, all_y.n, 0, FLOAT64)
-        cdef Offsets batch = Offsets(offsets, all_y.n)
-        cdef Series series = Series(all_y, all_x, 1, 0, 0)
-        cdef Py_ssize_t start, stop, i
-        self.n_samples = all_y.n
-        self.hold_marks(marks_view)
-        if ndim == 2:
-            series.n_columns = y_view.buffer.shape[1]
-            series.column_stride = y_view.buffer.strides[1]
-        if x is not None:
-            x_view = view_of(x, 1)
-            all_x = x_view.along(0)
-        if series.n_columns < ndim or all_x.n != all_y.n:
-            raise ValueError("the coordinates do not match")
+    def run(self, batch, Py_ssize_t first, Py_ssize_t stop, share=None):
+        """Return the indices kept of the series from `first` to before `stop`.
+
+        `share` is the range of one series' samples that this thread is to report.
+        """
+        cdef BatchView view = BatchView.__new__(BatchView, batch)
+        cdef Series series
+        cdef bint is_shared = share is not None
+        cdef Py_ssize_t i
+        self.kept = growing_array(intp)
+        if first < stop:
+            view.locate(stop - 1, &series)
+            self.stop = series.origin + series.y.n
+            view.locate(first, &series)
+            self.start = series.origin
+        if is_shared:
+            self.start, self.stop = self.start + share[0], self.start + share[1]
+        self.begin(batch)
         with nogil:
-            for i in range(batch.n_series):
-                if batch.locate(i, &start, &stop):
-                    series.origin = start
-                    series.y = part_of(all_y, start, stop)
-                    if all_x.data != NULL:
-                        series.x = part_of(all_x, start, stop)
-                        if find_step_back(&series.x, &self.work) >= 0:
-                            refuse_value()
+            for i in range(first, stop):
+                if view.locate(i, &series):
+                    if is_shared:
+                        series.share_start = self.start - series.origin
+                        series.share_stop = self.stop - series.origin
+                    self.check(&series)
                     self.select(&series)
                 poll_interrupt(&self.work, 20)
             self.finish()
+        return self.kept.release()
+
+    cdef inline int check(self, const Series* series) except -1 nogil:
+        if not (
+            0 <= series.share_start <= series.share_stop <= series.y.n
+            and self.start <= series.origin + series.share_start
+            and series.origin + series.share_stop <= self.stop
+        ):
+            raise ValueError("the series are out of order")
+        cdef Samples x = part_of(series.x, max(series.share_start - 1, 0), series.share_stop)
+        if x.data != NULL and not self.checks_x and find_step_back(&x, &self.work) >= 0:
+            refuse_value()
+        return 0
+
+
+cdef class MarkingSelector(Selector):
+    """Marks the samples that it keeps, in any order. The batch's pinned samples come marked."""
+
+    cdef uint8_t* marks  # one for each sample from `start` to `stop`
+    cdef bint has_pins
+
+    def __dealloc__(self):
+        free(self.marks)
+
+    cdef int begin(self, batch) except -1:
+        cdef View view
+        cdef const int64_t* pins
+        cdef Py_ssize_t i
+        self.marks = <uint8_t*>calloc(max(self.stop - self.start, 1), 1)
+        if self.marks == NULL:
+            raise MemoryError(f"cannot allocate {self.stop - self.start} bytes of working memory")
+        self.has_pins = batch.pinned is not None
+        if self.has_pins:
+            view = view_of(batch.pinned, 1)
+            pins = <const int64_t*>view.contiguous(INT64, view.buffer.shape[0])
+            for i in range(view.buffer.shape[0]):
+                if self.start <= pins[i] < self.stop:
+                    self.marks[pins[i] - self.start] = 1
+        return 0
+
+    cdef inline uint8_t* marks_of(self, const Series* series) noexcept nogil:
+        """The mark of the first sample of the series' share."""
+        return self.marks + (series.origin + series.share_start - self.start)
+
+    cdef int finish(self) except -1 nogil:
+        cdef Py_ssize_t n = self.stop - self.start, n_marked = count_marks(self.marks, n)
+        list_marks(self.marks, n, self.start, <int64_t*>self.kept.room_for(n_marked), n_marked)
+        self.kept.n = n_marked
+        return 0

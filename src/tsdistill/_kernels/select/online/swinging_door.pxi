@@ -92,17 +92,16 @@ cdef inline bint swing(
 
 
 @cython.final
-cdef class SwingingDoor(Selector):
+cdef class SwingingDoor(MarkingSelector):
     """A stream passes the `state` that its last chunk left, with the samples from the candidate."""
 
-    cdef double epsilon
     cdef bint resumes
     cdef bint ends
     cdef readonly Door state
     cdef Scratch spare
 
-    def __cinit__(self, double epsilon, state=None, bint ends=True):
-        self.epsilon, self.resumes, self.ends = epsilon, state is not None, ends
+    def __cinit__(self, state=None, bint ends=True):
+        self.resumes, self.ends = state is not None, ends
         if self.resumes:
             self.state = state
 
@@ -113,7 +112,7 @@ cdef class SwingingDoor(Selector):
         """Go through the series as through a stream: a stretch at a time, from the candidate."""
         cdef Py_ssize_t n = series.y.n, room = min(n, DOOR_STRETCH), start = 0, count
         cdef double* spare = <double*>reserve(&self.spare, 2 * room * sizeof(double))
-        cdef uint8_t* marks = self.keep + series.origin
+        cdef uint8_t* marks = self.marks_of(series)
         cdef Door door = self.state
         cdef const double* x = NULL
         cdef const double* y
@@ -131,7 +130,7 @@ cdef class SwingingDoor(Selector):
             if is_first:
                 marks[0], is_first = 1, False
                 anchor_door(&door, y, x, 0)
-            while swing(&door, y, x, count, self.epsilon) or (
+            while swing(&door, y, x, count, series.epsilon[0]) or (
                 is_last and self.ends and door.anchor < count - 1
             ):
                 if door.candidate == door.anchor:  # the next sample is always a candidate

@@ -6,7 +6,7 @@
 # which compilers vectorise, finds the farthest point and the first of equals. Keys that differ
 # in those bits alone, a relative 6e-14, count as equal.
 
-cdef enum Distance:
+cpdef enum Distance:
     VERTICAL, PERPENDICULAR, SEGMENT
 
 cdef enum Form:

@@ -11,8 +11,17 @@ cdef enum:
     MOST_PENDING = 64    # the narrower half goes first, so the stack holds log2(n) at most
 
 
+cdef struct Split:
+    # A chord, and once it is searched, its farthest sample.
+    double priority
+    Py_ssize_t place
+    Py_ssize_t first
+    Py_ssize_t last
+    double debt
+
+
 @cython.final
-cdef class Rdp(Selector):
+cdef class Rdp(MarkingSelector):
     cdef double epsilon       # negative if there is none
     cdef Py_ssize_t n_points  # 0 if there is no budget
     cdef Py_ssize_t origin    # of the present series in the batch
@@ -22,12 +31,17 @@ cdef class Rdp(Selector):
     cdef int x_rises          # 1 if x never falls, -1 if it does, 0 until it matters
     cdef Heap heap
     cdef Stage stage
-    cdef double* importance   # of the whole batch, in place of `keep`, when ranking
+    cdef Scratch splits       # those that the heap's entries stand for
+    cdef Py_ssize_t n_splits
+    cdef View importance      # when ranking
+    cdef Marks results        # of the samples from `start`
 
-    def __cinit__(self, double epsilon, Py_ssize_t n_points, Distance distance):
-        self.epsilon, self.n_points = epsilon, n_points
+    def __cinit__(self, Distance distance, importance=None):
+        """Given `importance`, with a zero for each row of the batch, it ranks into that."""
         self.curve.distance = distance
         self.curve.work = &self.work
+        if importance is not None:
+            self.importance = view_of(importance, 1, True)
 
     def __dealloc__(self):
         free(self.curve.copy.data)
@@ -35,17 +49,24 @@ cdef class Rdp(Selector):
         free_hulls(&self.hulls[0])
         free_hulls(&self.hulls[1])
         free(self.heap.memory.data)
+        free(self.splits.data)
         free(self.stage.memory.data)
 
-    cdef int hold_marks(self, View marks) except -1:
-        self.stage.capacity = self.stage.n_staged = self.stage.n_pieces = 0
-        if marks.dtype != FLOAT64:
-            return Selector.hold_marks(self, marks)
-        self.keep, self.importance = NULL, <double*>marks.contiguous(FLOAT64, self.n_samples)
+    cdef int begin(self, batch) except -1:
+        if self.importance is None:
+            MarkingSelector.begin(self, batch)
+            self.results = Marks(self.marks, NULL)
+        else:
+            self.results.importance = <double*>self.importance.contiguous(FLOAT64, len(batch.y))
+            self.results.importance += self.start
         return 0
 
     cdef int select(self, const Series* series) except -1 nogil:
-        cdef Py_ssize_t n = series.y.n, origin = series.origin
+        cdef Py_ssize_t n = series.y.n, origin = series.origin - self.start
+        cdef double epsilon = -1 if series.epsilon == NULL else series.epsilon[0]
+        if epsilon != self.epsilon:
+            self.split_staged()
+        self.epsilon, self.n_points = epsilon, series.n_points
         load_curve(&self.curve, series, 1)
         cdef double scale = survey(&self.curve, &self.boxes)
         if scale != 1:
@@ -54,19 +75,23 @@ cdef class Rdp(Selector):
         self.origin, self.x_rises = origin, series.n_columns == 1
         self.hulls[0].is_current = self.hulls[1].is_current = False
 
-        if self.keep == NULL:
-            self.importance[origin] = self.importance[origin + n - 1] = INFINITY
+        if self.marks == NULL:
+            self.results.importance[origin] = self.results.importance[origin + n - 1] = INFINITY
         elif self.epsilon < 0 and self.n_points >= n:
-            memset(self.keep + origin, 1, n)
+            memset(self.marks + origin, 1, n)
             return 0
         else:
-            self.keep[origin] = self.keep[origin + n - 1] = 1
+            self.marks[origin] = self.marks[origin + n - 1] = 1
         return split_worst_first(self) if 0 < self.n_points < n else split_all(self)
 
     cdef int finish(self) except -1 nogil:
+        self.split_staged()
+        return MarkingSelector.finish(self) if self.marks != NULL else 0
+
+    cdef int split_staged(self) except -1 nogil:
         cdef Py_ssize_t work = 16 * self.stage.n_staged * self.stage.n_axes
         if self.stage.n_staged:
-            clear_stage(&self.stage, self.epsilon, Marks(self.keep, self.importance))
+            clear_stage(&self.stage, self.epsilon, self.results)
         return poll_interrupt(&self.work, work)
 
 
@@ -95,13 +120,13 @@ cdef double survey(const Curve* curve, Boxes* boxes) except -1 nogil:
 
 cdef int split_all(Rdp rdp) except -1 nogil:
     """Split every chord that strays beyond the tolerance, in whatever order is cheapest."""
-    cdef Entry[MOST_PENDING] pending
-    cdef Entry chord
+    cdef Split[MOST_PENDING] pending
+    cdef Split chord
     cdef Py_ssize_t n_pending = 1, width
     cdef bint left_is_wider
     if rdp.stage.capacity == 0:
-        set_up_stage(&rdp.stage, &rdp.curve, rdp.n_samples, rdp.keep == NULL)
-    pending[0] = Entry(0, 0, 0, rdp.curve.n - 1, 0)
+        set_up_stage(&rdp.stage, &rdp.curve, rdp.stop - rdp.start, rdp.marks == NULL)
+    pending[0] = Split(0, 0, 0, rdp.curve.n - 1, 0)
     while n_pending:
         n_pending -= 1
         chord = pending[n_pending]
@@ -110,7 +135,7 @@ cdef int split_all(Rdp rdp) except -1 nogil:
             continue
         if width <= SHORT:
             if not has_room(&rdp.stage, &rdp.curve, width):
-                rdp.finish()
+                rdp.split_staged()
             put_on_stage(&rdp.stage, &rdp.curve, rdp.origin, chord.first, chord.last)
         elif find_split(rdp, &chord):
             keep_split(rdp, &chord)
@@ -123,42 +148,51 @@ cdef int split_all(Rdp rdp) except -1 nogil:
 
 
 cdef int split_worst_first(Rdp rdp) except -1 nogil:
-    cdef Entry chord
-    cdef Py_ssize_t _
-    rdp.heap.n_entries = 0
-    offer_chord(rdp, Entry(0, 0, 0, rdp.curve.n - 1, 0))
+    cdef Split chord
+    cdef Py_ssize_t first = 0, last, _
+    rdp.heap.n_entries = rdp.n_splits = 0
+    for last in range(1 if rdp.has_pins else rdp.curve.n - 1, rdp.curve.n):
+        if rdp.marks[rdp.origin + last]:
+            offer_chord(rdp, Split(0, 0, first, last, 0))
+            first = last
     for _ in range(rdp.n_points - 2):
         if rdp.heap.n_entries == 0:
             break
-        chord = pop(&rdp.heap)
+        chord = (<Split*>rdp.splits.data)[pop(&rdp.heap).item]
         keep_split(rdp, &chord)
         offer_chord(rdp, left_of(&chord))
         offer_chord(rdp, right_of(&chord))
     return 0
 
 
-cdef inline Entry left_of(const Entry* chord) noexcept nogil:
-    return Entry(0, 0, chord.first, chord.place, chord.debt)
+cdef inline Split left_of(const Split* chord) noexcept nogil:
+    return Split(0, 0, chord.first, chord.place, chord.debt)
 
 
-cdef inline Entry right_of(const Entry* chord) noexcept nogil:
-    return Entry(0, 0, chord.place, chord.last, chord.debt)
+cdef inline Split right_of(const Split* chord) noexcept nogil:
+    return Split(0, 0, chord.place, chord.last, chord.debt)
 
 
-cdef inline int offer_chord(Rdp rdp, Entry chord) except -1 nogil:
+cdef inline int offer_chord(Rdp rdp, Split chord) except -1 nogil:
+    cdef Entry entry
     if chord.last - chord.first > 1 and find_split(rdp, &chord):
-        push(&rdp.heap, &chord)
+        if (rdp.n_splits + 1) * sizeof(Split) > rdp.splits.n_bytes:
+            reserve(&rdp.splits, (2 * rdp.n_splits + 16) * sizeof(Split))
+        (<Split*>rdp.splits.data)[rdp.n_splits] = chord
+        entry = Entry(chord.priority, chord.place, rdp.n_splits)
+        push(&rdp.heap, &entry)
+        rdp.n_splits += 1
     return 0
 
 
-cdef inline void keep_split(Rdp rdp, const Entry* chord) noexcept nogil:
+cdef inline void keep_split(Rdp rdp, const Split* chord) noexcept nogil:
     record_split(
-        Marks(rdp.keep, rdp.importance), rdp.origin + chord.first, rdp.origin + chord.place,
+        rdp.results, rdp.origin + chord.first, rdp.origin + chord.place,
         rdp.origin + chord.last, chord.priority, True,
     )
 
 
-cdef int find_split(Rdp rdp, Entry* chord) except -1 nogil:
+cdef int find_split(Rdp rdp, Split* chord) except -1 nogil:
     """Note a chord's farthest sample and its distance. Return whether that exceeds epsilon."""
     cdef Py_ssize_t width = chord.last - chord.first
     cdef Search search

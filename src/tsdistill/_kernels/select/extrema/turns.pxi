@@ -1,9 +1,9 @@
 # Fink and Pratt's important extrema, in one pass, by a threshold or by a budget.
 
-cdef enum Contrast:
+cpdef enum Contrast:
     DELTA, RATIO, ABSOLUTE_RATIO
 
-cdef enum Kind:
+cpdef enum Kind:
     MINIMA = 1
     MAXIMA = 2
     BOTH = 3
@@ -26,7 +26,7 @@ cdef struct Turn:
     double value
 
 
-cdef class Extrema(Selector):
+cdef class Extrema(MarkingSelector):
     """The series alternates between runs up and down, each ended by a far enough return.
 
     For a budget, the turns go through rainflow counting: a pair of turns inside a wider swing
@@ -38,21 +38,21 @@ cdef class Extrema(Selector):
     cdef Kind kind
     cdef double threshold
     cdef Py_ssize_t n_wanted  # -1 if there is no budget
-    cdef uint8_t* marks       # of the present series
+    cdef uint8_t* own_marks   # of the present series
     cdef Scratch turns        # those not yet closed
     cdef Py_ssize_t n_turns
     cdef Heap best            # weakest first: priority and place are both negated
 
-    def __cinit__(self, Contrast contrast, double threshold, Py_ssize_t n_wanted, Kind kind):
-        self.contrast, self.threshold, self.n_wanted = contrast, threshold, n_wanted
-        self.kind = kind
+    def __cinit__(self, Contrast contrast, double threshold, Kind kind):
+        self.contrast, self.threshold, self.kind = contrast, threshold, kind
 
     def __dealloc__(self):
         free(self.turns.data)
         free(self.best.memory.data)
 
     cdef int select(self, const Series* series) except -1 nogil:
-        self.marks = self.keep + series.origin
+        self.own_marks = self.marks_of(series)
+        self.n_wanted = series.n_points - 2 * (self.kind == BOTH) if series.n_points else -1
         self.n_turns = self.best.n_entries = 0
         if self.contrast == DELTA:
             follow_runs(self, &series.y, DELTA)
@@ -61,7 +61,7 @@ cdef class Extrema(Selector):
         if self.n_wanted > 0:
             mark_most_prominent(self)
         if self.kind == BOTH:
-            self.marks[0] = self.marks[series.y.n - 1] = 1
+            self.own_marks[0] = self.own_marks[series.y.n - 1] = 1
         return 0
 
 
@@ -104,7 +104,7 @@ cdef inline int follow_runs(Extrema extrema, const Samples* y, Contrast contrast
                     # Not beyond the new run's height, or it could be undone unnoticed.
                     threshold = smaller(weakest_wanted(extrema), peak - value)
                 elif extrema.n_wanted < 0:
-                    extrema.marks[peak_index] = (extrema.kind >> (sign > 0)) & 1
+                    extrema.own_marks[peak_index] = (extrema.kind >> (sign > 0)) & 1
                 sign, peak, peak_index = -sign, -value, start + i
         start += count
         poll_interrupt(&extrema.work, 4 * SCAN_BLOCK)
@@ -167,7 +167,7 @@ cdef int count_turn(Extrema extrema, Turn turn) except -1 nogil:
 cdef inline int offer_turn(
     Extrema extrema, Py_ssize_t index, bint is_maximum, double prominence
 ) except -1 nogil:
-    cdef Entry entry = Entry(-prominence, -index, 0, 0, 0)
+    cdef Entry entry = Entry(-prominence, -index, 0)
     if not (extrema.kind >> is_maximum) & 1:
         return 0
     if extrema.best.n_entries == extrema.n_wanted:
@@ -188,5 +188,5 @@ cdef int mark_most_prominent(Extrema extrema) except -1 nogil:
         offer_turn(extrema, turns[i].index, rise > 0, smaller(fabs(rise), fabs(fall)))
         poll_interrupt(&extrema.work, 4)
     for i in range(extrema.best.n_entries):
-        extrema.marks[-top_of(&extrema.best)[i].place] = 1
+        extrema.own_marks[-top_of(&extrema.best)[i].place] = 1
     return 0

@@ -56,7 +56,7 @@ cdef struct PeakQueue:
 
 
 @cython.final
-cdef class WindowExtrema(Selector):
+cdef class WindowExtrema(MarkingSelector):
     cdef Contrast contrast
     cdef Kind kind
     cdef double threshold
@@ -75,7 +75,7 @@ cdef class WindowExtrema(Selector):
         free(self.queues[1].memory.data)
 
     cdef int select(self, const Series* series) except -1 nogil:
-        cdef uint8_t* marks = self.keep + series.origin
+        cdef uint8_t* marks = self.marks_of(series)
         if series.y.n >= self.width:
             slide_window(self, &series.y, marks)
         else:

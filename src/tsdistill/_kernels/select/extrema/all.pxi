@@ -1,0 +1,4 @@
+# Important minima and maxima.
+
+include "turns.pxi"
+include "windows.pxi"

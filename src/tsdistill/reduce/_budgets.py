@@ -1,0 +1,94 @@
+"""Gaps under a budget: which of them it can afford to show, and what is left of it then."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._gaps import Gapless, find_jumps, find_missing, rebased
+
+# A gap is a row of a table: its first and last row, counting the samples on both sides, and then
+# the three rows that show it, of which some may be the same.
+_FIRST, _LAST, _SHOWN = 0, 1, slice(2, 5)
+
+
+def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
+    """Each series whole, on the samples that are present. The gaps shown are paid for first."""
+    batch.check_values()
+    missing = find_missing(batch)
+    if not missing.any() and batch.max_gap is None:
+        return Gapless(rebased(batch))
+    is_present = ~missing.all(axis=1)
+    rows = np.flatnonzero(is_present)
+    present = batch.take(rows)
+    if batch.y.ndim == 2 and missing[rows].any():
+        present.y = _interpolated(present, missing[rows])
+
+    jumps = find_jumps(present)
+    jumps = jumps[present.series_of(jumps) == present.series_of(jumps - 1)]
+    before, after = rows[jumps - 1], rows[jumps]
+    gaps = np.column_stack([before, after, before, after, after])
+    if batch.nan_policy == "split" and shows_gaps:
+        runs = [_missing_runs(batch, channel) for channel in missing.T]
+        gaps = np.concatenate([gaps[after == before + 1], *runs])
+
+    starts, stops = present.ranges()
+    is_end = np.zeros(len(batch.y), bool)  # the method counts these itself
+    is_end[rows[starts[starts < stops]]] = is_end[rows[stops[starts < stops] - 1]] = True
+    assert isinstance(batch.n_points, int)
+    budget, wanted = batch.n_points, np.unique(gaps[:, _SHOWN])
+    fits = stops - starts + _count_by_series(batch, wanted[~is_present[wanted]]) <= budget
+    allowance = np.where(fits, budget, min(budget // 2, budget - batch.least_points))
+    marks = _show_widest(batch, gaps, is_end, allowance)
+    n_points = np.where(fits, budget, budget - _count_by_series(batch, marks))
+    pinned = np.searchsorted(rows, marks[is_present[marks]])
+    bridged = replace(present, n_points=n_points, pinned=pinned, max_gap=None)
+    return Gapless(rebased(bridged), rows, marks)
+
+
+def _missing_runs(batch: Batch, missing: Array) -> Indices:
+    """The gaps of one channel. Each shows by the row before, its first row and the row after."""
+    starts, stops = batch.cut_before(np.flatnonzero(missing[1:] != missing[:-1]) + 1).ranges()
+    starts, stops = starts[missing[starts]], stops[missing[starts]]
+    series_start, series_stop = (ends[batch.series_of(starts)] for ends in batch.ranges())
+    first, last = np.maximum(starts - 1, series_start), np.minimum(stops, series_stop - 1)
+    return np.column_stack([first, last, first, starts, np.where(last == stops, last, starts)])
+
+
+def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -> Indices:
+    """The rows, ends apart, of as many of each series' widest gaps as its allowance pays for."""
+    first, last = gaps[:, _FIRST], gaps[:, _LAST]
+    series = batch.series_of(first)
+    widths = last - first if batch.x is None else batch.x[last] - batch.x[first]
+    order = np.lexsort((first, -widths, series))
+    shown, series = gaps[order, _SHOWN], series[order]
+    rows, first_use = np.unique(shown, return_index=True)
+    rows, payer = rows[~is_end[rows]], first_use[~is_end[rows]] // shown.shape[1]
+    spent = np.append(0, np.bincount(payer, minlength=len(shown)).cumsum())
+    is_paid = spent[1:] - spent[np.searchsorted(series, series)] <= allowance[series]
+    return rows[is_paid[payer]]
+
+
+def _count_by_series(batch: Batch, rows: Indices) -> Array:
+    return np.bincount(batch.series_of(rows), minlength=len(batch.ranges()[0]))
+
+
+def _interpolated(batch: Batch, missing: Array) -> Array:
+    """Fill each channel's own gaps with straight lines, which draw none of the budget."""
+    assert batch.x is not None
+    values = batch.y.astype(np.float64)
+    for channel, is_missing in zip(values.T, missing.T, strict=True):
+        known, gaps = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
+        first, stop = (ends[batch.series_of(gaps)] for ends in batch.ranges())
+        neighbours = np.concatenate([[-1], known, [len(values)]])
+        place = np.searchsorted(known, gaps)
+        before, after = neighbours[place], neighbours[place + 1]
+        before = np.where(before >= first, before, np.where(after < stop, after, gaps))
+        after = np.where(after < stop, after, before)
+        width = batch.x[after] - batch.x[before]
+        share = (batch.x[gaps] - batch.x[before]) / np.where(width > 0, width, np.inf)
+        channel[gaps] = np.nan_to_num(channel[before] + share * (channel[after] - channel[before]))
+    return values

@@ -1,0 +1,122 @@
+"""Turning a batch with gaps into one that a kernel can take, without loosening its bound.
+
+Every selector keeps the ends of a series. So wherever a line must not cross, at a gap or a jump
+in x, the series is cut there into pieces.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._kernels import kernels
+from tsdistill.reduce._batch import CHANNELS, POLYLINE, Batch
+
+NO_ROWS: Indices = np.empty(0, np.intp)
+
+# Within a band of this height, differences of integers are exact in float64.
+_BAND = 2.0**52
+# Across bands they err by this much at most, which is little beside a tolerance of _COARSE.
+_ROUNDING = 2.0**12
+_COARSE = 2.0**32
+
+
+class Gapless(NamedTuple):
+    """A batch without missing values, and the way back to the user's rows."""
+
+    batch: Batch
+    rows: Indices | None = None  # the user's row for each of the batch's; None if they are the same
+    gap_marks: Indices = NO_ROWS  # the user's rows that are kept to show a gap
+
+    def to_input(self, kept: Indices) -> Indices:
+        return kept if self.rows is None else self.rows[kept]
+
+
+def find_missing(batch: Batch) -> Array:
+    """(rows, channels): whether each value is missing. A point counts as one value."""
+    missing = np.isnan(batch.y)
+    if batch.layout is POLYLINE:
+        missing = missing.any(axis=1)
+    return missing if batch.layout is CHANNELS else missing[:, np.newaxis]
+
+
+def without_gaps(batch: Batch) -> Gapless:
+    """Apply `nan_policy` and `max_gap` for a method with a tolerance or a threshold.
+
+    Under "omit", a row that lacks any channel is left out.
+    """
+    batch.check_values()
+    gapless = Gapless(batch)
+    if batch.nan_policy != "raise" and (missing := find_missing(batch)).any():
+        gapless = (_split if batch.nan_policy == "split" else _omit)(batch, missing)
+    batch = gapless.batch
+    if batch.max_gap is not None:
+        batch = replace(batch.cut_before(find_jumps(batch)), max_gap=None)
+    return gapless._replace(batch=rebased(batch))
+
+
+def _split(batch: Batch, missing: Array) -> Gapless:
+    changes = np.unique(np.flatnonzero(missing[1:] != missing[:-1]) // missing.shape[1]) + 1
+    pieces = batch.cut_before(changes)
+    starts, stops = pieces.ranges()
+    is_gap = missing[starts].all(axis=1)
+    if missing[starts[~is_gap]].any():  # a channel that a whole piece lacks asks nothing of it
+        pieces.y = np.where(missing, 0, batch.y)
+    return Gapless(pieces.in_pieces(starts[~is_gap], stops[~is_gap]), None, starts[is_gap])
+
+
+def _omit(batch: Batch, missing: Array) -> Gapless:
+    rows = np.flatnonzero(~missing.any(axis=1))
+    present = batch.take(rows)
+    if batch.x is not None and batch.epsilon is not None:
+        # Among equal stamps a line goes by position, which a kernel cannot see across a gap.
+        after_gaps = np.flatnonzero(np.diff(rows) > 1) + 1
+        is_repeated = batch.x[rows[after_gaps]] == batch.x[rows[after_gaps - 1]]
+        present = present.cut_before(after_gaps[is_repeated])
+    return Gapless(present, rows)
+
+
+def find_jumps(batch: Batch) -> Indices:
+    """The rows that lie more than `max_gap` after the one before."""
+    if batch.max_gap is None or (batch.x is None and batch.max_gap[0] >= 1):
+        return NO_ROWS
+    if batch.x is None:
+        return np.arange(1, len(batch.y))
+    return kernels.find_jumps(batch.x, *batch.max_gap)
+
+
+def rebased(batch: Batch) -> Batch:
+    """Count integers that float64 would round from the first of their piece, which is exact.
+
+    Where they stray too far from it for that, a fine tolerance cuts the piece, and a coarse one
+    gives up as much as the rounding could take.
+    """
+    if batch.residuals is None:
+        return batch
+    values = _from_first_of_piece(batch)
+    has_bound = batch.epsilon is not None and batch.n_points is None
+    if has_bound and np.nanmax(np.abs(values), initial=0) > _BAND:
+        starts, _ = batch.ranges()
+        bands = np.round(values / _BAND).reshape(len(values), -1)
+        n_bounds = bands.shape[1] if batch.layout is CHANNELS else 1
+        epsilon = np.broadcast_to(batch.epsilon, (len(starts), n_bounds))
+        is_fine = epsilon < _COARSE
+        rows, columns = np.nonzero(np.diff(bands, axis=0))
+        rows = rows[is_fine[batch.series_of(rows), columns % n_bounds]]
+        batch = replace(batch, epsilon=np.where(is_fine, epsilon, epsilon - _ROUNDING))
+        batch = batch.cut_before(rows + 1)
+        values = _from_first_of_piece(batch)
+    return replace(batch, y=values, residuals=None)
+
+
+def _from_first_of_piece(batch: Batch) -> Array:
+    assert batch.residuals is not None
+    firsts = np.zeros(len(batch.y) + 1, np.intp)
+    starts, _ = batch.ranges()
+    firsts[starts] = starts
+    firsts = np.maximum.accumulate(firsts[:-1])
+    rounded = batch.y.astype(np.float64)
+    return (rounded - rounded[firsts]) + (batch.residuals - batch.residuals[firsts])
