@@ -7,19 +7,30 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of, whole_number
+from tsdistill._docstrings import documented
+from tsdistill._input.arguments import omits_gaps, one_of, whole_number
 from tsdistill._input.arrays import Array
 from tsdistill._storage import Record, Stored, arrays_of, choice
 from tsdistill._threads import count_workers
 from tsdistill.rpfb.bank import FilterBank, filter_indices
-from tsdistill.rpfb.cases import Cases, as_cases
+from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
 from tsdistill.rpfb.linear import LinearFilters
 from tsdistill.rpfb.pooling import N_STATISTICS, PooledFilters
-from tsdistill.rpfb.recipe import draw_filters
+from tsdistill.rpfb.recipe import default_filter_count, draw_filters
 from tsdistill.rpfb.sampling import Seed, generator_of
 
 FEATURES = ("pooled", "sequence", "last")
 MOST_FILTERS = 1 << 20
+
+_WORKERS = """
+workers : int
+    Threads to use, or -1 for all CPUs. The result does not depend on it.
+"""
+_RETURNED_FEATURES = """
+ndarray, shape (cases, n_filters * n_features_per_filter)
+    float32 for float32 input, otherwise float64.
+"""
+_documented = documented(**CASE_PARAMETERS, workers=_WORKERS, features=_RETURNED_FEATURES)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -30,22 +41,38 @@ class _Kind(NamedTuple):
     features: Annotated[str, choice(FEATURES)]
 
 
+@_documented
 class RPFB(Stored):
     """Describe series by the outputs of random recursive filters.
 
     Parameters
     ----------
-    n_filters : int
+    n_filters : int, optional
+        By default 512 for one channel, and more for several, so that each is heard.
     features : {"pooled", "sequence", "last"}
         ``"pooled"`` gives 8 statistics of each filter's output, each between -1 and 1, for series
         of any lengths. ``"sequence"`` is the paper's: every step of every filter on every
         channel. ``"last"`` is the final step alone. Those two are linear in the input.
     seed : int, numpy.random.Generator or None
+        The same seed and data give the same filters.
+    {axis}
+    {nan_policy}
+
+    See Also
+    --------
+    RPFBClassifier, RPFBRegressor : A ridge on the pooled features.
+    distill : Keep the filters that matter.
+    FilterBank : The filters' outputs themselves.
 
     Notes
     -----
     Filter ``i`` owns the columns ``i * k`` to ``(i + 1) * k - 1``, where ``k`` is
     `n_features_per_filter`. Threads may share a fitted RPFB.
+
+    References
+    ----------
+    Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
+    NIPS 2017.
 
     Examples
     --------
@@ -56,34 +83,55 @@ class RPFB(Stored):
     """
 
     _also_pickled = ("_n_filters", "_features")
+    # An object that is not fitted, or was pickled in format version 1, falls back on these.
     _fitted: PooledFilters | LinearFilters | None = None
+    _layout = Layout()
+    axis: int | None = None
+    nan_policy = "raise"
 
-    def __init__(self, n_filters: int = 512, *, features: str = "pooled", seed: Seed = None):
-        self._n_filters = filter_count(n_filters)
+    def __init__(
+        self,
+        n_filters: int | None = None,
+        *,
+        features: str = "pooled",
+        seed: Seed = None,
+        axis: int | None = None,
+        nan_policy: str = "raise",
+    ) -> None:
+        self._n_filters = None if n_filters is None else filter_count(n_filters)
         self._features = one_of(features, "features", FEATURES)
+        omits_gaps(nan_policy)
         self.seed = seed
+        self.axis = axis
+        self.nan_policy = nan_policy
 
     @classmethod
     def _of(cls, filters: PooledFilters | LinearFilters) -> RPFB:
-        """A fitted RPFB with the given filters."""
-        if isinstance(filters, PooledFilters):
-            features = "pooled"
-        else:
-            features = "sequence" if filters.length else "last"
-        rpfb = cls(len(filters.poles), features=features)
-        rpfb._fitted = filters
+        rpfb = cls.__new__(cls)
+        kind = (
+            "pooled"
+            if isinstance(filters, PooledFilters)
+            else "sequence"
+            if filters.length
+            else "last"
+        )
+        rpfb._adopt(kind, filters, Layout())
         return rpfb
 
     @property
     def _filters(self) -> PooledFilters | LinearFilters:
-        if self._fitted is None:
-            raise NotFittedError("this RPFB is not fitted yet: call .fit(X) first")
-        return self._fitted
+        return filters_of(self)
+
+    def _accept(self, X: ArrayLike) -> Cases:
+        return cases_for(self, X)
+
+    def _transform(self, cases: Cases, dtype: np.dtype[Any], workers: int) -> Array:
+        return features_of(self, cases, dtype, workers)
 
     @property
     def n_filters(self) -> int:
-        """The number of filters."""
-        return self._n_filters
+        """The number of filters. If the data is to decide it, it is known once fitted."""
+        return self._n_filters or len(filters_of(self).poles)
 
     @property
     def features(self) -> str:
@@ -93,74 +141,151 @@ class RPFB(Stored):
     @property
     def poles(self) -> Array:
         """A copy of the fitted filters' poles."""
-        return self._filters.poles.copy()
+        return filters_of(self).poles.copy()
+
+    @property
+    def frequencies(self) -> Array:
+        """The frequency at which each fitted filter rings, from 0 to 0.5 cycles a step."""
+        return np.abs(np.angle(filters_of(self).poles)) / (2 * np.pi)
+
+    @property
+    def channel_shares(self) -> Array:
+        """Each channel's share of each fitted filter's input: (filters, channels), rows of sum 1."""
+        return filters_of(self).channel_shares
 
     @property
     def n_channels(self) -> int:
         """The number of channels that the fitted filters take."""
-        return self._filters.n_channels
+        return filters_of(self).n_channels
+
+    @property
+    def channel_names(self) -> list[str] | None:
+        """The names of the fitted channels, or None if the training data had none."""
+        filters_of(self)
+        return self._layout.names
 
     @property
     def n_features_per_filter(self) -> int:
         """The number of adjacent columns that each fitted filter owns."""
-        return self._filters.n_columns
+        return filters_of(self).n_columns
 
     def __repr__(self) -> str:
-        return f"RPFB({self._n_filters}, features={self._features!r})"
+        n_filters = self._n_filters if self._fitted is None else self.n_filters
+        options = "" if self.axis is None else f", axis={self.axis}"
+        options += "" if self.nan_policy == "raise" else f", nan_policy={self.nan_policy!r}"
+        return f"RPFB({n_filters}, features={self._features!r}{options})"
 
-    def fit(self, X: ArrayLike, y: object = None) -> RPFB:
-        """Draw the filters and, for pooled features, set their thresholds from `X`.
+    @_documented
+    def fit(self, X: ArrayLike | Cases, y: object = None) -> RPFB:
+        """Draw the filters and, for pooled features, suit them to `X`.
 
         Parameters
         ----------
-        X : array_like, shape (cases, time) or (cases, channels, time)
-            Or a list of cases of unequal length, except for ``"sequence"``. A missing or infinite
-            value is a ValueError.
+        {X}
+            There must be at least one case. For ``"sequence"`` all need the same length.
         y : ignored
 
         Returns
         -------
         RPFB
             This object.
+
+        See Also
+        --------
+        transform, fit_transform
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> td.RPFB(seed=0).fit([np.arange(30), np.arange(50)]).n_filters
+        512
         """
-        cases = as_cases(X)
-        if len(cases) == 0:
-            raise ValueError("X has no cases: fitting needs at least one series")
+        cases = training_cases(X, self.axis, self.nan_policy)
         rng = generator_of(self.seed)
+        filters: PooledFilters | LinearFilters
         if self._features == "pooled":
-            self._fitted = draw_filters(cases, self._n_filters, rng)
-        else:
+            n_filters = self._n_filters or default_filter_count(cases.n_channels)
+            filters = draw_filters(cases, n_filters, rng)
+        else:  # each of these filters runs on every channel
             length = int(cases.lengths[0]) if self._features == "sequence" else None
             _check_lengths(cases, length)
-            bank = FilterBank.random(self._n_filters, seed=rng)
-            self._fitted = LinearFilters(bank, cases.n_channels, length)
+            bank = FilterBank.random(self._n_filters or default_filter_count(1), seed=rng)
+            filters = LinearFilters(bank, cases.n_channels, length)
+        self._fitted, self._layout = filters, cases.layout
         return self
 
-    def transform(self, X: ArrayLike, *, workers: int = 1) -> Array:
+    @_documented
+    def transform(self, X: ArrayLike | Cases, *, workers: int = 1) -> Array:
         """Compute the features of each case, which do not depend on the other cases.
 
         Parameters
         ----------
-        X : array_like
-            As for `fit`, with the same channels. Only ``"sequence"`` needs the same length.
-        workers : int
-            Threads to use, or -1 for all CPUs. The result does not depend on it.
+        {X}
+            It has the fitted channels, of which only those that the filters hear are read. Only
+            ``"sequence"`` needs the fitted length. No cases give no rows.
+        {workers}
 
         Returns
         -------
-        ndarray, shape (cases, n_filters * n_features_per_filter)
-            float32 for float32 input, otherwise float64.
-        """
-        cases = self._accept(X)
-        return self._transform(cases, cases.dtype, workers)
+        {features}
 
-    def fit_transform(self, X: ArrayLike, y: object = None, *, workers: int = 1) -> Array:
-        """The same as ``fit(X).transform(X)``."""
-        cases: Any = as_cases(X)
+        See Also
+        --------
+        fit, fit_transform
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> rpfb = td.RPFB(4, seed=0).fit([np.arange(30), np.arange(50)])
+        >>> rpfb.transform([np.ones(7)]).shape
+        (1, 32)
+        """
+        cases = cases_for(self, X)
+        return features_of(self, cases, cases.dtype, workers)
+
+    @_documented
+    def fit_transform(self, X: ArrayLike | Cases, y: object = None, *, workers: int = 1) -> Array:
+        """Fit the filters to `X` and compute its features, checking it only once.
+
+        Parameters
+        ----------
+        {X}
+        y : ignored
+        {workers}
+
+        Returns
+        -------
+        {features}
+
+        See Also
+        --------
+        fit, transform
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> td.RPFB(4, seed=0).fit_transform([np.arange(30), np.arange(50)]).shape
+        (2, 32)
+        """
+        cases = training_cases(X, self.axis, self.nan_policy)
         return self.fit(cases).transform(cases, workers=workers)
 
     def select(self, indices: ArrayLike | slice) -> RPFB:
         """Return a fitted RPFB that runs only the chosen filters, and gives exactly their columns.
+
+        Parameters
+        ----------
+        indices : int, array_like of int or bool, or slice
+            At least one filter. They come in this order, and may repeat.
+
+        Returns
+        -------
+        RPFB
+            It takes the same channels, but reads only those that its filters hear.
+
+        See Also
+        --------
+        distill : Choose the filters by labelled cases.
 
         Examples
         --------
@@ -170,13 +295,23 @@ class RPFB(Stored):
         >>> np.array_equal(rpfb.select([2]).transform(X), rpfb.transform(X)[:, 16:24])
         True
         """
-        return RPFB._of(self._filters.select(filter_indices(indices, self._n_filters)))
+        filters = filters_of(self).select(filter_indices(indices, self.n_filters))
+        smaller = RPFB.__new__(RPFB)
+        smaller._adopt(self._features, filters, self._layout)
+        return smaller
+
+    def _adopt(self, features: str, filters: PooledFilters | LinearFilters, layout: Layout) -> None:
+        """Become the fitted RPFB of these filters."""
+        axis, nan_policy = layout.axis, layout.nan_policy
+        RPFB.__init__(self, len(filters.poles), features=features, axis=axis, nan_policy=nan_policy)
+        self._fitted, self._layout = filters, layout
 
     def _is_fitted(self) -> bool:
         return self._fitted is not None
 
     def _arrays(self) -> dict[str, Any]:
-        return arrays_of(_Kind(self._features)) | self._filters.arrays()
+        kind = _Kind(self._features)
+        return arrays_of(kind) | filters_of(self).arrays() | arrays_of(self._layout)
 
     def _restore(self, record: Record) -> None:
         features = record.read(_Kind).features
@@ -184,40 +319,43 @@ class RPFB(Stored):
         filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
         n_filters = len(filters.poles)
         record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
-        RPFB.__init__(self, n_filters, features=features)
-        self._fitted = filters
+        self._adopt(features, filters, Layout.read(record, filters.n_channels))
 
-    def _accept(self, X: ArrayLike) -> Cases:
-        """Check `X` against what the filters were fitted on."""
-        filters = self._filters
-        cases = as_cases(X)
-        if cases.n_channels != filters.n_channels:
-            raise ValueError(
-                f"X has {cases.n_channels} channel(s), but the filters were fitted on "
-                f"{filters.n_channels}: pass (cases, {filters.n_channels}, time), with time last"
-            )
-        if isinstance(filters, LinearFilters):
-            _check_lengths(cases, filters.length)
-        return cases
 
-    def _transform(self, cases: Cases, dtype: np.dtype[Any], workers: int) -> Array:
-        filters = self._filters
-        count_workers(workers)
-        shape = (len(cases), len(filters.poles) * filters.n_columns)
-        try:
-            out = np.empty(shape, dtype)
-        except (MemoryError, ValueError):  # NumPy's ValueError is for a size beyond any address
-            gigabytes = shape[0] * shape[1] * dtype.itemsize / 1e9
-            remedy = "use fewer filters, or transform fewer cases at a time"
-            if self._features == "sequence":
-                remedy = f'features="pooled" needs only {N_STATISTICS} values per filter and case'
-            raise MemoryError(
-                f'the "{self._features}" features of X, of shape {shape}, need '
-                f"{gigabytes:,.1f} GB, which is not available: {remedy}"
-            ) from None
-        if len(cases):
-            filters.transform(cases, out, workers)
-        return out
+def filters_of(rpfb: RPFB) -> PooledFilters | LinearFilters:
+    if rpfb._fitted is None:
+        raise NotFittedError("this RPFB is not fitted yet: call .fit(X) first")
+    return rpfb._fitted
+
+
+def cases_for(rpfb: RPFB, X: ArrayLike | Cases) -> Cases:
+    """Check `X` against what the filters were fitted on."""
+    filters = filters_of(rpfb)
+    cases = as_cases(X, rpfb._layout, filters.n_channels, filters.used_channels)
+    if isinstance(filters, LinearFilters):
+        _check_lengths(cases, filters.length)
+    return cases
+
+
+def features_of(rpfb: RPFB, cases: Cases, dtype: np.dtype[Any], workers: int) -> Array:
+    """The features of checked cases, as float32 or float64."""
+    filters = filters_of(rpfb)
+    count_workers(workers)
+    shape = (len(cases), len(filters.poles) * filters.n_columns)
+    try:
+        out = np.empty(shape, dtype)
+    except (MemoryError, ValueError):  # NumPy's ValueError is for a size beyond any address
+        gigabytes = shape[0] * shape[1] * dtype.itemsize / 1e9
+        remedy = "use fewer filters, or transform fewer cases at a time"
+        if rpfb.features == "sequence":
+            remedy = f'features="pooled" needs only {N_STATISTICS} values per filter and case'
+        raise MemoryError(
+            f'the "{rpfb.features}" features of X, of shape {shape}, need '
+            f"{gigabytes:,.1f} GB, which is not available: {remedy}"
+        ) from None
+    if len(cases):
+        filters.transform(cases, out, workers)
+    return out
 
 
 def filter_count(n_filters: int) -> int:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
+
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._storage import Record, arrays_of, integers, read_stored
 from tsdistill._threads import run_parts
@@ -39,6 +41,14 @@ class LinearFilters(NamedTuple):
     @property
     def n_columns(self) -> int:
         return self.n_channels * (self.length or 1)
+
+    @property
+    def channel_shares(self) -> Array:
+        return np.full((len(self.bank), self.n_channels), 1 / self.n_channels)
+
+    @property
+    def used_channels(self) -> Indices:
+        return np.arange(self.n_channels)
 
     def arrays(self) -> dict[str, Any]:
         return arrays_of(self.bank) | arrays_of(_Sizes(self.n_channels, self.length or 0))

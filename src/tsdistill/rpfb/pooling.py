@@ -59,6 +59,16 @@ class PooledFilters(_Definition):
     def n_columns(self) -> int:
         return N_STATISTICS
 
+    @property
+    def channel_shares(self) -> Array:
+        weights = np.abs(self.mixes)
+        weights[~weights.any(axis=1)] = 1  # a source of no channel favours none
+        return (weights / weights.sum(axis=1, keepdims=True))[self.sources]
+
+    @cached_property
+    def used_channels(self) -> Indices:
+        return np.flatnonzero(self.mixes.any(axis=0))
+
     def arrays(self) -> dict[str, Any]:
         return arrays_of(self)
 

@@ -42,6 +42,10 @@ _LEAST_REACH = 1e-13  # in spreads: a smaller wave is the rounding error of a si
 _SETTLING_TIMES = 8  # time constants after which a filter has forgotten where it started
 
 
+def default_filter_count(n_channels: int) -> int:
+    return max(512, 32 * n_channels)
+
+
 def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> PooledFilters:
     """Draw filters that suit the length and channels of `cases`. Labels play no part."""
     if cases.n_channels == 1:
