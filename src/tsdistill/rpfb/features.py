@@ -311,7 +311,12 @@ class RPFB(Stored):
 
     def _arrays(self) -> dict[str, Any]:
         kind = _Kind(self._features)
-        return arrays_of(kind) | filters_of(self).arrays() | arrays_of(self._layout)
+        layout = (
+            arrays_of(self._layout)
+            if self._layout[:2] != Layout()[:2] or self._layout.names
+            else {}
+        )
+        return arrays_of(kind) | filters_of(self).arrays() | layout
 
     def _restore(self, record: Record) -> None:
         features = record.read(_Kind).features
@@ -319,7 +324,8 @@ class RPFB(Stored):
         filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
         n_filters = len(filters.poles)
         record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
-        self._adopt(features, filters, Layout.read(record, filters.n_channels))
+        layout = Layout.read(record, filters.n_channels) if "nan_policy" in record else Layout()
+        self._adopt(features, filters, layout)
 
 
 def filters_of(rpfb: RPFB) -> PooledFilters | LinearFilters:
