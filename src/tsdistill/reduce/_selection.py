@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -26,14 +28,16 @@ def select(
     make_selector: Callable[[], kernels.Selector], batch: Batch, *, shows_gaps: bool = True
 ) -> Indices:
     """Return the indices that a kernel keeps. Each thread makes its own, for its working memory."""
-    return select_with(lambda part: run_selector(make_selector, part), batch, shows_gaps=shows_gaps)
+    return select_with(partial(run_selector, make_selector), batch, shows_gaps)
 
 
-def select_with(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Indices:
+def select_with(method: Method, batch: Batch, shows_gaps: bool = True) -> Indices:
     """`select` for a method that has its own way to run a batch, such as sharing one series."""
-    kept = _unless_flawed(method, batch)
-    if kept is not None:
-        return kept
+    if batch.max_gap is None and batch.residuals is None:
+        try:
+            return method(batch)
+        except FloatingPointError:  # most input is clean, and the kernel finds out for free
+            pass
     if batch.n_points is None:
         return _within_bound(method, batch, shows_gaps)
     gapless = bridge_gaps(batch, shows_gaps)
@@ -49,24 +53,16 @@ def select_with(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Ind
 
 def around_gaps(compute: Callable[[Batch], Result], batch: Batch) -> tuple[Result, Gapless]:
     """For a method that gives more than indices: its result, and the rows that this refers to."""
-    result = _unless_flawed(compute, batch)
-    if result is not None:
-        return result, Gapless(batch)
+    if batch.max_gap is None and batch.residuals is None:
+        with suppress(FloatingPointError):
+            return compute(batch), Gapless(batch)
     gapless = without_gaps(batch)
     return compute(gapless.batch), gapless
 
 
-def _unless_flawed(compute: Callable[[Batch], Result], batch: Batch) -> Result | None:
-    """Most input is clean, and the kernel finds out for free if it is not."""
-    if batch.max_gap is None and batch.residuals is None:
-        try:
-            return compute(batch)
-        except FloatingPointError:
-            pass
-    return None
-
-
 def run_selector(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
+    if batch.starts is None:
+        return make_selector().run(batch, 0, 1)
     parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
