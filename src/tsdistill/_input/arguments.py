@@ -26,15 +26,15 @@ def whole_number(value: Any, name: str, minimum: int) -> int:
 
 def real_number(value: Any, name: str, minimum: float) -> float:
     """Return a float of at least `minimum`. Infinity passes; NaN does not."""
-    number = float(value if isinstance(value, float) else _scalar(value, name, numbers.Real))
+    number = value if type(value) is float else float(_scalar(value, name, numbers.Real))
     if not number >= minimum:
         raise ValueError(f"{name} must be at least {minimum:g}, not {value}")
     return number
 
 
 def _scalar(value: Any, name: str, kind: type) -> Any:
-    if type(value) is int:  # asking an abstract class takes a tenth of a small call's time
-        return value
+    if type(value) is int or (type(value) is np.float64 and kind is numbers.Real):
+        return value  # asking an abstract class takes a tenth of a small call's time
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, kind):

@@ -19,9 +19,7 @@ def rounding_residuals(given: Any, array: Array) -> Array | None:
 
     A list, a frame or a column with nulls has lost it already, so it is read from `given` again.
     """
-    if array.itemsize < 8 or (given is array and array.dtype.kind == "f"):
-        return None
-    if array.dtype.kind == "f" and _is_of_floats(given):
+    if array.itemsize < 8 or (array.dtype.kind == "f" and _is_of_floats(given)):
         return None
     if is_within(array, GREATEST_EXACT, allow_nan=True):
         return None
@@ -36,8 +34,15 @@ def rounding_residuals(given: Any, array: Array) -> Array | None:
 
 
 def _is_of_floats(column: Any) -> bool:
-    dtype = getattr(column, "dtype", None) or getattr(column, "type", None)
-    return str(dtype).lower().startswith(("float", "double"))
+    if is_frame(column):
+        return all(map(_is_float, getattr(column, "dtypes", [None])))
+    return _is_float(getattr(column, "dtype", None) or getattr(column, "type", None))
+
+
+def _is_float(dtype: Any) -> bool:
+    if hasattr(dtype, "kind"):
+        return dtype.kind == "f"
+    return str(dtype).startswith(("Float", "float", "double"))  # Polars and Arrow
 
 
 def _residuals_of_items(values: Any) -> Array:

@@ -84,30 +84,45 @@ def positions_of(
     one stamp in `origin`, and times count in seconds. Errors number the stamps from `first_index`.
     """
     if stamps.dtype.kind == "f":
-        positions = stamps
-        try:
-            fault = kernels.check_positions(stamps, offsets)
-        except FloatingPointError:
-            check_finite(stamps, "x", remedy=_MISSING, start=first_index)
-            raise
-    else:
-        ticks, multiplier, divisor = as_ticks(stamps)
-        zero = None if origin is None else int(as_ticks(origin.astype(stamps.dtype))[0][0])
-        positions = np.empty(len(ticks))
-        fault = kernels.check_positions(ticks, offsets, positions, multiplier, divisor, zero)
-        if stamps.dtype.kind in "mM" and len(ticks):
-            # NaT is the least tick, so it either starts a series or is a step back.
-            least = ticks[0] if offsets is None else ticks[offsets[offsets < len(ticks)]].min()
-            if least == _NAT or (fault >= 0 and ticks[fault] == _NAT):
-                index = first_index + ticks.argmin()
-                raise ValueError(f"x has NaT at index {index}: {_MISSING}")
-    if fault >= 0:
-        raise ValueError(
-            f"x steps back at index {first_index + fault}, from {stamps[fault - 1]} to "
-            f"{stamps[fault]}: sort the samples by x (or by their time index), or mark separate "
-            "series with offsets"
-        )
+        check_order(stamps, offsets, first_index)
+        return stamps
+    ticks, multiplier, divisor = as_ticks(stamps)
+    zero = None if origin is None else int(as_ticks(origin.astype(stamps.dtype))[0][0])
+    positions = kernels.count_from_origins(ticks, offsets, multiplier, divisor, zero)
+    if positions is None or _starts_with_nat(stamps, ticks, offsets):
+        check_order(stamps, offsets, first_index)
     return positions
+
+
+def ticks_of(stamps: Array, offsets: Array | None = None) -> Array:
+    """Integers or times as int64, for a kernel that checks their order itself."""
+    ticks = as_ticks(stamps)[0]
+    if _starts_with_nat(stamps, ticks, offsets):
+        check_order(stamps, offsets)
+    return ticks
+
+
+def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 0) -> None:
+    """Raise a ValueError that names a stamp that is missing, or is below the one before."""
+    ordered = stamps if stamps.dtype.kind == "f" else as_ticks(stamps)[0]
+    fault = kernels.first_step_back(ordered, offsets)
+    if fault < 0 and not _starts_with_nat(stamps, ordered, offsets):
+        return
+    check_finite(ordered, "x", remedy=_MISSING, start=first_index)
+    if stamps.dtype.kind in "mM" and ordered.min() == _NAT:
+        raise ValueError(f"x has NaT at index {first_index + ordered.argmin()}: {_MISSING}")
+    raise ValueError(
+        f"x steps back at index {first_index + fault}, from {stamps[fault - 1]} to "
+        f"{stamps[fault]}: sort the samples by x (or by their time index), or mark separate "
+        "series with offsets"
+    )
+
+
+def _starts_with_nat(stamps: Array, ticks: Array, offsets: Array | None) -> bool:
+    """NaT is the least tick, so anywhere else in a series it is a step back."""
+    if stamps.dtype.kind not in "mM" or len(ticks) == 0:
+        return False
+    return (ticks[0] if offsets is None else ticks[offsets[offsets < len(ticks)]].min()) == _NAT
 
 
 def as_ticks(stamps: Array) -> tuple[Array, float, float]:

@@ -10,6 +10,8 @@ from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, as_array
 from tsdistill._input.frames import channel_names, column_names, is_frame
 
+_SCALARS = (float, int, str)
+
 
 def as_tolerances(
     epsilon: Any, name: str, n_series: int, n_channels: int, y: Any, time_axis: int
@@ -18,7 +20,7 @@ def as_tolerances(
 
     Tolerances that are labelled, as in a dict or a pandas Series, go by the names of y's channels.
     """
-    if not hasattr(epsilon, "__len__") or isinstance(epsilon, str) or _is_scalar_array(epsilon):
+    if isinstance(epsilon, _SCALARS) or not _has_length(epsilon):
         return real_number(epsilon, name, 0)
     given = as_array(_in_order_of(epsilon, name, channel_names(y, time_axis)), name)
     shape = given.shape
@@ -45,8 +47,8 @@ def as_tolerances(
     return np.array(np.broadcast_to(given, (n_series, n_channels)), np.float64, order="C")
 
 
-def _is_scalar_array(value: Any) -> bool:
-    return getattr(value, "shape", None) == ()
+def _has_length(value: Any) -> bool:
+    return hasattr(value, "__len__") and getattr(value, "shape", None) != ()
 
 
 def _in_order_of(epsilon: Any, name: str, channels: list[Any] | None) -> Any:

@@ -16,9 +16,17 @@ from tsdistill._input.arguments import (
     whole_number,
 )
 from tsdistill._input.arrays import Array, Indices, as_array, check_finite, not_a_series
+from tsdistill._input.frames import time_index
 from tsdistill._input.integers import rounding_residuals
 from tsdistill._input.offsets import as_offsets
-from tsdistill._input.positions import Limit, as_limit, as_stamps, own_or_given, positions_of
+from tsdistill._input.positions import (
+    Limit,
+    as_limit,
+    as_stamps,
+    check_order,
+    positions_of,
+    ticks_of,
+)
 from tsdistill._input.tolerances import as_tolerances
 from tsdistill._kernels import kernels
 
@@ -42,7 +50,7 @@ class Batch:
     layout: kernels.Layout
     nan_policy: str
     workers: int
-    x: Array | None = None  # floats, from `positions_of`
+    x: Array | None = None  # from `positions_of`, or from `ticks_of`
     starts: Indices | None = None
     stops: Indices | None = None
     epsilon: float | Array | None = None  # or (series, columns); for a polyline (series, 1)
@@ -51,6 +59,7 @@ class Batch:
     max_gap: Limit | None = None
     max_interval: Limit | None = None
     residuals: Array | None = None  # what float64 rounds off integers
+    stamps: Array | None = None  # the user's x, for messages
     pinned: Indices | None = None  # rows that are kept in addition to `n_points`
 
     def ranges(self) -> tuple[Indices, Indices]:
@@ -85,6 +94,7 @@ class Batch:
             self,
             y=self.y[rows],
             x=rows if self.x is None else self.x[rows],
+            stamps=None,
             starts=starts,
             stops=stops,
             residuals=None if self.residuals is None else self.residuals[rows],
@@ -103,15 +113,14 @@ class Batch:
 
     def check_values(self) -> None:
         """Name the first x or value that the `nan_policy` cannot deal with."""
-        if self.x is not None:
-            positions_of(self.x, np.append(self.ranges()[0], len(self.y)))
+        if self.stamps is not None:
+            check_order(self.stamps, np.append(self.ranges()[0], len(self.y)))
         name = "points" if self.layout == POLYLINE else "y"
         check_finite(self.y, name, allow_nan=self.nan_policy != "raise", remedy=GAP_REMEDY)
 
 
 def as_batch(
     y: Any,
-    *,
     offsets: Any,
     nan_policy: str,
     workers: int,
@@ -125,44 +134,49 @@ def as_batch(
     max_gap: Any = None,
     max_interval: Any = None,
     subtracts_values: bool = True,
+    keeps_ticks: bool = False,
 ) -> Batch:
     """Check a selector's arguments. The values themselves are checked as the kernel reads them.
 
     `subtracts_values` says that the method looks at differences alone, so that integers beyond
-    float64 can be counted from a nearby one.
+    float64 can be counted from a nearby one. `keeps_ticks` says that its kernel reads integers and
+    times as they are, which spares x a copy.
     """
     values = as_array(y, "points" if is_polyline else "y")
-    residuals = rounding_residuals(y, values) if subtracts_values else None
     batch = Batch(
         values, SERIES, one_of(nan_policy, "nan_policy", NAN_POLICIES), check_workers(workers)
     )
-    batch.residuals, batch.least_points, time_axis = residuals, least_points, 0
+    time_axis, n_series, n_channels, borders = 0, 1, 1, None
+    if subtracts_values and (y is not values or values.dtype.kind != "f"):
+        batch.residuals = rounding_residuals(y, values)
     if is_polyline:
         batch.y, batch.layout = _as_points(values), POLYLINE
     elif axis is not None and axis is not NOT_TAKEN:
         time_axis = axis_number(axis, values.ndim)
         batch = _as_channels(batch, time_axis)
+        n_channels = batch.y.shape[1] if batch.layout is CHANNELS else 1
     elif values.ndim != 1:
         remedy = "pass axis=0 (time down the rows) or axis=1 for channels that share their rows; "
         raise not_a_series(values.shape, remedy if axis is None else "")
 
-    n, borders, stamps = len(batch.y), None, None
     if offsets is not None:
-        borders = as_offsets(offsets, n)
-        batch.starts, batch.stops = borders[:-1], borders[1:]
-    if x is not NOT_TAKEN and (x := own_or_given(y, x, time_axis)) is not None:
-        stamps = as_stamps(x, n)
-        batch.x = stamps if stamps.dtype.kind == "f" else positions_of(stamps, borders)
+        borders = as_offsets(offsets, len(batch.y))
+        batch.starts, batch.stops, n_series = borders[:-1], borders[1:], len(borders) - 1
+    if x is None and y is not values:
+        x = time_index(y, time_axis)
+    if x is not None and x is not NOT_TAKEN:
+        batch.x = batch.stamps = stamps = as_stamps(x, len(batch.y))
+        if stamps.dtype.kind != "f":
+            batch.x = (ticks_of if keeps_ticks else positions_of)(stamps, borders)
     if epsilon is not None:
-        n_series = 1 if borders is None else len(borders) - 1
-        n_channels = batch.y.shape[1] if batch.layout is CHANNELS else 1
         batch.epsilon = as_tolerances(epsilon, epsilon_name, n_series, n_channels, y, time_axis)
     if n_points is not None:
         batch.n_points = whole_number(n_points, "n_points", least_points)
+        batch.least_points = least_points
     if max_gap is not None:
-        batch.max_gap = as_limit(max_gap, "max_gap", stamps)
+        batch.max_gap = as_limit(max_gap, "max_gap", batch.stamps)
     if max_interval is not None:
-        batch.max_interval = as_limit(max_interval, "max_interval", stamps)
+        batch.max_interval = as_limit(max_interval, "max_interval", batch.stamps)
     return batch
 
 

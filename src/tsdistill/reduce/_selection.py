@@ -28,16 +28,23 @@ def select(
     make_selector: Callable[[], kernels.Selector], batch: Batch, *, shows_gaps: bool = True
 ) -> Indices:
     """Return the indices that a kernel keeps. Each thread makes its own, for its working memory."""
-    return select_with(partial(run_selector, make_selector), batch, shows_gaps)
+    if batch.max_gap is None and batch.residuals is None:
+        try:
+            return run_selector(make_selector, batch)
+        except FloatingPointError:  # most input is clean, and the kernel finds out for free
+            pass
+    return _select_around_gaps(partial(run_selector, make_selector), batch, shows_gaps)
 
 
 def select_with(method: Method, batch: Batch, shows_gaps: bool = True) -> Indices:
     """`select` for a method that has its own way to run a batch, such as sharing one series."""
     if batch.max_gap is None and batch.residuals is None:
-        try:
+        with suppress(FloatingPointError):
             return method(batch)
-        except FloatingPointError:  # most input is clean, and the kernel finds out for free
-            pass
+    return _select_around_gaps(method, batch, shows_gaps)
+
+
+def _select_around_gaps(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
     if batch.n_points is None:
         return _within_bound(method, batch, shows_gaps)
     gapless = bridge_gaps(batch, shows_gaps)

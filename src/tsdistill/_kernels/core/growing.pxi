@@ -1,40 +1,53 @@
 # Results whose length is not known beforehand.
 
-from numpy import empty, intp
+from cpython.buffer cimport PyBUF_WRITABLE
+
+import numpy
+
+cdef object empty = numpy.empty
+cdef object intp = numpy.dtype(numpy.intp)
+cdef object float64 = numpy.dtype(numpy.float64)
 
 
 @cython.final
+@cython.no_gc
 cdef class GrowingArray:
     """A NumPy vector that a kernel appends to. It writes after `room_for`, then adds to `n`."""
 
     cdef object dtype
     cdef object array
-    cdef View view
+    cdef char* data  # of the array, which nothing else can reach until `release`
+    cdef Py_ssize_t itemsize
     cdef Py_ssize_t n
     cdef Py_ssize_t capacity
 
     cdef inline void* room_for(self, Py_ssize_t count) except NULL nogil:
         """The place after the last item, with room for `count` more."""
-        if self.n + count > self.capacity or self.view is None:
+        if self.n + count > self.capacity or self.data == NULL:
             with gil:
                 self.move(max(self.n + count, 2 * self.capacity))
-        return <char*>self.view.buffer.buf + self.n * self.view.buffer.itemsize
+        return self.data + self.n * self.itemsize
 
     cdef int move(self, Py_ssize_t capacity) except -1:
+        cdef Py_buffer buffer
         array = empty(capacity, self.dtype)
-        cdef View view = view_of(array, 1, True)
+        PyObject_GetBuffer(array, &buffer, PyBUF_WRITABLE)
         if self.n:
-            memcpy(view.buffer.buf, self.view.buffer.buf, self.n * view.buffer.itemsize)
-        self.array, self.view, self.capacity = array, view, capacity
+            memcpy(buffer.buf, self.data, self.n * self.itemsize)
+        self.array, self.capacity = array, capacity
+        self.data, self.itemsize = <char*>buffer.buf, buffer.itemsize
+        PyBuffer_Release(&buffer)
         return 0
 
     cdef object release(self):
-        if self.view is None:
+        """Hand over the items, and start again with none."""
+        if self.data == NULL:
             self.move(0)
-        self.view = None
+        array, self.array, self.data = self.array, None, NULL
         if self.n < self.capacity:
-            self.array.resize(self.n, refcheck=False)
-        return self.array
+            array.resize(self.n, refcheck=False)
+        self.n = self.capacity = 0
+        return array
 
 
 cdef GrowingArray growing_array(dtype):

@@ -1,47 +1,57 @@
 # Checking x, and turning integers and time stamps into doubles without losing their precision.
 
-cdef Py_ssize_t find_step_back(const Samples* x, Py_ssize_t* work) except -2 nogil:
+cdef inline bint ticks_fall(const int64_t* ticks, Py_ssize_t count) noexcept nogil:
+    cdef int64_t falls = 0
+    cdef Py_ssize_t i
+    for i in range(1, count):
+        falls |= -<int64_t>(ticks[i] < ticks[i - 1])
+    return falls != 0
+
+
+cdef inline bint is_out_of_order(const Samples* x, Py_ssize_t start, int count) noexcept nogil:
+    """Whether up to BLOCK positions fall, or are not finite. Ticks are compared unrounded."""
     cdef double[BLOCK] spare
-    cdef const double* values
-    cdef Py_ssize_t start = 0, count, i
-    cdef int64_t falls
+    cdef int64_t falls = 0
+    cdef Py_ssize_t i
+    if x.dtype == INT64 and x.stride == sizeof(int64_t):
+        expect(0 <= start and count <= x.n - start)
+        return ticks_fall(<const int64_t*>x.data + start, count)
+    cdef const double* values = read(x, start, count, spare)
+    for i in range(1, count):
+        falls |= <int64_t>(values[i - 1] <= values[i]) - 1
+    return falls != 0 or not (-LARGEST <= values[0] and values[count - 1] <= LARGEST)
+
+
+cdef Py_ssize_t find_step_back(const Samples* x, Py_ssize_t* work) except -2 nogil:
+    """The first index at which x falls or is not finite, or -1."""
+    cdef Py_ssize_t start = 0
+    cdef int count, i
     while start < x.n:
-        count = min(BLOCK, x.n - start)
-        values = read(x, start, count, spare)
-        require_finite(values, count)
-        falls = 0
-        for i in range(1, count):
-            falls |= -<int64_t>(values[i] < values[i - 1])
-        if falls:
-            for i in range(1, count):
-                if values[i] < values[i - 1]:
+        count = <int>min(BLOCK, x.n - start)
+        if is_out_of_order(x, start, count):
+            for i in range(count):
+                if is_out_of_order(x, start, i + 1):
                     return start + i
         start += BLOCK - 1  # blocks overlap, so that every pair of neighbours shares one
         poll_interrupt(work, count)
     return -1
 
 
-cdef Py_ssize_t count_from_origin(
+cdef int count_from_origin(
     const int64_t* ticks, Py_ssize_t n, int64_t origin, double multiplier, double divisor,
     double* positions, Py_ssize_t* work,
-) except -2 nogil:
+) except -1 nogil:
+    """Return whether the ticks never fall."""
     cdef Py_ssize_t start = 0, stop, i
-    cdef uint64_t elapsed
-    cdef int64_t falls = 0
     while start < n:
         stop = min(start + BLOCK, n)
-        for i in range(max(start, 1), stop):
-            falls |= -<int64_t>(ticks[i] < ticks[i - 1])
-        if falls:
-            for i in range(max(start, 1), stop):
-                if ticks[i] < ticks[i - 1]:
-                    return i
+        if ticks_fall(ticks + start, min(stop + 1, n) - start):
+            return False
         for i in range(start, stop):
-            elapsed = <uint64_t>ticks[i] - <uint64_t>origin
-            positions[i] = to_double(elapsed) * multiplier / divisor
+            positions[i] = to_double(<uint64_t>ticks[i] - <uint64_t>origin) * multiplier / divisor
         poll_interrupt(work, stop - start)
         start = stop
-    return -1
+    return True
 
 
 cdef inline double to_double(uint64_t whole) noexcept nogil:
@@ -51,40 +61,44 @@ cdef inline double to_double(uint64_t whole) noexcept nogil:
     return (high - (ldexp(1, 84) + ldexp(1, 52))) + low
 
 
-def check_positions(x, offsets, positions=None, double multiplier=1, double divisor=1, origin=None):
-    """The first index at which x falls within a series, or -1.
-
-    Given `positions`, x is int64 ticks, and they are written there as counted from `origin`, by
-    default each series' first.
-    """
-    cdef View x_view = view_of(x, 1), positions_view
-    cdef Samples samples = x_view.along(0), part
-    cdef Offsets batch = Offsets(offsets, samples.n)
-    cdef const int64_t* ticks = NULL
-    cdef double* target = NULL
-    cdef bint has_origin = origin is not None
-    cdef int64_t fixed_origin = origin if has_origin else 0
-    cdef Py_ssize_t start, stop, i, work = 0, fault = -1
-    if positions is not None:
-        positions_view = view_of(positions, 1, True)
-        ticks = <const int64_t*>x_view.contiguous(INT64, samples.n)
-        target = <double*>positions_view.contiguous(FLOAT64, samples.n)
+def first_step_back(x, offsets):
+    """The first index at which x falls within a series or is not finite, or -1."""
+    cdef View view = view_of(x, 1)
+    cdef Samples samples = view.along(0), part
+    cdef Offsets series = Offsets(offsets, samples.n)
+    cdef Py_ssize_t start = 0, stop, i, work = 0, fault = -1
     with nogil:
-        for i in range(batch.n_series):
-            if not batch.locate(i, &start, &stop):
-                continue
-            if target == NULL:
+        for i in range(series.n_series):
+            if series.locate(i, &start, &stop):
                 part = part_of(samples, start, stop)
                 fault = find_step_back(&part, &work)
-            else:
-                fault = count_from_origin(
+                if fault >= 0:
+                    break
+    return start + fault if fault >= 0 else -1
+
+
+def count_from_origins(x, offsets, double multiplier, double divisor, origin):
+    """int64 ticks as doubles that count from `origin`, by default each series' first tick.
+
+    Returns None if they fall within a series.
+    """
+    cdef View view = view_of(x, 1)
+    cdef Py_ssize_t n = view.buffer.shape[0], start, stop, i, work = 0
+    cdef const int64_t* ticks = <const int64_t*>view.contiguous(INT64, n)
+    cdef Offsets series = Offsets(offsets, n)
+    cdef GrowingArray result = growing_array(float64)
+    cdef double* positions = <double*>result.room_for(n)
+    cdef bint has_origin = origin is not None, is_in_order = True
+    cdef int64_t fixed_origin = origin if has_origin else 0
+    with nogil:
+        for i in range(series.n_series):
+            if is_in_order and series.locate(i, &start, &stop):
+                is_in_order = count_from_origin(
                     ticks + start, stop - start, fixed_origin if has_origin else ticks[start],
-                    multiplier, divisor, target + start, &work,
+                    multiplier, divisor, positions + start, &work,
                 )
-            if fault >= 0:
-                fault += start
-                break
-    return fault
+    result.n = n
+    return result.release() if is_in_order else None
 
 
 cdef struct Limit:

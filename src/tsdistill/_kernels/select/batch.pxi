@@ -29,6 +29,7 @@ cdef inline Samples column_of(const Series* series, Py_ssize_t column) noexcept 
 
 
 @cython.final
+@cython.no_gc
 cdef class BatchView:
     """A hold on the arrays of a `reduce._batch.Batch`."""
 

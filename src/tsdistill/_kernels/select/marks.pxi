@@ -42,12 +42,20 @@ cdef Py_ssize_t count_marks(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
     return total
 
 
+cdef inline Py_ssize_t list_word(uint64_t bits, Py_ssize_t start, int64_t* indices) noexcept nogil:
+    """Write eight indices and return how many count. The next word overwrites the surplus."""
+    cdef uint8_t[8] places
+    cdef Py_ssize_t i
+    memcpy(places, places_in(bits), 8)
+    for i in range(8):
+        indices[i] = start + places[i]
+    return bits * LOW_BITS >> 56  # the sum of the bytes
+
+
 cdef int list_marks(
     const uint8_t* marks, Py_ssize_t n, Py_ssize_t origin, int64_t* indices, Py_ssize_t n_marked
 ) except -1 nogil:
-    """Eight indices are written for each word, and the next word overwrites the surplus."""
-    cdef Py_ssize_t start = 0, count = 0, work = 0, word, i
-    cdef uint8_t[8] places
+    cdef Py_ssize_t start = 0, count = 0, work = 0, word
     cdef uint64_t bits
     while start + 64 <= n and count + 64 <= n_marked:
         bits = 0
@@ -56,14 +64,15 @@ cdef int list_marks(
         if bits:
             for word in range(8):
                 bits = word_at(marks + start + 8 * word)
-                memcpy(places, places_in(bits), 8)
-                for i in range(8):
-                    indices[count + i] = origin + start + 8 * word + places[i]
-                count += bits * LOW_BITS >> 56  # the sum of the bytes
+                count += list_word(bits, origin + start + 8 * word, indices + count)
             poll_interrupt(&work, 256)
         start += 64
     while start < n and count < n_marked:
-        if start + 8 <= n and word_at(marks + start) == 0:
+        bits = word_at(marks + start) if start + 8 <= n else 1
+        if bits == 0:
+            start += 8
+        elif start + 8 <= n and count + 8 <= n_marked:
+            count += list_word(bits, origin + start, indices + count)
             start += 8
         else:
             indices[count] = origin + start

@@ -5,7 +5,11 @@
 
 from libc.stdlib cimport calloc
 
+cdef enum:
+    WORTH_RELEASING_GIL = 500  # samples
 
+
+@cython.no_gc
 cdef class Selector:
     """Lists the samples that it keeps, in order, in `kept`. An instance runs once."""
 
@@ -39,7 +43,6 @@ cdef class Selector:
         cdef BatchView view = BatchView.__new__(BatchView, batch)
         cdef Series series
         cdef bint is_shared = share is not None
-        cdef Py_ssize_t i
         self.kept = growing_array(intp)
         if first < stop:
             view.locate(stop - 1, &series)
@@ -49,17 +52,27 @@ cdef class Selector:
         if is_shared:
             self.start, self.stop = self.start + share[0], self.start + share[1]
         self.begin(batch)
-        with nogil:
-            for i in range(first, stop):
-                if view.locate(i, &series):
-                    if is_shared:
-                        series.share_start = self.start - series.origin
-                        series.share_stop = self.stop - series.origin
-                    self.check(&series)
-                    self.select(&series)
-                poll_interrupt(&self.work, 20)
-            self.finish()
+        if (self.stop - self.start) * view.whole.n_columns < WORTH_RELEASING_GIL:
+            self.select_all(view, first, stop, is_shared)
+        else:
+            with nogil:
+                self.select_all(view, first, stop, is_shared)
         return self.kept.release()
+
+    cdef int select_all(
+        self, BatchView view, Py_ssize_t first, Py_ssize_t stop, bint is_shared
+    ) except -1 nogil:
+        cdef Series series
+        cdef Py_ssize_t i
+        for i in range(first, stop):
+            if view.locate(i, &series):
+                if is_shared:
+                    series.share_start = self.start - series.origin
+                    series.share_stop = self.stop - series.origin
+                self.check(&series)
+                self.select(&series)
+            poll_interrupt(&self.work, 20)
+        return self.finish()
 
     cdef inline int check(self, const Series* series) except -1 nogil:
         if not (
