@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from tsdistill._input.frames import column_names, columns_of, is_frame, unwrap_arrow
 from tsdistill._kernels import kernels
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-Indices: TypeAlias = "np.ndarray[Any, np.dtype[np.intp]]"
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Indices: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 
 #: The greatest magnitude accepted. Differences and short sums of such values cannot overflow.
 LARGEST = 1e300

@@ -59,6 +59,7 @@ class Batch:
     max_gap: Limit | None = None
     max_interval: Limit | None = None
     residuals: Array | None = None  # what float64 rounds off integers
+    reads_residuals: bool = False  # the kernel adds them itself, as a stream must
     stamps: Array | None = None  # the user's x, for messages
     pinned: Indices | None = None  # rows that are kept in addition to `n_points`
 

@@ -94,7 +94,7 @@ def rebased(batch: Batch) -> Batch:
     Where they stray too far from it for that, a fine tolerance cuts the piece, and a coarse one
     gives up as much as the rounding could take.
     """
-    if batch.residuals is None:
+    if batch.residuals is None or batch.reads_residuals:
         return batch
     values = _from_first_of_piece(batch)
     has_bound = batch.epsilon is not None and batch.n_points is None

@@ -9,8 +9,15 @@ from libc.stdint cimport (
 from libc.string cimport memcpy, memmove, memset
 
 cdef extern from "<assert.h>" nogil:
+    """
+    #ifdef NDEBUG
+    #define tsdistill_expect(holds) ((void)(holds))
+    #else
+    #define tsdistill_expect(holds) assert(holds)
+    #endif
+    """
     # Raw pointers escape Cython's bounds checks, so checked builds test their ranges with this.
-    void expect "assert"(bint holds)
+    void expect "tsdistill_expect"(bint holds)
 
 ctypedef fused real:
     float
