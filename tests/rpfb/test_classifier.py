@@ -50,7 +50,7 @@ def test_finds_the_one_channel_that_matters():
 @pytest.mark.parametrize("length", [1, 2, 3, 200])
 def test_constant_series_are_told_apart_by_level(length):
     X = np.repeat([[1.0], [1.1], [1.2], [5.0], [5.1], [5.2]], length, axis=1)
-    model = td.RPFBClassifier(seed=0).fit(X, list("aaabbb"))
+    model = td.RPFBClassifier(axis=-1, seed=0).fit(X, list("aaabbb"))
     assert model.predict(X + 0.03).tolist() == list("aaabbb")
 
 
@@ -98,7 +98,7 @@ def test_labels_come_back_as_given(names):
         ([1, "1", 2, "2"], "all integers or all strings"),
         ([0.1, 0.2, 0.3, 0.4], "regressor"),
         (np.eye(4), "one label per case"),
-        (None, "one label per case"),
+        (None, "y is None"),
     ],
 )
 def test_bad_labels_are_refused_and_the_old_model_stays(labels, message):

@@ -78,7 +78,7 @@ def test_each_filter_gets_its_own_balanced_half_split():
             splits.append((frozenset(self.seen), frozenset(features[:, 0].astype(int) - 1)))
             return y[features[:, 0].astype(int) - 1]
 
-    rpfb = td.RPFB(5, features="last").fit(X)
+    rpfb = td.RPFB(5, features="last", axis=-1).fit(X)
     assert td.score_filters(rpfb, X, y, classifier=Spy(), seed=0).tolist() == [1] * 5
     assert len(set(splits)) == 5
     assert [len(drawn) for drawn in {fitted | held for fitted, held in splits}] == [14]
@@ -135,10 +135,17 @@ def test_bad_arguments_are_named(arguments):
         td.distill(td.RPFB(10).fit(X), X, y, **arguments)
 
 
-def test_a_lone_case_is_an_error_only_where_classes_are_split():
+@pytest.mark.parametrize("method", ["entropy", "ridge"])
+def test_a_class_of_one_case_is_kept_in_a_distilled_model(method):
     X, y = tones()
-    labels = ["lone", *map(str, y[1:])]
-    with pytest.raises(ValueError, match="class 'lone' has only one case"):
-        td.RPFBClassifier(16, keep=0.5).fit(X, labels)
-    for model in (td.RPFBClassifier(16), td.RPFBClassifier(16, keep=0.5, method="ridge")):
-        assert "lone" in model.fit(X, labels).classes_
+    model = td.RPFBClassifier(16, keep=0.5, method=method).fit(X, ["lone", *map(str, y[1:])])
+    assert model.classes_.tolist() == ["0", "1", "2", "lone"]
+
+
+def test_a_class_of_one_case_sits_out_the_scoring():
+    X = np.random.default_rng(0).normal(size=(41, 100))
+    X[21:] *= 3
+    rpfb = td.RPFB(16, seed=0).fit(X)
+    assert td.score_filters(rpfb, X, ["lone"] + ["quiet"] * 20 + ["loud"] * 20, seed=0).max() == 1
+    with pytest.raises(ValueError, match="fewer than two classes have two cases"):
+        td.score_filters(rpfb, X, ["lone"] + ["rest"] * 40)

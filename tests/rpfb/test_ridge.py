@@ -1,39 +1,171 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge, RidgeCV
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
+from tsdistill.rpfb.labels import class_targets
 from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Scaling, solve_ridge
+from tsdistill.rpfb.ridge import Supervision, fit_ridge, model
+from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram
+from tsdistill.rpfb.ridge.scaling import Scaling
+from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem
 
-PENALTIES = 10.0 ** np.arange(-4, 3)
+PENALTIES = 10.0 ** np.arange(-5, 6)
 
 
-def problem(n_cases, n_features, signal):
+def problem(n_cases, n_features, signal=0.5, group_size=1, is_weighted=False):
     rng = np.random.default_rng(0)
     codes = np.minimum(np.arange(n_cases) % 4, 2)  # of unequal sizes
     raw = rng.normal(size=(n_cases, 20)) @ rng.normal(size=(20, n_features))
     raw += rng.normal(size=raw.shape) + signal * rng.normal(size=(3, n_features))[codes]
-    return raw + 5, codes, 2 * np.eye(3)[codes] - 1
+    weights = rng.uniform(0.1, 3, n_cases) if is_weighted else np.ones(n_cases)
+    groups = rng.permutation(n_cases) // group_size
+    return raw + 5, Supervision(class_targets(codes), weights / weights.mean(), groups, codes)
 
 
-@pytest.mark.parametrize("shape", [(40, 300), (150, 200), (200, 150), (500, 30)])
-@pytest.mark.parametrize("signal", [0.05, 0.5])
-def test_agrees_with_scikit_learns_leave_one_out_ridge(shape, signal):
-    features, codes, targets = problem(*shape, signal)
-    Scaling(features, codes)
-    weights, intercepts = solve_ridge(features, codes, Progress(False))
-    fits = [RidgeCV([penalty]).fit(features, targets) for penalty in PENALTIES]
-    (same,) = [fit for fit in fits if np.allclose(fit.coef_.T, weights, atol=1e-7)]
-    np.testing.assert_allclose(intercepts, same.intercept_, atol=1e-8)
-    assert -same.best_score_ <= 1.01 * min(-fit.best_score_ for fit in fits)
+def outside_ridge(features, known, penalty, rows=slice(None)):
+    return Ridge(penalty).fit(features[rows], known.targets[rows], known.weights[rows])
 
 
-def test_further_blocks_count_as_fully_as_the_first():
-    raw, codes, targets = problem(600, 50, 0.5)
+def refitted_scores(features, known, penalty, parts, rows):
+    """The plain way: a ridge without each part."""
+    scores = np.empty(known.targets.shape)
+    for part in np.unique(parts[rows]):
+        ridge = outside_ridge(features, known, penalty, parts != part)
+        scores[parts == part] = ridge.predict(features[parts == part])
+    return scores[rows]
+
+
+def fit(raw, known, **options):
+    rng = np.random.default_rng(0)
+    return fit_ridge(raw.__getitem__, raw.shape[1], known, rng, Progress(False), **options)
+
+
+@pytest.mark.parametrize("size", [1, 33, 256, 600])
+def test_the_factor_agrees_with_numpys(size):
+    vectors = np.random.default_rng(0).normal(size=(size, 50))
+    gram = np.zeros((size, size))
+    add_gram(gram, vectors)
+    whole = vectors @ vectors.T + 2 * np.eye(size)
+    factor = Cholesky(np.tril(gram), 2.0)
+    assert_allclose(factor.solve(vectors), np.linalg.solve(whole, vectors), atol=1e-10)
+    first = size // 2
+    inverse = np.linalg.inv(np.linalg.cholesky(whole))
+    assert_allclose(factor.inverse_from(first), inverse[first:, first:], atol=1e-10)
+
+
+@pytest.mark.parametrize(("group_size", "n_judged"), [(1, 40), (1, 15), (7, 40)])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_the_dual_system_equals_refitting(group_size, n_judged, is_weighted):
+    features, known = problem(40, 100, group_size=group_size, is_weighted=is_weighted)
+    solution = DualSystem(features, known, n_judged).solve(30.0)
+    whole = outside_ridge(features, known, 30.0)
+    assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
+    assert_allclose(solution.intercepts, whole.intercept_, atol=1e-9)
+    expected = refitted_scores(features, known, 30.0, known.groups, slice(-n_judged, None))
+    assert_allclose(solution.held_out, expected, atol=1e-9)
+
+
+def test_the_primal_system_equals_refitting():
+    features, known = problem(200, 30, is_weighted=True)
+    folds, judged = np.arange(200) % 3, np.array([0, 1, 4, 6, 199])
+    system = PrimalSystem(3, 2, features[judged], folds[judged])
+    for rows in np.s_[:70, 70:]:
+        system.add(features[rows], known.targets[rows], known.weights[rows], folds[rows])
+    solution, whole = system.solve(30.0), outside_ridge(features, known, 30.0)
+    assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
+    assert_allclose(solution.intercepts, whole.intercept_, atol=1e-9)
+    expected = refitted_scores(features, known, 30.0, folds, judged)
+    assert_allclose(solution.held_out, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("signal", [0, 0.2, 3])
+def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
+    raw, known = problem(60, 200, signal)
+    ridge, held_out = fit(raw, known)
     scaled = raw.copy()
-    scaling = Scaling(scaled[:100], codes[:100])
-    others = [(scaling.apply(scaled[rows]), codes[rows]) for rows in np.s_[100:350, 350:]]
-    ridge = scaling.ridge(*solve_ridge(scaled[:100], codes[:100], Progress(False), others))
+    Scaling(scaled, known)
+    system = DualSystem(scaled, known, 60)
+    least = min(np.square(system.held_out(p) - known.targets).sum() for p in PENALTIES)
+    assert np.square(held_out.scores - held_out.targets).sum() <= 1.01 * least
     scores = ridge.scores(raw)
-    fits = [Ridge(penalty).fit(scaled, targets).predict(scaled) for penalty in PENALTIES]
-    assert sum(np.allclose(fit, scores, atol=1e-8) for fit in fits) == 1
+    fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
+    assert sum(np.allclose(fit, scores, atol=1e-7) for fit in fits) == 1
+
+
+def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
+    monkeypatch.setattr(model, "_ENOUGH_JUDGED", 20)
+    monkeypatch.setattr(model, "_CASES_PER_BLOCK", 150)
+    raw, known = problem(600, 30, is_weighted=True)
+    asked = []
+
+    def features_of(rows):
+        asked.append(rows)
+        return raw[rows]
+
+    ridge, _ = fit_ridge(features_of, 30, known, np.random.default_rng(0), Progress(False))
+    assert sorted(np.concatenate(asked)) == list(range(600))
+    assert max(map(len, asked)) <= 150
+    scaled = Scaling(raw[asked[0]], known.sample(asked[0])).apply(raw.copy())
+    scores = ridge.scores(raw)
+    fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
+    assert any(np.allclose(fit, scores, atol=1e-8) for fit in fits)
+
+
+@pytest.mark.parametrize("shape", [(80, 200), (300, 100)])
+def test_each_output_can_have_its_own_penalty(shape):
+    rng = np.random.default_rng(0)
+    raw = rng.uniform(-1, 1, (shape[0] + 200, 10)) @ np.repeat(np.eye(10), shape[1] // 10, axis=1)
+    raw += 1e-3 * rng.normal(size=raw.shape)
+    targets = np.c_[raw[:, 0], rng.normal(size=len(raw))]
+    n = shape[0]
+    known = Supervision(targets[:n], np.ones(n), np.arange(n), np.zeros(n, np.intp))
+    own, shared = (
+        fit(raw[:n], known, shares_penalty=shares)[0].scores(raw[n:].copy())[:, 0]
+        for shares in (False, True)
+    )
+    assert np.abs(own - raw[n:, 0]).max() < 0.01 < np.abs(shared - raw[n:, 0]).max()
+
+
+def test_float32_agrees_with_float64():
+    raw, known = problem(300, 500)
+    scores = [fit(raw.astype(dtype), known)[0].scores(raw.copy()) for dtype in "fd"]
+    assert_allclose(*scores, atol=1e-3)
+
+
+def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
+    raw, known = problem(100, 10)
+    raw[:, 0] = np.eye(100)[0] * 10  # its mean is 0.1, and its deviation sqrt(0.99)
+    raw[:, 1] = 0.1 + 1e-17 * np.arange(100)  # varies by rounding alone
+    ridge = fit(raw, known)[0]
+    assert_allclose([ridge.lower[0], ridge.upper[0]], 0.1 + np.array([-2, 2]) * 0.99**0.5)
+    assert not ridge.weights[1].any()
+    wild, bound = raw[:1].copy(), raw[:1].copy()
+    wild[0, 0], bound[0, 0] = 1e9, ridge.upper[0]
+    assert np.array_equal(ridge.scores(wild), ridge.scores(bound))
+    Scaling(raw, known)
+    assert_allclose(raw.mean(axis=0), 0, atol=1e-12)
+    assert raw.var(axis=0).sum() == pytest.approx(1)
+
+
+def test_scaling_favours_features_that_tell_the_classes():
+    raw, known = problem(400, 10, signal=0)
+    raw[:, 0] = known.strata + 0.1 * raw[:, 0] / raw[:, 0].std()
+    Scaling(raw, known)
+    assert raw[:, 0].std() > 2 * raw[:, 1:].std(axis=0).max()
+
+
+def test_a_sample_has_more_of_a_rare_stratum_but_weighs_it_as_the_whole_does():
+    strata = (np.arange(10_000) < 30).astype(np.intp)
+    known = Supervision(class_targets(strata), np.ones(10_000), np.arange(10_000), strata)
+    sample = known.sample(known.draw(1000, np.random.default_rng(0)))
+    assert np.bincount(sample.strata).tolist() == [997, 30]
+    assert np.average(sample.strata, weights=sample.weights) == pytest.approx(0.003)
+
+
+@pytest.mark.parametrize("n_features", [10, 100])
+def test_a_stratum_within_one_group_is_not_judged(n_features):
+    raw, known = problem(40, n_features)
+    groups = np.where(known.strata == 0, 0, 1 + np.arange(40) // 8)
+    held_out = fit(raw, Supervision(known.targets, known.weights, groups, known.strata))[1]
+    assert (held_out.targets > 0).sum(axis=0).tolist() == [0, 10, 20]

@@ -1,57 +1,63 @@
-"""RPFBClassifier: pooled features, optional distillation and a ridge."""
+"""RPFBClassifier: a ridge for each class against the rest, with calibrated probabilities."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array, Indices
-from tsdistill._storage import Record, Stored, arrays_of, read_stored, values
-from tsdistill._threads import count_workers, run_parts
-from tsdistill.rpfb.cases import Cases, as_cases
-from tsdistill.rpfb.distillation import METHODS, count_kept, distill
-from tsdistill.rpfb.features import RPFB, NotFittedError, filter_count
-from tsdistill.rpfb.labels import as_labels, check_comparable, encode_classes
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Ridge, Scaling, solve_ridge
-from tsdistill.rpfb.sampling import Seed, generator_of, sample_of_cases
+from tsdistill._docstrings import documented
+from tsdistill._input.arrays import Array
+from tsdistill._storage import Record, floats, values
+from tsdistill.rpfb.cases import training_cases
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted, ridge_scores
+from tsdistill.rpfb.labels import as_labels, check_comparable, class_targets, encode_classes
+from tsdistill.rpfb.ridge import Supervision
+from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
+from tsdistill.rpfb.sampling import Seed
+from tsdistill.rpfb.weighting import case_weights, counted_cases, weigh_classes
 
-_FLOAT64 = np.dtype(np.float64)
-_FILTER_STEPS_PER_REPORT = 1 << 31
-_CASES_PER_FIT_BLOCK = 4096
-_VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
+_documented = documented(**ESTIMATOR_PARAMETERS)
 
 
-class Fitted(NamedTuple):
-    """Replaced as a whole, so that a failed fit leaves the old model usable."""
-
-    rpfb: RPFB
-    classes: Array
-    ridge: Ridge
-
-
-class _Labels(NamedTuple):
+class _Classes(NamedTuple):
     classes: Annotated[Array, values("biufUS", "targets")]
+    # Probabilities are softmax(sharpness * scores). Version 1 has none.
+    sharpness: Annotated[float | None, floats(low=0, high=1e100)] = None
 
 
-class RPFBClassifier(Stored):
-    """Classify series by a ridge on pooled filter-bank features.
+@_documented
+class RPFBClassifier(Estimator):
+    """Classify series by a ridge on the pooled features of a random filter bank.
+
+    It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
+    checked by `fit`.
 
     Parameters
     ----------
-    n_filters : int
-        Filters to draw.
-    keep : float or int
-        The share or count of them to keep, as for `distill`. Prediction runs only those.
-    method : {"entropy", "ridge"}
-        How to choose them, as for `distill`.
-    seed : int, numpy.random.Generator or None
-    progress : bool
-        Whether `fit` reports on standard error.
+    {n_filters}
+    {keep}
+    {method}
+    class_weight : "balanced" or dict, optional
+        A factor on the weight of each class's cases. ``"balanced"`` makes the classes count
+        equally: a rare one is then found more often, at the price of more false alarms.
+        Probabilities are those of a world in which the classes are as common as they count.
+    {axis}
+    {nan_policy}
+    {seed}
+    {progress}
+
+    See Also
+    --------
+    RPFBRegressor : Predict numbers.
+    RPFB : The features, for any other model.
+
+    References
+    ----------
+    Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
+    NIPS 2017.
 
     Examples
     --------
@@ -63,176 +69,244 @@ class RPFBClassifier(Stored):
     ['noise', 'walk']
     """
 
-    _fitted: Fitted | None = None
+    _estimator_type = "classifier"  # what scikit-learn asked for before it had tags
+    class_weight: str | Mapping[Any, float] | None = None
 
     def __init__(
         self,
-        n_filters: int = 512,
+        n_filters: int | None = None,
         *,
         keep: float = 1.0,
         method: str = "entropy",
+        class_weight: str | Mapping[Any, float] | None = None,
+        axis: int | None = None,
+        nan_policy: str = "raise",
         seed: Seed = None,
         progress: bool = False,
     ) -> None:
-        self.n_filters = filter_count(n_filters)
-        count_kept(keep, self.n_filters)
+        self.n_filters = n_filters
         self.keep = keep
-        self.method = one_of(method, "method", METHODS)
+        self.method = method
+        self.class_weight = class_weight
+        self.axis = axis
+        self.nan_policy = nan_policy
         self.seed = seed
         self.progress = progress
 
     @property
-    def _model(self) -> Fitted:
-        if self._fitted is None:
-            raise NotFittedError("this RPFBClassifier is not fitted yet: call .fit(X, y) first")
-        return self._fitted
-
-    @property
     def classes_(self) -> Array:
-        """The sorted labels, in the order of the columns of `decision_function`."""
-        return self._model.classes.copy()
+        """The sorted labels, in the order of the columns of `predict_proba`."""
+        return self._model.outputs.classes.copy()
 
-    @property
-    def rpfb_(self) -> RPFB:
-        """A copy of the fitted `RPFB`, which has only the filters that were kept."""
-        return RPFB._of(self._model.rpfb._filters)
-
-    def __repr__(self) -> str:
-        return f"RPFBClassifier({self.n_filters}, keep={self.keep}, method={self.method!r})"
-
+    @_documented
     def fit(
-        self, X: ArrayLike, y: ArrayLike, *, workers: int = 1, progress: bool = False
-    ) -> RPFBClassifier:
-        """Draw the filters, distil them if `keep` asks for it, and fit the ridge.
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        workers: int = 1,
+        progress: bool = False,
+    ) -> Self:
+        """Draw the filters, distil them if `keep` asks for it, fit the ridge and calibrate it.
 
         Parameters
         ----------
-        X : array_like, shape (cases, time) or (cases, channels, time)
-            Or a list of cases of unequal length. A missing or infinite value is a ValueError.
-        y : array_like, shape (cases,)
-            Integers or strings, of at least two classes.
-        workers : int
-            Threads for computing features, or -1 for all CPUs. The model does not depend on it.
+        {X}
+        {labels}
+        {sample_weight}
+        {groups}
+        {workers}
         progress : bool
             Report on standard error, even if the constructor did not ask for it.
 
         Returns
         -------
-        RPFBClassifier
-            This object.
+        self
+            If fitting fails, it stays as it was.
+
+        See Also
+        --------
+        predict, predict_proba : Use the fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> X, y = np.random.default_rng(0).normal(size=(12, 50)), ["a", "b"] * 6
+        >>> td.RPFBClassifier(8).fit(X, y, groups=np.arange(12) // 4).classes_.tolist()
+        ['a', 'b']
         """
-        cases: Any = as_cases(X)
+        cases = training_cases(X, self.axis, self.nan_policy)
         classes, codes = encode_classes(y, len(cases))
-        rng, is_shown = generator_of(self.seed), progress or self.progress
-        rpfb = RPFB(self.n_filters, seed=rng).fit(cases)
-        rpfb = distill(
-            rpfb,
-            cases,
-            classes[codes],
-            keep=self.keep,
-            method=self.method,
-            seed=rng,
-            workers=workers,
-            progress=is_shown,
+        weights = case_weights(sample_weight, len(cases))
+        weights = weigh_classes(self.class_weight, classes, codes, weights)
+        cases, labels, weights, numbers = counted_cases(cases, classes[codes], weights, groups)
+        classes, codes = encode_classes(labels, len(cases))
+        supervision = Supervision(class_targets(codes), weights, numbers, strata=codes)
+        rpfb, ridge, held_out = self._learn(
+            cases, supervision, shares_penalty=True, workers=workers, progress=progress
         )
-        ridge = _fit_ridge(rpfb, cases, codes, rng, workers, Progress(is_shown))
-        self._fitted = Fitted(rpfb, classes, ridge)
+        priors = np.bincount(codes, weights) / len(codes)
+        sharpness, offsets = calibrate(held_out, priors)
+        ridge = ridge._replace(intercepts=ridge.intercepts + offsets)
+        self._adopt(Fitted(rpfb, _Classes(classes, sharpness), ridge), X)
         return self
 
-    def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
-        """Score each case for each class: about 1 for its own class and -1 for the others.
+    @_documented
+    def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
+        """Return the most probable class of each case, the first of ties.
+
+        Parameters
+        ----------
+        {X}
+        {workers}
+
+        Returns
+        -------
+        ndarray, shape (cases,)
+            Labels from `classes_`. No cases give an empty array.
+
+        See Also
+        --------
+        predict_proba : How sure it is.
+
+        Examples
+        --------
+        >>> import tsdistill as td
+        >>> model = td.RPFBClassifier(seed=0).fit([[1, 2, 3], [3, 2, 1]], ["up", "down"])
+        >>> model.predict([[1, 2, 3]]).tolist()
+        ['up']
+        """
+        model = self._model
+        return model.outputs.classes[ridge_scores(model, X, workers).argmax(axis=1)]
+
+    @_documented
+    def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
+        """Return the probability of each class, for cases like those that were fitted on.
+
+        Parameters
+        ----------
+        {X}
+        {workers}
 
         Returns
         -------
         ndarray of float64, shape (cases, classes)
-            With two classes, as in scikit-learn, shape (cases,): the score of ``classes_[1]``.
+            Each row adds up to 1. The columns are in the order of `classes_`.
+
+        Raises
+        ------
+        ValueError
+            If the model was stored in format version 1, which has no calibration.
+
+        See Also
+        --------
+        predict : The most probable class.
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> X, y = np.random.default_rng(0).normal(size=(40, 100)), np.arange(40) % 2
+        >>> X[y == 1] *= 3
+        >>> td.RPFBClassifier(seed=0).fit(X[2:], y[2:]).predict_proba(X[:2]).round(1)
+        array([[1., 0.],
+               [0., 1.]])
         """
-        scores = _scores(self._model, X, workers)
-        return scores[:, 1].copy() if scores.shape[1] == 2 else scores
-
-    def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
-        """Return the label with the highest score for each case of `X`, the first of ties."""
         model = self._model
-        return model.classes[_scores(model, X, workers).argmax(axis=1)]
+        if model.outputs.sharpness is None:
+            raise ValueError(
+                "this model was stored in format version 1, which has no calibration: fit again "
+                "to get probabilities"
+            )
+        return probabilities(model.outputs.sharpness * ridge_scores(model, X, workers))
 
-    def score(self, X: ArrayLike, y: ArrayLike, *, workers: int = 1) -> float:
-        """Return the share of cases that `predict` labels as `y` does."""
-        classes = self._model.classes
-        cases: Any = as_cases(X)
-        labels = as_labels(y, "y", len(cases))
-        if len(labels) == 0:
-            raise ValueError("X has no cases: a score needs at least one")
-        check_comparable(labels, "y", classes, "the fitted classes")
-        return float(np.mean(self.predict(cases, workers=workers) == labels))
+    @_documented
+    def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
+        """Score each case for each class. The greater the score, the more probable the class.
 
-    def _is_fitted(self) -> bool:
-        return self._fitted is not None
+        Parameters
+        ----------
+        {X}
+        {workers}
 
-    def _arrays(self) -> dict[str, Any]:
-        rpfb, classes, ridge = self._model
-        return arrays_of(rpfb) | arrays_of(_Labels(classes)) | arrays_of(ridge)
+        Returns
+        -------
+        ndarray of float64, shape (cases, classes)
+            With two classes, as in scikit-learn, shape (cases,): above 0 for ``classes_[1]``.
+
+        See Also
+        --------
+        predict_proba : The scores as probabilities.
+
+        Examples
+        --------
+        >>> import tsdistill as td
+        >>> model = td.RPFBClassifier(seed=0).fit([[1, 2, 3], [3, 2, 1]], [1, 0])
+        >>> (model.decision_function([[1, 2, 3], [3, 2, 1]]) > 0).tolist()
+        [True, False]
+        """
+        scores = ridge_scores(self._model, X, workers)
+        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+
+    @_documented
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        workers: int = 1,
+    ) -> float:
+        """Return the share of cases that `predict` labels as `y` does.
+
+        Parameters
+        ----------
+        {X}
+        y : array_like, shape (cases,)
+            The true labels, of at least one case.
+        {sample_weight}
+        {workers}
+
+        Returns
+        -------
+        float
+
+        See Also
+        --------
+        predict : The labels themselves.
+
+        Examples
+        --------
+        >>> import tsdistill as td
+        >>> X = [[1, 2, 3], [3, 2, 1]]
+        >>> td.RPFBClassifier(seed=0).fit(X, ["up", "down"]).score(X, ["up", "up"])
+        0.5
+        """
+        predicted = self.predict(X, workers=workers)
+        labels = as_labels(y, "y", len(predicted))
+        weights = case_weights(sample_weight, len(predicted))
+        check_comparable(labels, "y", predicted, "the fitted classes")
+        return float(np.average(predicted == labels, weights=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only a pickle of version 1 comes here. Its outputs were the bare classes."""
+        vars(self).update(state)
+        if self._fitted is not None:
+            self._fitted = self._fitted._replace(outputs=_Classes(self._fitted.outputs))
 
     def _restore(self, record: Record) -> None:
-        rpfb, classes = read_stored(RPFB, record), record.read(_Labels).classes
-        record.require(rpfb.features == "pooled", "a classifier's 'features' must be pooled")
+        outputs = record.read(_Classes)
         record.require(
-            len(classes) >= 2 and (classes[:-1] < classes[1:]).all(),
+            len(outputs.classes) >= 2 and (outputs.classes[:-1] < outputs.classes[1:]).all(),
             "'classes' is not two or more labels in increasing order",
         )
-        ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter)
-        RPFBClassifier.__init__(self, rpfb.n_filters)
-        self._fitted = Fitted(rpfb, classes, ridge)
-
-
-def _fit_ridge(
-    rpfb: RPFB,
-    cases: Cases,
-    codes: Indices,
-    rng: np.random.Generator,
-    workers: int,
-    progress: Progress,
-) -> Ridge:
-    """Hold the features of a sample of cases; those of the rest pass by in blocks."""
-    n_features = rpfb.n_filters * rpfb.n_features_per_filter
-    held = sample_of_cases(codes, max(n_features, _CASES_PER_FIT_BLOCK), rng)
-    rest = np.delete(np.arange(len(cases)), held)
-    mean_cost = rpfb.n_filters * float(cases.lengths.mean())
-    cases_per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
-
-    def features_of(rows: Indices, n_done: int) -> Array:
-        features = np.empty((len(rows), n_features), np.float32)
-        for start in range(0, len(rows), cases_per_report):
-            part = slice(start, min(start + cases_per_report, len(rows)))
-            rpfb._filters.transform(cases[rows[part]], features[part], workers)
-            progress.report("cases transformed", n_done + part.stop, len(cases))
-        return features
-
-    features = features_of(held, 0)
-    scaling = Scaling(features, codes[held])
-
-    def others() -> Iterator[tuple[Array, Indices]]:
-        for start in range(0, len(rest), _CASES_PER_FIT_BLOCK):
-            rows = rest[start : start + _CASES_PER_FIT_BLOCK]
-            yield scaling.apply(features_of(rows, len(held) + start)), codes[rows]
-
-    solution = solve_ridge(features, codes[held], progress, others() if len(rest) else None)
-    return scaling.ridge(*solution)
-
-
-def _scores(model: Fitted, X: ArrayLike, workers: int) -> Array:
-    rpfb, classes, ridge = model
-    cases = rpfb._accept(X)
-    scores = np.empty((len(cases), len(classes)))
-    # Blocks are the same for any number of threads, since BLAS rounds by the shape of its task.
-    size = max(1, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights))
-    n_blocks = -(-len(cases) // size)
-    workers_per_block = workers if n_blocks < 2 * count_workers(workers) else 1
-
-    def run(start: int, stop: int) -> None:
-        for block in range(start, stop):
-            rows = slice(block * size, (block + 1) * size)
-            scores[rows] = ridge.scores(rpfb._transform(cases[rows], _FLOAT64, workers_per_block))
-
-    nanoseconds = 0.2 * rpfb.n_filters * float(cases.lengths.sum())
-    run_parts(run, n_blocks, nanoseconds, workers if workers_per_block == 1 else 1)
-    return scores
+        RPFBClassifier.__init__(self)
+        self._restore_with(record, outputs)

@@ -18,6 +18,7 @@ def as_labels(y: Any, name: str, n_cases: int | None = None) -> Array:
         y = y.tolist()  # None where masked
     # From a list, NumPy would quietly turn the numbers and NaN among strings into strings.
     labels = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    check_given(y, name)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
@@ -34,6 +35,14 @@ def as_labels(y: Any, name: str, n_cases: int | None = None) -> Array:
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise _missing_label(name, int(np.argmin(np.isfinite(labels))))
     return labels.astype(labels.dtype.newbyteorder("="), copy=False)
+
+
+def check_given(y: Any, name: str) -> None:
+    if y is None:
+        raise ValueError(
+            f"this call requires {name} to be passed, but the target {name} is None: pass one "
+            "label or value per case"
+        )
 
 
 def _missing_label(name: str, index: int) -> ValueError:
@@ -74,12 +83,22 @@ def encode_classes(y: Any, n_cases: int) -> tuple[Array, Indices]:
     """Return the sorted classes of training labels, and each case's position among them."""
     classes, codes = np.unique(as_labels(y, "y", n_cases), return_inverse=True)
     if len(classes) < 2:
-        raise ValueError(f"y must hold at least two classes, but has only {classes.tolist()}")
+        raise ValueError(
+            f"y has one class, {classes.tolist()}, among the cases that count: it needs at least "
+            "two classes"
+        )
     if len(classes) > _MOST_CLASSES:
         raise ValueError(f"y has {len(classes)} classes; the limit is {_MOST_CLASSES}: merge some")
     if classes.dtype.kind == "f" and 2 * len(classes) > n_cases and (classes % 1).any():
         raise ValueError(
-            f"y has {len(classes)} different fractional values, like measurements and unlike "
-            "classes: pass integers or strings, or fit a regressor on RPFB's features"
+            f"y has {len(classes)} different fractional values, like a continuous target and "
+            "unlike classes: pass integers or strings, or use the regressor, RPFBRegressor"
         )
     return classes, codes
+
+
+def class_targets(codes: Indices) -> Array:
+    """A ridge's targets: for each class, 1 for its own cases and -1 for the rest."""
+    targets = np.full((len(codes), codes.max() + 1), -1, np.int8)
+    targets[np.arange(len(codes)), codes] = 1
+    return targets

@@ -1,0 +1,55 @@
+"""What a fitted estimator listens to."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdistill._input.arrays import Array
+from tsdistill.rpfb.features import RPFB
+from tsdistill.rpfb.ridge import Ridge
+
+
+class Explanation(NamedTuple):
+    """The shares that channels and filters have in a model's scores.
+
+    A filter's share is that of its features' squared weights, each feature being measured against
+    its spread among the training cases. A channel gets the shares of the filters that it drives.
+    A model that learned nothing has equal shares for all its filters.
+
+    Attributes
+    ----------
+    channels : ndarray, shape (channels,)
+        The share of each channel. They add up to 1.
+    frequencies : ndarray, shape (filters,)
+        Of each filter, in cycles a step, from 0 to 0.5. Multiply by the sample rate for hertz.
+    weights : ndarray, shape (filters,)
+        The share of each filter. They add up to 1.
+
+    See Also
+    --------
+    RPFBClassifier.explain, RPFBRegressor.explain : Return one.
+    tsdistill.plot.importance : Draw one.
+
+    Examples
+    --------
+    >>> import numpy as np, tsdistill as td
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
+    >>> X[y == 1] += np.sin(2 * np.pi * 0.1 * np.arange(200))
+    >>> found = td.RPFBClassifier(seed=0).fit(X, y).explain()
+    >>> round(float(found.frequencies[found.weights.argmax()]), 1)
+    0.1
+    """
+
+    channels: Array
+    frequencies: Array
+    weights: Array
+
+
+def explain_ridge(rpfb: RPFB, ridge: Ridge) -> Explanation:
+    spreads = ridge.upper - ridge.lower  # a fixed number of standard deviations
+    sizes = np.abs(ridge.weights * spreads[:, np.newaxis]).reshape(rpfb.n_filters, -1)
+    merits = np.square(sizes / sizes.max()).sum(axis=1) if sizes.any() else np.ones(len(sizes))
+    weights = merits / merits.sum()
+    return Explanation(weights @ rpfb.channel_shares, rpfb.frequencies, weights)

@@ -1,0 +1,274 @@
+"""RPFBRegressor: a ridge for each of one or several real targets."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsdistill._docstrings import documented
+from tsdistill._input.arguments import one_of
+from tsdistill._input.arrays import LARGEST, Array, as_array, check_finite
+from tsdistill._storage import Record, flags, floats
+from tsdistill.rpfb.cases import training_cases
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted, ridge_scores
+from tsdistill.rpfb.labels import check_given
+from tsdistill.rpfb.ridge import Supervision
+from tsdistill.rpfb.sampling import Seed
+from tsdistill.rpfb.weighting import case_weights, counted_cases
+
+_documented = documented(**ESTIMATOR_PARAMETERS)
+
+
+class _Units(NamedTuple):
+    """Predictions are ``target_means + target_deviations * scores``."""
+
+    target_means: Annotated[Array, floats("targets", low=-2 * LARGEST, high=2 * LARGEST)]
+    target_deviations: Annotated[Array, floats("targets", low=0, high=2 * LARGEST)]
+    target_is_vector: Annotated[bool, flags()]  # whether y had one dimension
+
+
+@_documented
+class RPFBRegressor(Estimator):
+    """Predict numbers from series by a ridge on the pooled features of a random filter bank.
+
+    It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
+    checked by `fit`.
+
+    Parameters
+    ----------
+    {n_filters}
+    {keep}
+    method : {"ridge"}
+        How to choose the filters to keep: by their weight in one ridge on all, repeatedly.
+    {axis}
+    {nan_policy}
+    {seed}
+    {progress}
+
+    See Also
+    --------
+    RPFBClassifier : Predict labels.
+    RPFB : The features, for any other model.
+
+    References
+    ----------
+    Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
+    NIPS 2017.
+
+    Examples
+    --------
+    >>> import numpy as np, tsdistill as td
+    >>> rng = np.random.default_rng(0)
+    >>> periods = rng.uniform(10, 30, 100)
+    >>> X = np.sin(2 * np.pi * np.arange(200) / periods[:, None]) + rng.normal(0, 0.1, (100, 200))
+    >>> td.RPFBRegressor(seed=0).fit(X[:80], periods[:80]).score(X[80:], periods[80:]) > 0.99
+    True
+    """
+
+    _estimator_type = "regressor"  # what scikit-learn asked for before it had tags
+
+    def __init__(
+        self,
+        n_filters: int | None = None,
+        *,
+        keep: float = 1.0,
+        method: str = "ridge",
+        axis: int | None = None,
+        nan_policy: str = "raise",
+        seed: Seed = None,
+        progress: bool = False,
+    ) -> None:
+        self.n_filters = n_filters
+        self.keep = keep
+        self.method = method
+        self.axis = axis
+        self.nan_policy = nan_policy
+        self.seed = seed
+        self.progress = progress
+
+    @_documented
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        workers: int = 1,
+        progress: bool = False,
+    ) -> Self:
+        """Draw the filters, distil them if `keep` asks for it, and fit the ridge.
+
+        Parameters
+        ----------
+        {X}
+        y : array_like, shape (cases,) or (cases, targets)
+            Real numbers, in any unit for each target, of at least two cases. A missing one is a
+            ValueError that names its case.
+        {sample_weight}
+        {groups}
+        {workers}
+        progress : bool
+            Report on standard error, even if the constructor did not ask for it.
+
+        Returns
+        -------
+        self
+            If fitting fails, it stays as it was.
+
+        See Also
+        --------
+        predict : Use the fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> X = np.random.default_rng(0).normal(size=(12, 50))
+        >>> td.RPFBRegressor(8).fit(X, X[:, :2], groups=np.arange(12) // 4).predict(X).shape
+        (12, 2)
+        """
+        one_of(self.method, "method", ["ridge"])
+        cases = training_cases(X, self.axis, self.nan_policy)
+        given = _as_targets(y, len(cases))
+        weights = case_weights(sample_weight, len(cases))
+        cases, given, weights, numbers = counted_cases(cases, given, weights, groups)
+        if len(cases) < 2:
+            raise ValueError("X has one case that counts (n_samples=1): fitting needs at least two")
+        targets = given.reshape(len(cases), -1)
+        means, deviations = _moments(targets, weights)
+        standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
+        supervision = Supervision(standardised, weights, numbers, strata=np.zeros_like(numbers))
+        rpfb, ridge, _ = self._learn(
+            cases, supervision, shares_penalty=False, workers=workers, progress=progress
+        )
+        self._adopt(Fitted(rpfb, _Units(means, deviations, given.ndim == 1), ridge), X)
+        return self
+
+    @_documented
+    def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
+        """Return the predicted targets of each case.
+
+        Parameters
+        ----------
+        {X}
+        {workers}
+
+        Returns
+        -------
+        ndarray of float64, shape (cases,) or (cases, targets)
+            With as many dimensions as `y` had at `fit`. No cases give an empty array.
+
+        See Also
+        --------
+        score : Rate the predictions.
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> rng = np.random.default_rng(0)
+        >>> sizes = np.linspace(1, 3, 100)
+        >>> model = td.RPFBRegressor(seed=0).fit(rng.normal(0, sizes, (500, 100)).T, sizes)
+        >>> model.predict([rng.normal(0, 2, 500)]).round()
+        array([2.])
+        """
+        model = self._model
+        means, deviations, is_vector = model.outputs
+        predicted = means + deviations * ridge_scores(model, X, workers)
+        return predicted[:, 0] if is_vector else predicted
+
+    @_documented
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        workers: int = 1,
+    ) -> float:
+        """Return R²: 1 for exact predictions, 0 for those as good as the mean of `y`, or less.
+
+        Parameters
+        ----------
+        {X}
+        y : array_like, shape (cases,) or (cases, targets)
+            The true targets, of at least one case.
+        {sample_weight}
+        {workers}
+
+        Returns
+        -------
+        float
+            The mean over the targets. As in scikit-learn, a constant target scores 1 if it is
+            predicted exactly, and otherwise 0.
+
+        See Also
+        --------
+        predict : The predictions themselves.
+
+        Examples
+        --------
+        >>> import numpy as np, tsdistill as td
+        >>> X = np.random.default_rng(0).normal(size=(10, 50))
+        >>> td.RPFBRegressor(8).fit(X, [7] * 10).score(X, [6, 8] * 5)
+        0.0
+        """
+        predicted = self.predict(X, workers=workers)
+        weights = case_weights(sample_weight, len(predicted))
+        predicted = predicted.reshape(len(weights), -1)
+        targets = _as_targets(y, len(weights)).reshape(len(weights), -1)
+        if targets.shape != predicted.shape:
+            raise ValueError(
+                f"y has {targets.shape[1]} target(s), but the model predicts {predicted.shape[1]}"
+            )
+        errors = _root_mean_square(predicted - targets, weights)
+        deviations = _moments(targets, weights)[1]
+        with np.errstate(all="ignore"):
+            return float(
+                np.where(deviations > 0, 1 - (errors / deviations) ** 2, errors == 0).mean()
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _restore(self, record: Record) -> None:
+        units = record.read(_Units)
+        record.require(
+            len(units.target_means) == 1 or not units.target_is_vector,
+            "'target_is_vector' is set, but there are several targets",
+        )
+        RPFBRegressor.__init__(self)
+        self._restore_with(record, units)
+
+
+def _as_targets(y: Any, n_cases: int) -> Array:
+    check_given(y, "y")
+    targets = as_array(y, "y").astype(np.float64)
+    if targets.ndim not in (1, 2) or len(targets) != n_cases or targets.size == 0:
+        raise ValueError(
+            f"y has shape {targets.shape}, but there are {n_cases} cases: pass ({n_cases},) or "
+            f"({n_cases}, targets)"
+        )
+    if np.isnan(targets).any():
+        case = np.argwhere(np.isnan(targets))[0, 0]
+        raise ValueError(f"y has a missing value (NaN) for case {case}: drop that case")
+    check_finite(targets, "y")
+    return targets
+
+
+def _moments(targets: Array, weights: Array) -> tuple[Array, Array]:
+    """The weighted mean and standard deviation of each column: exactly 0 if it is constant."""
+    first = targets[weights.argmax()]
+    means = first + (weights / weights.sum()) @ (targets - first)
+    return means, _root_mean_square(targets - means, weights)
+
+
+def _root_mean_square(columns: Array, weights: Array) -> Array:
+    greatest = np.maximum(np.abs(columns).max(axis=0), 1e-300)  # so that squares stay in range
+    return greatest * np.sqrt(np.average(np.square(columns / greatest), axis=0, weights=weights))

@@ -1,0 +1,11 @@
+"""A ridge regression of a matrix of targets on features, which knows nothing of filters or labels.
+
+`supervision` holds what is known of the cases, `scaling` prepares the features, `solvers` has the
+two linear systems over `algebra`, and `model` puts them together. `calibration` turns held-out
+scores into probabilities.
+"""
+
+from tsdistill.rpfb.ridge.model import HeldOut, Ridge, fit_ridge
+from tsdistill.rpfb.ridge.supervision import Supervision
+
+__all__ = ["HeldOut", "Ridge", "Supervision", "fit_ridge"]

@@ -1,0 +1,193 @@
+"""Fitting a ridge to any number of cases, with the penalty whose held-out scores err least."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._storage import Record, floats
+from tsdistill.rpfb.progress import Progress
+from tsdistill.rpfb.ridge.algebra import panels, quiet_blas
+from tsdistill.rpfb.ridge.scaling import Scaling, clip
+from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem, Solution
+from tsdistill.rpfb.ridge.supervision import Supervision
+from tsdistill.rpfb.sampling import shuffle_within
+
+_PENALTIES = tuple(10.0**power for power in range(-5, 6))  # for features of total variance 1
+_FIRST_PENALTY = 0.1
+_LEAST_GAIN = 0.005  # a smaller relative fall in the error is not worth another penalty's time
+_CLEAR_RISE = 0.03
+_ENOUGH_JUDGED = 1024  # groups, for a penalty and a calibration
+_ENOUGH_JUDGED_PER_STRATUM = 50
+_N_FOLDS = 5
+_CASES_PER_BLOCK = 4096
+
+#: Returns the features of the given rows, as a new array.
+FeaturesOf: TypeAlias = Callable[[Indices], Array]
+
+
+class Ridge(NamedTuple):
+    """Scores are ``clip(features, lower, upper) @ weights + intercepts``, one for each output."""
+
+    lower: Annotated[Array, floats("features", low=-1e100, high=1e100)]
+    upper: Annotated[Array, floats("features", low=-1e100, high=1e100)]
+    weights: Annotated[Array, floats("features", "targets", low=-1e100, high=1e100)]
+    intercepts: Annotated[Array, floats("targets", low=-1e100, high=1e100)]
+
+    @classmethod
+    def read(cls, record: Record, n_features: int) -> Ridge:
+        record.extents["features"] = n_features
+        ridge = record.read(cls)
+        record.require((ridge.lower <= ridge.upper).all(), "'lower' is above 'upper'")
+        return ridge
+
+    @quiet_blas()
+    def scores(self, features: Array) -> Array:
+        """Score float64 features, which are overwritten."""
+        clip(features, self.lower, self.upper)
+        return features @ self.weights + self.intercepts
+
+
+class HeldOut(NamedTuple):
+    """Cases that were scored without their group, and whose stratum has other groups."""
+
+    scores: Array
+    targets: Array
+    weights: Array
+
+
+class _Problem(NamedTuple):
+    scaling: Scaling
+    system: DualSystem | PrimalSystem
+    judged: Indices  # the rows of the system's held-out scores
+    parts: Indices  # for each case, what is left out with it
+
+
+@quiet_blas()
+def fit_ridge(
+    features_of: FeaturesOf,
+    n_features: int,
+    supervision: Supervision,
+    rng: np.random.Generator,
+    progress: Progress,
+    shares_penalty: bool = True,
+) -> tuple[Ridge, HeldOut]:
+    """Fit to all cases. Each one's features are asked for once, and only some are held.
+
+    Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
+    """
+    set_up = _dual_problem if len(supervision) <= n_features else _primal_problem
+    scaling, system, rows, parts = set_up(features_of, supervision, rng)
+    judged = supervision.sample(rows)
+    counts = supervision.can_be_held_out(parts)[rows]
+    targets, weights = judged.targets[counts], judged.weights[counts]
+    errors: dict[float, Array] = {}
+
+    def error_of(outputs: slice, penalty: float) -> float:
+        if penalty not in errors:
+            progress.report("trying ridge penalty", len(errors) + 1)
+            try:
+                errors[penalty] = weights @ np.square(system.held_out(penalty)[counts] - targets)
+            except np.linalg.LinAlgError:  # the penalty is below the system's rounding error
+                errors[penalty] = np.full(targets.shape[1], np.inf)
+        return float(errors[penalty][outputs].sum())
+
+    penalties = np.empty(targets.shape[1])
+    for outputs in panels(len(penalties), len(penalties) if shares_penalty else 1):
+        penalties[outputs] = _best_penalty(partial(error_of, outputs), len(supervision))
+    solution = _solve(system, penalties)
+    ridge = Ridge(*scaling.undo(solution.weights, solution.intercepts))
+    return ridge, HeldOut(solution.held_out[counts], targets, weights)
+
+
+def _dual_problem(
+    features_of: FeaturesOf, supervision: Supervision, rng: np.random.Generator
+) -> _Problem:
+    is_grouped = supervision.n_groups < len(supervision)
+    judged = supervision.draw(len(supervision) if is_grouped else _ENOUGH_JUDGED, rng)
+    rows = np.append(np.delete(np.arange(len(supervision)), judged), judged)
+    features, ordered = features_of(rows), supervision.sample(rows)
+    scaling = Scaling(features, ordered)
+    system = DualSystem(features, ordered, len(judged))
+    return _Problem(scaling, system, judged, supervision.groups)
+
+
+def _primal_problem(
+    features_of: FeaturesOf, supervision: Supervision, rng: np.random.Generator
+) -> _Problem:
+    """Hold the features of a sample of cases; those of the rest pass by in blocks."""
+    folds, n_judged_folds = _deal_folds(supervision, rng)
+    held = supervision.draw(_N_FOLDS * _ENOUGH_JUDGED, rng)
+    features = features_of(held)
+    scaling = Scaling(features, supervision.sample(held))
+    is_judged = folds[held] < n_judged_folds
+    system = PrimalSystem(
+        n_outputs=supervision.targets.shape[1],
+        n_folds=n_judged_folds,
+        judged=features[is_judged],
+        judged_folds=folds[held[is_judged]],
+    )
+    system.add(features, supervision.targets[held], supervision.weights[held], folds[held])
+    del features
+    rest = np.delete(np.arange(len(supervision)), held)
+    rest = rest[np.argsort(folds[rest], kind="stable")]  # most blocks then go to a single fold
+    for block in panels(len(rest), _CASES_PER_BLOCK):
+        rows = rest[block]
+        features = scaling.apply(features_of(rows))
+        system.add(features, supervision.targets[rows], supervision.weights[rows], folds[rows])
+    return _Problem(scaling, system, held[is_judged], folds)
+
+
+def _deal_folds(supervision: Supervision, rng: np.random.Generator) -> tuple[Indices, int]:
+    """Deal the groups out, a stratum after another. Folds beyond the judged ones become one."""
+    strata = np.empty(supervision.n_groups, np.intp)
+    strata[supervision.groups] = supervision.strata
+    folds = np.empty_like(strata)
+    folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % _N_FOLDS
+    fewest = max(1, np.bincount(strata, minlength=supervision.strata.max() + 1).min())
+    share = max(_ENOUGH_JUDGED / len(strata), _ENOUGH_JUDGED_PER_STRATUM / fewest)
+    n_judged = min(int(np.ceil(share * _N_FOLDS)), _N_FOLDS)
+    return np.minimum(folds, n_judged)[supervision.groups], n_judged
+
+
+def _best_penalty(error_of: Callable[[float], float], n_cases: int) -> float:
+    """Walk down from the first penalty while the error falls, then up until it clearly rises."""
+    first = _PENALTIES.index(_FIRST_PENALTY)
+    best = _FIRST_PENALTY
+    for penalty in reversed(_PENALTIES[:first]):
+        if not error_of(penalty) < (1 - _LEAST_GAIN) * error_of(best):
+            break
+        best = penalty
+    # While the ridge fits every case exactly the error is nearly level, and a valley may lie
+    # beyond. Past the features' sum of squares, which is n_cases, there is nothing left to shrink.
+    for last, penalty in pairwise(_PENALTIES[first:]):
+        if error_of(last) > (1 + _CLEAR_RISE) * error_of(best) or last > n_cases:
+            break
+        best = min(best, penalty, key=error_of)
+    return best
+
+
+def _solve(system: DualSystem | PrimalSystem, penalties: Array) -> Solution:
+    """Solve for each output at its own penalty."""
+    first, *others = sorted(set(penalties.tolist()))
+    solution = _solve_from(system, first)
+    for penalty in others:
+        is_own = penalties == penalty
+        pairs = zip(_solve_from(system, penalty), solution, strict=True)
+        solution = Solution(*(np.where(is_own, new, old) for new, old in pairs))
+    return solution
+
+
+def _solve_from(system: DualSystem | PrimalSystem, least_penalty: float) -> Solution:
+    """All cases round more than the judged ones, and may need a greater penalty."""
+    for penalty in _PENALTIES[_PENALTIES.index(least_penalty) :]:
+        try:
+            return system.solve(penalty)
+        except np.linalg.LinAlgError:
+            continue
+    raise ValueError("the ridge cannot be solved at any penalty: make the cases' weights more even")

@@ -1,0 +1,154 @@
+"""The ridge's two linear systems.
+
+Both minimise the weighted squared error plus the penalty times the squared weights, with a free
+intercept. Both also give some *judged* cases their *held-out* scores: those of a ridge that was
+fitted without the case's group.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram, product
+from tsdistill.rpfb.ridge.supervision import Supervision
+
+
+class Solution(NamedTuple):
+    """Scores are ``features @ weights + intercepts``."""
+
+    weights: Array
+    intercepts: Array
+    held_out: Array  # the judged cases' scores
+
+
+class _DualFit(NamedTuple):
+    duals: Array
+    intercepts: Array
+    held_out: Array
+
+
+class DualSystem:
+    """Cases x cases, for fewer cases than features. One group is left out at a time.
+
+    The last `n_judged` cases are judged, and must be whole groups. Penalties are tried on those
+    alone: the best one says how large the weights are beside the noise, which more cases do not
+    change.
+    """
+
+    def __init__(self, features: Array, supervision: Supervision, n_judged: int) -> None:
+        self._features, self._supervision = features, supervision
+        self._first_judged = len(features) - n_judged
+        self._fits: dict[tuple[float, int], _DualFit] = {}
+        self._roots = np.sqrt(supervision.weights)[:, np.newaxis]
+        # Centred features leave the constant direction without variance. Giving it some keeps
+        # the system well conditioned and changes no result, since the intercept is free.
+        self._gram = np.full((len(features),) * 2, 1 / len(features), features.dtype)
+        add_gram(self._gram, features)
+        if (supervision.weights != 1).any():
+            self._gram *= self._roots.astype(features.dtype)
+            self._gram *= self._roots.T.astype(features.dtype)
+
+    def held_out(self, penalty: float) -> Array:
+        return self._fit(penalty, self._first_judged).held_out
+
+    def solve(self, penalty: float) -> Solution:
+        duals, intercepts, held_out = self._fit(penalty, 0)
+        weights = product((duals * self._roots).T, self._features).T
+        return Solution(weights.astype(np.float64), intercepts, held_out)
+
+    def _fit(self, penalty: float, first: int) -> _DualFit:
+        """Fit to the cases from `first` on."""
+        if (penalty, first) in self._fits:
+            return self._fits[penalty, first]
+        roots, targets = self._roots[first:], self._supervision.targets[first:]
+        factor = Cholesky(self._gram[first:, first:], penalty)
+        solved = factor.solve(np.hstack([roots * targets, roots]))
+        constant = solved[:, -1:] / np.sqrt(roots.T @ solved[:, -1:])
+        intercepts = (roots.T @ solved[:, :-1] / (roots.T @ solved[:, -1:]))[0]
+        duals = solved[:, :-1] - solved[:, -1:] * intercepts
+
+        judged = slice(self._first_judged - first, None)
+        errors = _held_out_errors(
+            factor.inverse_from(judged.start) if len(roots[judged]) else np.empty((0, 0)),
+            constant[judged],
+            duals[judged],
+            self._supervision.groups[self._first_judged :],
+        )
+        fit = _DualFit(duals, intercepts, targets[judged] - errors / roots[judged])
+        self._fits[penalty, first] = fit
+        return fit
+
+
+def _held_out_errors(inverse: Array, constant: Array, duals: Array, groups: Indices) -> Array:
+    """Solve ``P[g, g] @ errors[g] = duals[g]`` for each group g, all those of one size at once.
+
+    P, which is ``inverse.T @ inverse - constant @ constant.T``, turns targets into duals.
+    """
+    errors = np.empty_like(duals)
+    by_group = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[by_group]]
+    for size in np.unique(sizes):
+        members = by_group[sizes == size].reshape(-1, size)
+        columns = inverse.T[members].astype(np.float64)
+        blocks = columns @ columns.swapaxes(1, 2)
+        blocks -= constant[members] * constant[members].swapaxes(1, 2)
+        errors[members] = np.linalg.solve(blocks, duals[members])
+    return errors
+
+
+class PrimalSystem:
+    """Features x features, summed over blocks of cases. One fold is left out at a time.
+
+    Each case is added to one of `n_folds` folds, or to the fold `n_folds`, which is never left
+    out. `judged` holds the features of the judged cases, and `judged_folds` their folds.
+    """
+
+    def __init__(self, n_outputs: int, n_folds: int, judged: Array, judged_folds: Indices) -> None:
+        self._judged, self._judged_folds = judged, judged_folds
+        self._held_out: dict[float, Array] = {}
+        size = judged.shape[1] + 1  # a last feature of ones stands for the intercept
+        # The last of each is the sum over all folds.
+        self._grams = np.zeros((n_folds + 1, size, size), judged.dtype)
+        self._crosses = np.zeros((n_folds + 1, size, n_outputs))
+        self._is_summed = False
+
+    def add(self, features: Array, targets: Array, weights: Array, folds: Indices) -> None:
+        """Count a block of cases in. All must be added before the first penalty is tried."""
+        for fold in np.unique(folds):
+            rows = np.flatnonzero(folds == fold)
+            roots = np.sqrt(weights[rows])[:, np.newaxis]
+            block = np.ones((len(rows), features.shape[1] + 1), features.dtype)
+            block[:, :-1] = features[rows]
+            block *= roots.astype(block.dtype)
+            add_gram(self._grams[fold], block.T)
+            self._crosses[fold] += product((roots * targets[rows]).T, block).T
+
+    def held_out(self, penalty: float) -> Array:
+        if penalty not in self._held_out:
+            gram, cross = self._totals()
+            scores = np.empty((len(self._judged), cross.shape[1]))
+            for fold in np.unique(self._judged_folds):
+                weights = _solve(gram - self._grams[fold], cross - self._crosses[fold], penalty)
+                rows = self._judged_folds == fold
+                scores[rows] = product(weights[:-1].T, self._judged[rows].T).T + weights[-1]
+            self._held_out[penalty] = scores
+        return self._held_out[penalty]
+
+    def solve(self, penalty: float) -> Solution:
+        weights = _solve(*self._totals(), penalty)
+        return Solution(weights[:-1], weights[-1], self.held_out(penalty))
+
+    def _totals(self) -> tuple[Array, Array]:
+        if not self._is_summed:
+            for gram, cross in zip(self._grams[:-1], self._crosses[:-1], strict=True):
+                self._grams[-1] += gram
+                self._crosses[-1] += cross
+            self._is_summed = True
+        return self._grams[-1], self._crosses[-1]
+
+
+def _solve(gram: Array, cross: Array, penalty: float) -> Array:
+    return Cholesky(gram, np.append(np.full(len(gram) - 1, penalty), 0)).solve(cross)

@@ -1,0 +1,64 @@
+"""What is known of the training cases, besides their features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill.rpfb.sampling import draw_by_class
+
+_CASES_PER_STRATUM_FLOOR = 20  # in a sample, a rare stratum may take one case in so many
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """A row for each case. Weights are positive with a mean of 1; the numberings have no holes."""
+
+    targets: Array  # (cases, outputs), each of about unit size
+    weights: Array
+    groups: Indices  # cases that are not independent share a number
+    strata: Indices  # each is present in every sample: the classes, or a single stratum
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    def draw(self, size: int, rng: np.random.Generator) -> Indices:
+        """All rows if there are at most `size`, or else up to about twice that many, in order.
+
+        Strata get their share of `size`, and rare ones more, so that each can be judged.
+        """
+        if len(self) <= size:
+            return np.arange(len(self))
+        sizes = np.bincount(self.strata)
+        floor = size // max(len(sizes), _CASES_PER_STRATUM_FLOOR)
+        quotas = np.maximum(-(-sizes * size // len(self)), floor)
+        return np.sort(draw_by_class(self.strata, quotas, rng))
+
+    def sample(self, rows: Indices) -> Supervision:
+        """The given rows, weighted so that each stratum among them keeps its say."""
+        strata, weights = self.strata[rows], self.weights[rows]
+        says = np.bincount(self.strata, self.weights)[strata]
+        weights *= says / np.bincount(strata, weights)[strata]
+        return Supervision(
+            self.targets[rows],
+            weights / weights.mean(),
+            renumber(self.groups[rows]),
+            renumber(strata),
+        )
+
+    def can_be_held_out(self, parts: Indices) -> Array:
+        """Whether each case's stratum is still there to learn from when its part is left out."""
+        some_part = np.empty(self.strata.max() + 1, np.intp)
+        some_part[self.strata] = parts
+        return (np.bincount(self.strata, parts != some_part[self.strata]) > 0)[self.strata]
+
+
+def renumber(numbers: Indices) -> Indices:
+    """Close the holes in a numbering: 5 2 5 becomes 1 0 1."""
+    return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]

@@ -1,0 +1,138 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import r2_score
+
+import tsdistill as td
+
+
+def tones(n_cases=120, seed=0):
+    """Noisy sines, with their frequency and their amplitude as targets."""
+    rng = np.random.default_rng(seed)
+    y = rng.uniform([0.3, 1], [0.9, 3], (n_cases, 2))
+    X = y[:, 1:] * np.sin(y[:, :1] * np.arange(100) + rng.uniform(0, 7, (n_cases, 1)))
+    return X + 0.2 * rng.normal(size=X.shape), y
+
+
+@pytest.mark.parametrize("n_filters", [8, 128])  # more cases than features, and fewer
+def test_learns_one_target_or_several(n_filters):
+    (X, y), (X_test, y_test) = tones(), tones(seed=1)
+    for columns in (0, [1], [0, 1]):
+        model = td.RPFBRegressor(n_filters, seed=0).fit(X, y[:, columns])
+        assert model.predict(X_test).shape == y_test[:, columns].shape
+        assert model.predict(X[:0]).shape == y[:0, columns].shape
+        assert model.score(X_test, y_test[:, columns]) > 0.9
+
+
+def test_each_target_may_have_any_unit_and_offset():
+    X, y = tones()
+    factors, offsets = np.array([1e-200, -1e200]), np.array([1e-194, 0])
+    plain = td.RPFBRegressor(64, seed=0).fit(X, y)
+    scaled = td.RPFBRegressor(64, seed=0).fit(X, y * factors + offsets)
+    assert_allclose((scaled.predict(X) - offsets) / factors, plain.predict(X), atol=1e-3)
+    assert scaled.score(X, y * factors + offsets) == pytest.approx(plain.score(X, y), abs=1e-4)
+
+
+def test_a_target_of_noise_gets_about_its_mean_and_spoils_no_other():
+    (X, y), (X_test, y_test) = tones(), tones(seed=1)
+    noise = np.random.default_rng(5).normal(size=len(y))
+    alone = td.RPFBRegressor(128, seed=0).fit(X, y[:, 0]).predict(X_test)
+    both = td.RPFBRegressor(128, seed=0).fit(X, np.c_[y[:, 0], noise]).predict(X_test)
+    assert np.std(both[:, 0] - y_test[:, 0]) < 1.15 * np.std(alone - y_test[:, 0])
+    assert np.abs(both[:, 1] - noise.mean()).mean() < 0.2
+
+
+def test_a_constant_target_is_predicted_exactly():
+    X, _ = tones(30)
+    model = td.RPFBRegressor(8).fit(X, [0.1] * 30)
+    assert model.predict(2 * X).tolist() == [0.1] * 30
+    assert (model.score(X, [0.1] * 30), model.score(X, [0.2] * 30)) == (1, 0)
+
+
+def test_the_score_is_scikit_learns():
+    (X, y), (X_test, y_test) = tones(20), tones(seed=1)
+    model, weights = td.RPFBRegressor(4, seed=0).fit(X, y), np.arange(120) % 7
+    expected = r2_score(y_test, model.predict(X_test), sample_weight=weights)
+    assert model.score(X_test, pd.DataFrame(y_test), weights) == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"y has 1 target.*predicts 2"):
+        model.score(X_test, y_test[:, 0])
+
+
+def test_weights_say_which_cases_to_believe():
+    (X, y), (X_test, y_test) = tones(), tones(seed=1)
+    is_wrong = np.arange(120) % 3 == 0
+    given = np.where(is_wrong, -y[:, 0], y[:, 0])
+    model = td.RPFBRegressor(64, seed=0)
+    assert model.fit(X, given).score(X_test, y_test[:, 0]) < 0
+    assert model.fit(X, given, np.where(is_wrong, 1e-6, 1)).score(X_test, y_test[:, 0]) > 0.95
+
+
+@pytest.mark.parametrize("n_filters", [16, 128])
+def test_groups_stop_it_from_learning_recordings_by_heart(n_filters):
+    rng = np.random.default_rng(0)
+    shapes, groups = rng.normal(size=(130, 60)), np.repeat(np.arange(30), 10)
+    X, model = (
+        shapes[groups] + 0.05 * rng.normal(size=(300, 60)),
+        td.RPFBRegressor(n_filters, seed=0),
+    )
+    spreads = [
+        [
+            model.fit(X, y[groups], groups=given).predict(shapes[30:]).std()
+            for given in (None, groups)
+        ]
+        for y in rng.normal(size=(6, 30))
+    ]
+    without, with_groups = np.mean(spreads, axis=0)
+    assert with_groups < 0.7 * without
+
+
+def test_distilled_filters_beat_as_many_random_ones():
+    (X, y), (X_test, y_test) = tones(), tones(seed=1)
+
+    def error(n_filters):
+        models = [td.RPFBRegressor(n_filters, keep=2, seed=seed) for seed in range(4)]
+        return np.mean([1 - model.fit(X, y[:, 0]).score(X_test, y_test[:, 0]) for model in models])
+
+    assert error(128) < 0.5 * error(2)
+
+
+@pytest.mark.parametrize("columns", [0, [0], [0, 1]])
+def test_files_and_pickles_predict_the_same(columns, tmp_path):
+    X, y = tones(30)
+    X = X.reshape(30, 50, 2)
+    X[3, -5:] = np.nan
+    model = td.RPFBRegressor(16, keep=8, axis=1, nan_policy="omit").fit(X, y[:, columns])
+    model.save(tmp_path / "model")
+    for copied in (td.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert (copied.axis, copied.nan_policy) == (1, "omit")
+        assert_array_equal(copied.predict(X), model.predict(X), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([1, 2, np.nan, 4], "missing value .* case 2"),
+        ([[1, 1], [2, 2], [3, None], [4, 4]], "missing value .* case 2"),
+        (pd.Series([1, 2, None, 4], dtype="Int64"), "missing value .* case 2"),
+        (np.ma.masked_equal([1, 2, 9, 4], 9), "missing value .* case 2"),
+        ([1, 2, np.inf, 4], "infinite value .* index 2"),
+        (["1", "2", "3", "4"], "text"),
+        ([1, 2, 3], "there are 4 cases"),
+        (np.ones((4, 0)), "y has shape"),
+        (np.ones((4, 2, 2)), "y has shape"),
+        (None, "y is None"),
+    ],
+)
+def test_bad_targets_are_refused_and_the_old_model_stays(y, message):
+    model = td.RPFBRegressor(8).fit(np.eye(4), [5, 5, 5, 5])
+    with pytest.raises((ValueError, TypeError), match=message):
+        model.fit(np.eye(4), y)
+    assert model.predict(np.eye(4)).tolist() == [5] * 4
+
+
+def test_the_entropy_score_is_for_classes():
+    with pytest.raises(ValueError, match="method must be one of 'ridge'"):
+        td.RPFBRegressor(keep=8, method="entropy").fit(*tones(10))
