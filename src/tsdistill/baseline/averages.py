@@ -32,10 +32,21 @@ def paa_inverse(means: Any, length: int, *, kind: str = "step", axis: int = -1) 
     return np.apply_along_axis(lambda row: np.interp(np.arange(length), centres, row), axis, means)
 
 
-def reconstruct(y: Any, indices: Any, *, x: Any = None) -> Any:
+def reconstruct(y: Any, indices: Any, *, kind: str = "linear", x: Any = None) -> Any:
     """For strictly rising x."""
     x = np.arange(len(y), dtype=float) if x is None else np.asarray(x, float)
-    return np.interp(x, x[indices], np.asarray(y)[indices])
+    knots, values = x[indices], np.asarray(y)[indices]
+    if kind == "linear":
+        return np.interp(x, knots, values)
+    return restore(knots, values, x.clip(knots[0], knots[-1]), kind=kind)
+
+
+def restore(x: Any, y: Any, at: Any, *, kind: str = "linear") -> Any:
+    x, at = np.asarray(x, float), np.asarray(at, float)
+    if kind == "linear":
+        return np.interp(at, x, y, np.nan, np.nan)
+    held = np.asarray(y, float)[np.searchsorted(x, at, "right") - 1]
+    return np.where((x[0] <= at) & (at <= x[-1]), held, np.nan)
 
 
 def mean_diff(a: Any, b: Any, *, axis: int | None = None) -> Any:

@@ -14,7 +14,7 @@ from tsdistill._kernels import kernels
 
 _Policy: TypeAlias = Literal["raise", "omit"]
 
-_MEAN, _RMS, _MAX = range(3)
+_MEAN, _RMS, _MAX = kernels.Metric
 
 
 def mean_diff(

@@ -2,76 +2,106 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, NanPolicy, one_of
-from tsdistill._input.arrays import Array, as_series, check_finite, float_type
-from tsdistill._input.offsets import as_offsets
-from tsdistill._input.positions import as_stamps, positions_of
+from tsdistill._input.arguments import NanPolicy, one_of
+from tsdistill._input.arrays import Array, float_type
 from tsdistill._kernels import kernels
+from tsdistill.reduce._batch import Batch, as_batch
+from tsdistill.reduce._parameters import with_shared_parameters
+
+INTERPOLATIONS = {
+    "linear": kernels.Interpolation.LINEAR,
+    "previous": kernels.Interpolation.PREVIOUS,
+}
 
 
+@with_shared_parameters
 def reconstruct(
     y: ArrayLike,
     indices: ArrayLike,
     *,
+    kind: Literal["linear", "previous"] = "linear",
     x: ArrayLike | None = None,
+    axis: int | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
 ) -> Array:
-    """Interpolate linearly through the kept samples, at every position.
+    """Draw the line through the kept samples, at the position of every sample.
 
-    Before the first index and after the last, the result is level. Between two kept samples
-    with the same `x`, it goes by sample position.
+    Pass the `x`, `axis`, `offsets` and `nan_policy` that the selector had.
 
     Parameters
     ----------
-    y : array_like, shape (n,)
+    y : array_like, shape (n,), or two-dimensional with `axis`
+        The whole series, or several channels.
     indices : array_like of int
-        Strictly rising, as a selector returns them.
-    x : array_like, shape (n,), optional
-        As in `rdp`.
-    offsets : array_like of int, optional
-        As in `rdp`. The indices must then hold the first and the last sample of every series.
+        Strictly rising, as a selector returns them. Empty only if `y` has no values.
+    kind : {"linear", "previous"}
+        Join the kept samples by straight lines, or hold each until the next, as `deadband` needs.
+    {x}
+    {axis}
+    {offsets}
     nan_policy : {"raise", "omit", "split"}
         ``"omit"`` draws through gaps. ``"split"`` gives NaN from a kept sample that is missing
         to its kept neighbours, which restores the gaps of a selection made with ``"split"``.
 
     Returns
     -------
-    ndarray, shape (n,)
-        float32 if `y` is, and otherwise float64.
+    ndarray
+        The shape of `y`. float32 if `y` is, and otherwise float64.
+
+    See Also
+    --------
+    restore : The same line from the kept points alone, at any positions.
+    max_diff : The error of the result.
+
+    Notes
+    -----
+    Before the first kept sample of a series and after its last, the result is level. A series or
+    channel with no kept value is NaN. Between two kept samples with the same `x`, the line goes
+    by index.
 
     Examples
     --------
     >>> td.reconstruct([0, 9, 4, 9, 0], [0, 2, 4])
     array([0., 2., 4., 2., 0.])
+    >>> td.reconstruct([0, 9, 4, 9, 0], [0, 2, 4], kind="previous")
+    array([0., 0., 4., 4., 0.])
     """
-    series = as_series(y)
-    n = len(series)
-    refuses_gaps = nan_policy == "raise"
-    if not refuses_gaps:
-        one_of(nan_policy, "nan_policy", NAN_POLICIES)
-        check_finite(series, "y", allow_nan=True)
-    kept = as_indices(indices)
-    borders = None if offsets is None else as_offsets(offsets, n)
-    positions = None if x is None else positions_of(as_stamps(x, n), borders)
-    out = np.empty(n, float_type(series))
-    if n == 0 == len(kept):
-        return out
-    if borders is not None:
-        _require_ends(kept, borders, series)
-    if nan_policy == "omit":
+    batch = as_batch(
+        y, x=x, axis=axis, offsets=offsets, nan_policy=nan_policy, workers=1, subtracts_values=False
+    )
+    interpolation = INTERPOLATIONS[one_of(kind, "kind", INTERPOLATIONS)]
+    kept, n = as_indices(indices), len(batch.y)
+    if len(kept) == 0 and not np.isnan(batch.y).all():
         check_indices(kept, n)
-        kept = kept[~np.isnan(series[kept])]
+    if axis is None or np.ndim(y) == 1:
+        return _join(batch, batch.y, kept, interpolation, np.empty(n, float_type(batch.y)))
+    channels = np.atleast_2d(batch.y.T)
+    lines = np.empty(channels.shape, float_type(channels))
+    for channel, line in zip(channels, lines, strict=True):
+        _join(batch, channel, kept, interpolation, line)
+    return lines.T if axis % 2 == 0 else lines
+
+
+def _join(
+    batch: Batch, channel: Array, kept: Array, kind: kernels.Interpolation, out: Array
+) -> Array:
+    if batch.nan_policy == "omit" and len(kept):
+        check_indices(kept, len(channel))
+        kept = kept[~np.isnan(channel[kept])]
+    offsets = None if batch.starts is None else np.append(batch.starts, len(channel))
     try:
-        kernels.reconstruct(series, positions, kept, out, refuses_gaps)
+        kernels.reconstruct(channel, batch.x, offsets, kept, kind, batch.nan_policy != "raise", out)
     except FloatingPointError:
-        check_finite(series, "y", remedy=GAP_REMEDY)
+        batch.check_values()
         raise
     except IndexError:
-        check_indices(kept, n)
+        check_indices(kept, len(channel))
         raise
     return out
 
@@ -90,7 +120,7 @@ def as_indices(indices: ArrayLike) -> Array:
 
 def check_indices(indices: Array, n: int) -> None:
     if len(indices) == 0:
-        raise ValueError("indices holds no sample that is present: keep at least one") from None
+        raise ValueError("indices is empty: keep at least one sample") from None
     outside = (indices < 0) | (indices >= n)
     if outside.any():
         problem = f"holds {indices[outside.argmax()]}, but y has {n} samples: use 0 to {n - 1}"
@@ -99,14 +129,3 @@ def check_indices(indices: Array, n: int) -> None:
     if stalls.any():
         problem = f"must rise, but do not at place {stalls.argmax() + 1}: pass np.unique(indices)"
         raise ValueError(f"indices {problem}") from None
-
-
-def _require_ends(indices: Array, offsets: Array, series: Array) -> None:
-    """Without them, a line would run from one series into the next."""
-    ends = np.union1d(offsets, offsets - 1)[1:-1]
-    lacking = ends[~np.isin(ends, indices) | np.isnan(series[ends])]
-    if len(lacking):
-        raise ValueError(
-            f"sample {lacking[0]} is at an end of a series, but is missing or not in indices: "
-            "reconstruct that series on its own"
-        )

@@ -1,6 +1,6 @@
 # The mean, root mean square and maximum of |a - b|, in one pass and with no temporary array.
 
-cdef enum Metric:
+cpdef enum Metric:
     MEAN_DIFF, RMS_DIFF, MAX_DIFF
 
 cdef enum:

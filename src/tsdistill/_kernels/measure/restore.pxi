@@ -1,0 +1,109 @@
+# The line through kept points, at any positions in any order.
+#
+# Link k holds the positions that have k points at or before them. So the last of equal stamps
+# wins, and of n points, links 0 and n lie outside their span, but for the last stamp itself.
+
+cdef inline Py_ssize_t restore_link(
+    const abscissa* x, const Samples* y, Py_ssize_t link, Interpolation kind, const abscissa* at,
+    Py_ssize_t count, Py_ssize_t room, real* out,
+) noexcept nogil:
+    """Draw a run of positions on one link, and return how many lie outside the span."""
+    cdef Py_ssize_t n_outside = 0, i
+    cdef double y0, y1
+    if 0 < link < y.n:
+        y0 = sample_at(y, link - 1)
+        y1 = sample_at(y, link) if kind == LINEAR else y0
+        draw_link(y0, y1, x[link - 1], x[link], at, count, room, out)
+        return 0
+    for i in range(count):
+        if link > 0 and at[i] == x[link - 1]:
+            out[i] = <real>sample_at(y, link - 1)
+        else:
+            out[i] = <real>NAN
+            n_outside += 1
+    return n_outside
+
+
+cdef Py_ssize_t restore_block(
+    const abscissa* x, const Samples* y, Interpolation kind, const abscissa* at, Py_ssize_t count,
+    real* out,
+) noexcept nogil:
+    """Where the positions rise and outnumber their links, the links are sought among them."""
+    cdef Py_ssize_t[BLOCK] places
+    cdef Py_ssize_t first = 0, last = y.n, start = 0, n_outside = 0, i
+    cdef Samples block = Samples(<char*>at, count, 8, FLOAT64 if abscissa is double else INT64)
+    if not is_out_of_order(&block, 0, <int>count):
+        search_sorted(x, y.n, at, 1, True, &first)
+        search_sorted(x, y.n, at + count - 1, 1, True, &last)
+        if last - first < count:
+            search_sorted(at, count, x + first, last - first, False, places)
+            places[last - first] = count
+            for i in range(last - first + 1):
+                n_outside += restore_link(
+                    x, y, first + i, kind, at + start, places[i] - start, count - start, out + start
+                )
+                start = places[i]
+            return n_outside
+    search_sorted(x + first, last - first, at, count, True, places)
+    for i in range(count):
+        n_outside += restore_link(x, y, first + places[i], kind, at + i, 1, 1, out + i)
+    return n_outside
+
+
+cdef Py_ssize_t restore_batch(
+    const abscissa* x, Samples y, Offsets batch, const abscissa* at, Offsets wanted,
+    Interpolation kind, View target,
+) except -1 nogil:
+    cdef Py_ssize_t n_outside = 0, n_done = 0, work = 0, start, stop, at_start, at_stop, count, i
+    cdef Samples own
+    for i in range(batch.n_series):
+        batch.locate(i, &start, &stop)
+        wanted.locate(i, &at_start, &at_stop)
+        own = part_of(y, start, stop)
+        while at_start < at_stop:
+            count = min(BLOCK, at_stop - at_start)
+            if not n_done + count <= target.buffer.shape[0]:
+                raise ValueError("the result has no room")
+            if target.dtype == FLOAT32:
+                n_outside += restore_block(
+                    x + start, &own, kind, at + at_start, count, <float*>target.buffer.buf + n_done
+                )
+            else:
+                n_outside += restore_block(
+                    x + start, &own, kind, at + at_start, count, <double*>target.buffer.buf + n_done
+                )
+            at_start, n_done = at_start + count, n_done + count
+            poll_interrupt(&work, 16 * count)
+    return n_outside
+
+
+def restore(x, y, offsets, at, at_offsets, Interpolation kind, bint allows_nan, out):
+    """Return how many positions lie outside their series' span, as NaN and NaT do.
+
+    `x` never falls, and like `at` is float64 or int64. Without `at_offsets` each series is drawn at
+    all of `at`. Raises FloatingPointError on a bad value in y.
+    """
+    cdef View x_view = view_of(x, 1), y_view = view_of(y, 1), at_view = view_of(at, 1)
+    cdef View target = view_of(out, 1, True)
+    cdef Samples values = y_view.along(0)
+    cdef Offsets batch = Offsets.__new__(Offsets, offsets, values.n)
+    cdef Offsets wanted = Offsets.__new__(Offsets, at_offsets, at_view.buffer.shape[0])
+    cdef Dtype dtype = INT64 if x_view.dtype == INT64 else FLOAT64
+    cdef const void* stamps = x_view.contiguous(dtype, values.n)
+    cdef const void* positions = at_view.contiguous(dtype, wanted.n)
+    cdef Py_ssize_t n_outside
+    target.floats(target.buffer.shape[0])
+    if at_offsets is not None and wanted.n_series != batch.n_series:
+        raise ValueError("the batches differ")
+    with nogil:
+        require_usable(&values, allows_nan)
+        if dtype == INT64:
+            n_outside = restore_batch(
+                <const int64_t*>stamps, values, batch, <const int64_t*>positions, wanted, kind,
+                target,
+            )
+        else:
+            n_outside = restore_batch(
+                <const double*>stamps, values, batch, <const double*>positions, wanted, kind, target
+            )
+    return n_outside

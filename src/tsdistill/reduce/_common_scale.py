@@ -1,0 +1,76 @@
+"""Two sets of stamps as numbers that can be compared and subtracted without loss."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, is_within
+from tsdistill._input.integers import GREATEST_EXACT
+from tsdistill._input.positions import as_ticks
+
+_GREATEST = 2**63 - 1
+
+
+def on_common_scale(x: Array, at: Array) -> tuple[Array, Array, Array | None]:
+    """Vectors of one kind of stamps as contiguous float64, or else both as int64.
+
+    The third result, unless None, marks those of `at` that the scale cannot hold. They lie outside
+    the span of `x`, or are NaT.
+    """
+    x_kind, at_kind = x.dtype.kind, at.dtype.kind
+    if x_kind == "f" == at_kind:
+        return np.ascontiguousarray(x, float), np.ascontiguousarray(at, float), None
+    if x_kind in "mM":
+        return _in_common_unit(x, at)
+    if "f" in (x_kind, at_kind):
+        origin = _origin_of(at if x_kind == "f" else x)
+        return _counted_from(origin, x), _counted_from(origin, at), None
+    dtype = np.dtype(np.uint64 if x.dtype == np.uint64 else np.int64)
+    is_lost = None if np.can_cast(at.dtype, dtype) else at.astype(np.int64) < 0
+    return as_ticks(x)[0], as_ticks(at.astype(dtype, copy=False))[0], is_lost
+
+
+def _origin_of(integers: Array) -> float:
+    """Zero if float64 holds them all, and otherwise a whole number near the first."""
+    is_exact = integers.itemsize < 8 or is_within(integers, GREATEST_EXACT, allow_nan=False)
+    return 0.0 if is_exact else float(integers[0])
+
+
+def _counted_from(origin: float, stamps: Array) -> Array:
+    if origin == 0:
+        return np.ascontiguousarray(stamps, float)
+    if stamps.dtype.kind == "f":
+        return stamps.astype(float) - origin
+    high, low = np.divmod(stamps, 2**32)  # float64 holds each half
+    return (high * 2.0**32 - origin) + low
+
+
+def _in_common_unit(x: Array, at: Array) -> tuple[Array, Array, Array | None]:
+    if x.dtype == at.dtype:
+        return as_ticks(x)[0], as_ticks(at)[0], None
+    (x_ticks, x_unit), (at_ticks, at_unit) = _with_unit(x), _with_unit(at)
+    unit = math.gcd(x_unit, at_unit)
+    if _overflows(x_ticks, x_unit // unit).any():
+        coarse = at.astype(x.dtype)
+        if ((coarse != at) & ~np.isnat(at)).any():
+            raise ValueError(
+                f"x runs from {x.min()} to {x.max()}, which {at.dtype}, the type of at, cannot "
+                "hold: give at a coarser unit"
+            )
+        return _in_common_unit(x, coarse)
+    if at_unit == unit:
+        return x_ticks * min(x_unit // unit, _GREATEST), at_ticks, None
+    x_factor, at_factor = (min(own // unit, _GREATEST) for own in (x_unit, at_unit))
+    return x_ticks * x_factor, at_ticks * at_factor, _overflows(at_ticks, at_unit // unit)
+
+
+def _with_unit(times: Array) -> tuple[Array, int]:
+    """The ticks, and their length in attoseconds, NumPy's least unit."""
+    ticks, multiplier, divisor = as_ticks(times)
+    return ticks, int(multiplier) * 10**18 // int(divisor)
+
+
+def _overflows(ticks: Array, factor: int) -> Array:
+    return (ticks > _GREATEST // factor) | (ticks < -(_GREATEST // factor))

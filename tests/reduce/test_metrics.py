@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import awkward
+import signals
+import tsdistill as td
+from tsdistill import baseline
+
+METRICS = ("mean_diff", "rms_diff", "max_diff")
+
+
+def test_every_form_equals_its_float64_copy(each_level):
+    for name, held, clean in awkward.forms(600):
+        for metric in (td.mean_diff, td.rms_diff, td.max_diff):
+            expected = metric(clean, clean[::-1])
+            assert metric(held, clean[::-1]) == pytest.approx(expected, rel=1e-15), name
+            assert metric(held, held).dtype == ("f4" if name.startswith("float32") else "f8")
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_metric_equals_the_baseline(name, at_all_levels):
+    metric, twin = getattr(td, name), getattr(baseline, name)
+    for n in awkward.LENGTHS[1:]:
+        a, b = signals.walk(n), signals.noise(n, 1)
+        (value,) = set(at_all_levels(lambda: metric(a, b)))  # noqa: B023
+        assert value == pytest.approx(twin(a, b), rel=1e-13)
+        for scale in (1e-200, 1e-160, 1e200):
+            assert metric(a * scale, b * scale) / scale == pytest.approx(value, rel=1e-12)
+    for _, held, a in awkward.forms((3, 4, 5)):
+        for axis in (None, 0, 1, -1):
+            assert_allclose(metric(held, a[::-1], axis=axis), twin(a, a[::-1], axis=axis), 1e-13)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("mean_diff", 4), ("rms_diff", 5), ("max_diff", 7)])
+def test_metric_with_gaps(name, expected):
+    metric = getattr(td, name)
+    for _, held in awkward.with_gaps(np.array([1.0, 0, 7]), [1]):
+        assert metric(held, [0, 0, 0], nan_policy="omit") == pytest.approx(expected)
+        with pytest.raises(ValueError, match=r"b has .* index 1"):
+            metric([0, 0, 0], held)
+    rows = [[1, np.nan, 7], [np.nan] * 3]
+    assert_allclose(metric(rows, np.zeros((2, 3)), axis=1, nan_policy="omit"), [expected, np.nan])
+    with pytest.raises(ValueError, match="infinite"):
+        metric([np.inf], [np.inf], nan_policy="omit")
+
+
+@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+def test_any_axis_gives_the_bits_of_one_series(name, scale):
+    metric = getattr(td, name)
+    a, b = signals.noise((2, 1035, 515)) * scale
+    expected = [metric(*pair) for pair in zip(a.T.copy(), b.T.copy(), strict=True)]
+    assert_array_equal(metric(a, b, axis=0), expected)
+    assert_array_equal(metric(a.T, b.T, axis=1), expected)
+    a[1034, 514] = np.nan
+    with pytest.raises(ValueError, match=r"index \(1034, 514\)"):
+        metric(a, b, axis=0)
