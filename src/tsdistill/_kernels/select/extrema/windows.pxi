@@ -216,7 +216,8 @@ cdef inline void mark_windows(
     cdef double threshold = job.threshold, low, high, lesser, greater
     cdef int64_t is_minimum, is_maximum
     for t in range(length - 1, -1, -1):
-        starts, ends = &tile.starts[t].value[0], &tile.ends[strips.n_lead + t].value[0]
+        starts = tile.starts[t].value
+        ends = tile.ends[strips.n_lead + t].value
         head = &tile.heads[strips.n_lead + t + 1]
         for k in range(n_strips):
             i = t * n_strips + k
