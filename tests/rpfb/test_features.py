@@ -27,7 +27,7 @@ def assert_mostly_equal(actual, expected):
 
 @pytest.mark.parametrize("fitted_length", [40, 300])  # one for each stride
 def test_pooled_features_agree_with_the_baseline_at_every_length(each_level, fitted_length):
-    rpfb = td.RPFB(37, seed=0).fit(walks(9, fitted_length))
+    rpfb = td.RPFB(37, seed=0, axis=-1).fit(walks(9, fitted_length))
     for n in LENGTHS[1:-8]:
         X = walks(2, n, seed=n)
         assert_mostly_equal(rpfb.transform(X), baseline.transform(rpfb, X))
@@ -44,13 +44,13 @@ def test_pooled_features_agree_with_the_baseline_on_channels(n_channels, n_filte
 def test_pooled_features_are_bounded_for_any_shape_of_series(n):
     X = np.array([y for _, y in shapes(n)])
     for fitted_on in (X, *X[:, None]):
-        assert np.abs(td.RPFB(16, seed=0).fit(fitted_on).transform(X)).max() <= 1
+        assert np.abs(td.RPFB(16, seed=0, axis=-1).fit(fitted_on).transform(X)).max() <= 1
 
 
 @pytest.mark.parametrize("n_channels", [2, 33, 200])
 def test_every_channel_counts_whatever_its_unit(n_channels):
     X = walks(4, n_channels, 30) * np.logspace(-100, 100, n_channels)[:, None]
-    rpfb = td.RPFB(64, seed=0).fit(X)
+    rpfb = td.RPFB(64, seed=0, axis=-1).fit(X)
     changed = np.repeat(X[:1], n_channels, axis=0)
     changed[range(n_channels), range(n_channels)] = X[1]
     assert (rpfb.transform(changed) != rpfb.transform(X[:1])).any(axis=1).all()
@@ -93,7 +93,7 @@ def test_any_form_of_input_gives_the_result_of_its_float64_copy(kind, shape):
 @pytest.mark.parametrize("leading", [(), (2,)])
 def test_unequal_lengths_equal_each_case_alone(kind, leading):
     series = [walks(*leading, n, seed=n) for n in (300, 1, 77, 601, 128)]
-    rpfb = td.RPFB(20, features=kind, seed=0).fit(series)
+    rpfb = td.RPFB(20, features=kind, seed=0, axis=-1).fit(series)
     expected = np.concatenate([rpfb.transform(case[None]) for case in series])
     holders = [series, [case.tolist() for case in series], pd.Series(series, index=[4, 3, 2, 1, 0])]
     for held in holders if leading else [*holders, pl.Series(series)]:
@@ -153,7 +153,7 @@ def test_memory_does_not_grow_with_the_length(kind, layout):
     td.RPFB(16, features=kind, seed=0).fit_transform(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1_000_000
+    assert peak < 3_000_000  # the sample for the spectrum; X has 4 to 16 MB
 
 
 def test_sequence_features_that_cannot_fit_point_to_pooled():

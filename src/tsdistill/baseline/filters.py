@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill.rpfb.features import filters_of
+from tsdistill.rpfb.pooling import PooledFilters
 
 
 def filter(bank: Any, y: Array, *, output: str = "real") -> Array:
@@ -17,14 +19,16 @@ def filter(bank: Any, y: Array, *, output: str = "real") -> Array:
 
 def transform(rpfb: Any, X: Array) -> Array:
     """The twin of `RPFB.transform` for pooled features, in double precision."""
-    filters = rpfb._filters
+    filters = filters_of(rpfb)
+    if not isinstance(filters, PooledFilters):
+        raise ValueError(f'the twin is for "pooled" features, not for "{rpfb.features}"')
     X = np.asarray(X, np.float64).reshape(len(X), rpfb.n_channels, -1)
     level = filters.mixes @ ((X - filters.centres[:, None]) / filters.spreads[:, None])
     level = np.where(filters.backward[:, None], level[..., ::-1], level)
     earlier = np.maximum(np.arange(X.shape[-1]) - filters.lags[:, None], 0)
     slope = level - np.take_along_axis(level, earlier[None], axis=-1)
-    root_slope = np.sign(slope) * np.sqrt(np.abs(slope))
-    choices = [level, slope, np.diff(slope, prepend=0), root_slope]
+    curvature, root = np.diff(slope, prepend=0), np.sqrt(np.abs(slope))
+    choices = [level, slope, curvature, np.sign(slope) * root, np.maximum(slope, 0), root]
     drives = np.choose(filters.transforms[:, None], choices)[:, filters.sources].swapaxes(1, 2)
 
     # Two poles in cascade, p and its conjugate, give a real signal: `low` is it one step late.
@@ -32,15 +36,40 @@ def transform(rpfb: Any, X: Array) -> Array:
     band = np.diff(both, axis=1, prepend=0)
     low = both - band
     signals = np.array([band + filters.tilts * low, band, low])[:, :, :: filters.stride]
+    return np.stack(_statistics(filters, signals), axis=-1).reshape(len(X), -1)
+
+
+def _statistics(filters: PooledFilters, signals: Array) -> list[Array]:
+    """The eight columns, from wave, band and low of shape (cases, looks, filters)."""
+    wave, n_looks = signals[0], signals.shape[2]
     a, b, c = signals < filters.thresholds.T[:, None, None]
-    looks = np.arange(signals.shape[2])[:, None]
-    starts, stops = np.floor(filters.windows.T * len(looks) + 0.5)
-    inside = (starts <= looks) & (looks < stops)
-    events = [a, b, a & b, b & c, np.diff(a, axis=1), np.diff(c, axis=1), c & inside]
-    columns = [np.sqrt(event.sum(axis=1) / len(looks)) for event in events]
-    peak = signals[0].max(axis=1)
-    columns.append(peak / (filters.reaches + np.abs(peak)))
-    return np.stack(columns, axis=-1).reshape(len(X), -1)
+    looks = np.arange(n_looks)[:, None]
+    starts, stops = np.floor(filters.windows.T * n_looks + 0.5)
+    in_window = (starts <= looks) & (looks < stops)
+    peak = wave.max(axis=1)
+    if filters.spans is None:  # format version 1
+        events = [a, b, a & b, b & c, np.diff(a, axis=1), np.diff(c, axis=1), c & in_window]
+        others = []
+    else:
+        earlier = looks - filters.delays
+        a_before = np.take_along_axis(a, np.maximum(earlier, 0)[None], axis=1) & (earlier >= 0)
+        events = [a, np.diff(c, axis=1), c & in_window, c & a_before]
+        firsts, lasts = np.floor(filters.spans.T * (n_looks - 1) + 0.5)
+        in_span = (firsts <= looks) & (looks <= lasts)
+        magnitude = np.abs(wave).mean(axis=1) + 1e-4 * filters.reaches
+        others = [
+            np.sqrt(np.abs(wave * in_span).mean(axis=1) / magnitude),
+            _saturated(
+                wave.mean(axis=1, where=in_span) - filters.thresholds[:, 1], filters.reaches
+            ),
+            _saturated(peak, 3 * magnitude),
+        ]
+    counts = [np.sqrt(event.sum(axis=1) / n_looks) for event in events]
+    return [*counts, *others, _saturated(peak, filters.reaches)]
+
+
+def _saturated(values: Array, scales: Array) -> Array:
+    return values / (scales + np.abs(values))
 
 
 def _states(poles: Array, drives: Array) -> Array:

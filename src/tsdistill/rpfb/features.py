@@ -105,29 +105,6 @@ class RPFB(Stored):
         self.axis = axis
         self.nan_policy = nan_policy
 
-    @classmethod
-    def _of(cls, filters: PooledFilters | LinearFilters) -> RPFB:
-        rpfb = cls.__new__(cls)
-        kind = (
-            "pooled"
-            if isinstance(filters, PooledFilters)
-            else "sequence"
-            if filters.length
-            else "last"
-        )
-        rpfb._adopt(kind, filters, Layout())
-        return rpfb
-
-    @property
-    def _filters(self) -> PooledFilters | LinearFilters:
-        return filters_of(self)
-
-    def _accept(self, X: ArrayLike) -> Cases:
-        return cases_for(self, X)
-
-    def _transform(self, cases: Cases, dtype: np.dtype[Any], workers: int) -> Array:
-        return features_of(self, cases, dtype, workers)
-
     @property
     def n_filters(self) -> int:
         """The number of filters. If the data is to decide it, it is known once fitted."""
@@ -311,12 +288,7 @@ class RPFB(Stored):
 
     def _arrays(self) -> dict[str, Any]:
         kind = _Kind(self._features)
-        layout = (
-            arrays_of(self._layout)
-            if self._layout[:2] != Layout()[:2] or self._layout.names
-            else {}
-        )
-        return arrays_of(kind) | filters_of(self).arrays() | layout
+        return filters_of(self).arrays() | arrays_of(self._layout) | arrays_of(kind)
 
     def _restore(self, record: Record) -> None:
         features = record.read(_Kind).features
@@ -324,8 +296,7 @@ class RPFB(Stored):
         filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
         n_filters = len(filters.poles)
         record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
-        layout = Layout.read(record, filters.n_channels) if "nan_policy" in record else Layout()
-        self._adopt(features, filters, layout)
+        self._adopt(features, filters, Layout.read(record, filters.n_channels))
 
 
 def filters_of(rpfb: RPFB) -> PooledFilters | LinearFilters:

@@ -1,4 +1,4 @@
-"""Pooled filters: what defines them, and running them. docs/model-format.md has the formulas."""
+"""Pooled filters: what defines them, and running them. docs/features.md has the formulas."""
 
 from __future__ import annotations
 
@@ -14,21 +14,22 @@ from tsdistill._threads import run_parts
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.sampling import ranks_within
 
-N_STATISTICS = 8
-LEVEL, SLOPE, CURVATURE, ROOT_SLOPE = range(4)
-_GROUP = 16
+N_STATISTICS = kernels.N_STATISTICS
+LONGEST_DELAY = kernels.WORD - 1
+_OF_EACH_SOURCE = ("mixes", "lags", "transforms", "backward")
+_OF_EACH_FILTER = ("poles", "tilts", "reaches", "thresholds", "windows", "spans", "delays")
 
 
 class _Definition(NamedTuple):
     """Everything that pooled features depend on."""
 
-    stride: Annotated[int, integers(low=1, high=2)]  # steps between looks at the filters' states
+    stride: Annotated[int, integers(low=1, high=kernels.LONGEST_STRIDE)]  # steps between looks
     centres: Annotated[Array, floats("channels")]
     spreads: Annotated[Array, floats("channels", low=1e-300, high=2 * LARGEST)]
     # A source is a signal that drives some of the filters.
     mixes: Annotated[Array, floats("sources", "channels", low=-1, high=1)]
-    lags: Annotated[Array, integers("sources", low=1, high=8)]
-    transforms: Annotated[Array, integers("sources", high=ROOT_SLOPE)]
+    lags: Annotated[Array, integers("sources", low=1, high=kernels.LONGEST_LAG)]
+    transforms: Annotated[Array, integers("sources", high=int(max(kernels.Transform)))]
     backward: Annotated[Array, flags("sources")]
     sources: Annotated[Array, integers("filters")]
     poles: Annotated[Array, stable_poles("filters", margin=1e-6)]  # stable in float32 too
@@ -36,6 +37,9 @@ class _Definition(NamedTuple):
     reaches: Annotated[Array, floats("filters", low=1e-30, high=1e37)]
     thresholds: Annotated[Array, floats("filters", 3, low=-1e38, high=1e38)]
     windows: Annotated[Array, floats("filters", 2, low=0, high=1)]
+    # Without these two, the filters have the columns of format version 1.
+    spans: Annotated[Array | None, floats("filters", 2, low=0, high=1)] = None
+    delays: Annotated[Array | None, integers("filters", low=1, high=LONGEST_DELAY)] = None
 
 
 class PooledFilters(_Definition):
@@ -47,8 +51,11 @@ class PooledFilters(_Definition):
         n_sources = len(filters.mixes)
         record.require(n_sources <= len(filters.poles), "it has more sources than filters")
         record.require(filters.sources.max() < n_sources, "one of the 'sources' does not exist")
-        starts, stops = filters.windows.T
-        record.require((starts <= stops).all(), "one of the 'windows' ends before it starts")
+        is_paired = (filters.spans is None) == (filters.delays is None)
+        record.require(is_paired, "it has only one of 'spans' and 'delays'")
+        for name, parts in (("windows", filters.windows), ("spans", filters.spans)):
+            is_ordered = parts is None or (parts[:, 0] <= parts[:, 1]).all()
+            record.require(is_ordered, f"one of the {name!r} ends before it starts")
         return filters
 
     @property
@@ -75,30 +82,23 @@ class PooledFilters(_Definition):
     def select(self, chosen: Indices) -> PooledFilters:
         """Keep the chosen filters, and only the sources that they need."""
         needed, sources = np.unique(self.sources[chosen], return_inverse=True)
-        return self._replace(
-            mixes=self.mixes[needed],
-            lags=self.lags[needed],
-            transforms=self.transforms[needed],
-            backward=self.backward[needed],
-            sources=sources,
-            poles=self.poles[chosen],
-            tilts=self.tilts[chosen],
-            reaches=self.reaches[chosen],
-            thresholds=self.thresholds[chosen],
-            windows=self.windows[chosen],
-        )
+        arrays = self.arrays()
+        kept = {name: arrays[name][needed] for name in _OF_EACH_SOURCE}
+        kept |= {name: arrays[name][chosen] for name in _OF_EACH_FILTER if name in arrays}
+        return self._replace(sources=sources, **kept)
 
     def transform(self, cases: Cases, out: Array, workers: int) -> None:
         def run(start: int, stop: int) -> None:
             self.pool.transform(cases.stacks(start, stop), out[start:stop])
 
-        nanoseconds = 0.2 * len(self.poles) * float(cases.lengths.sum())
+        nanoseconds = 0.25 * len(self.poles) * float(cases.lengths.sum())
         run_parts(run, len(cases), nanoseconds, workers)
 
     @cached_property
     def pool(self) -> Any:
         """The filters, packed as the kernel holds them."""
         re, im = self.poles.real, self.poles.imag
+        is_version_1 = self.spans is None
         rows = [
             2 * re - 1,
             (1 - re) * (1 - re) + im * im,
@@ -106,13 +106,17 @@ class PooledFilters(_Definition):
             self.reaches,
             *self.thresholds.T,
             *self.windows.T,
+            *(np.ones((3, len(re))) if is_version_1 else (*self.spans.T, self.delays)),
         ]
         # A group is fastest with one source, so each source fills whole groups first.
         order = np.argsort(self.sources, kind="stable")
         sizes = np.bincount(self.sources)
-        is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % _GROUP, sizes)
+        is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % kernels.GROUP, sizes)
         order = np.append(order[~is_left_over], order[is_left_over])
-        lanes = np.append(order, np.full(-len(order) % _GROUP, order[-1])).reshape(-1, _GROUP)
+        lanes = np.append(order, np.full(-len(order) % kernels.GROUP, order[-1])).reshape(
+            -1, kernels.GROUP
+        )
+        repeats = (self.mixes[1:] == self.mixes[:-1]).all(axis=1) & ~np.diff(self.backward)
         return kernels.Pool(
             kernels.Sources(
                 self.centres.copy(),  # an unpickled array may be unaligned
@@ -121,8 +125,10 @@ class PooledFilters(_Definition):
                 self.lags.astype(np.int64),
                 self.transforms.astype(np.int64),
                 self.backward.astype(np.int64),
+                np.append(False, repeats).astype(np.int64),
             ),
             self.stride,
+            is_version_1,
             np.ascontiguousarray(np.array(rows, np.float32)[:, lanes].transpose(1, 0, 2)),
             self.sources[lanes].astype(np.int32),
             lanes.astype(np.int32),

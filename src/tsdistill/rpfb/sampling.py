@@ -23,6 +23,13 @@ def generator_of(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def log_uniform(
+    low: float | Array, high: float | Array, size: int, rng: np.random.Generator
+) -> Array:
+    """Random numbers from `low` to `high`, spread evenly on a logarithmic scale."""
+    return np.exp(rng.uniform(np.log(low), np.log(high), size))
+
+
 def ranks_within(sizes: Indices) -> Indices:
     """Count from 0 in each of a row of groups: sizes 2, 3 give 0 1 0 1 2."""
     return np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -46,10 +53,3 @@ def draw_by_class(codes: Indices, quotas: Indices, rng: np.random.Generator) -> 
     """Draw ``quotas[c]`` cases of each class c; the result lists one class after another."""
     sizes = np.bincount(codes)
     return shuffle_within(codes, rng)[ranks_within(sizes) < np.repeat(quotas, sizes)]
-
-
-def sample_of_cases(codes: Indices, size: int, rng: np.random.Generator) -> Indices:
-    """All cases if there are at most `size`, or else about so many, with every class in them."""
-    if len(codes) <= size:
-        return np.arange(len(codes))
-    return np.sort(draw_by_class(codes, -(-np.bincount(codes) * size // len(codes)), rng))

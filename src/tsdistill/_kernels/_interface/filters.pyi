@@ -1,8 +1,24 @@
+from enum import IntEnum
+
 from tsdistill._input.arrays import Array
 
 def run_filters(
     y: Array, poles: Array, states: Array | None, out: Array, is_complex: bool, safe: float
 ) -> bool: ...
+
+GROUP: int
+WORD: int
+N_STATISTICS: int
+LONGEST_LAG: int
+LONGEST_STRIDE: int
+
+class Transform(IntEnum):
+    LEVEL = ...
+    SLOPE = ...
+    CURVATURE = ...
+    ROOT_SLOPE = ...
+    RISE = ...
+    ROOT_SPEED = ...
 
 class Sources:
     def __init__(
@@ -13,6 +29,7 @@ class Sources:
         lags: Array,
         transforms: Array,
         backward: Array,
+        repeats: Array,
     ) -> None: ...
 
 class Pool:
@@ -20,6 +37,7 @@ class Pool:
         self,
         sources: Sources,
         stride: int,
+        is_version_1: bool,
         lanes: Array,
         lane_sources: Array,
         lane_filters: Array,

@@ -2,4 +2,7 @@
 
 include "filter.pxi"
 include "sources.pxi"
+include "lanes.pxi"
+include "tally.pxi"
+include "statistics.pxi"
 include "pool.pxi"

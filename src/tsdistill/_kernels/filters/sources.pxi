@@ -4,13 +4,15 @@
 
 from libc.math cimport copysignf, fabsf, sqrtf
 
+cpdef enum:
+    LONGEST_LAG = 8
+
 cdef enum:
     STRETCH = 256  # steps of every source that are prepared at once
-    LONGEST_LAG = 8
-    MEMORY = LONGEST_LAG + 1  # earlier steps on which a step of a source may depend
+    HISTORY = LONGEST_LAG + 1  # earlier steps on which a step of a source may depend
 
-cdef enum Transform:
-    LEVEL, SLOPE, CURVATURE, ROOT_SLOPE
+cpdef enum Transform:
+    LEVEL, SLOPE, CURVATURE, ROOT_SLOPE, RISE, ROOT_SPEED
 
 # Samples are limited to this many spreads from the centre, so that no filter overflows float32.
 cdef double FARTHEST = 1e18
@@ -29,7 +31,7 @@ cdef inline Samples channel_of(const Case* case, Py_ssize_t channel) noexcept no
 
 @cython.final
 cdef class Sources:
-    """A table of sources; docs/model-format.md defines its parts."""
+    """A table of sources; docs/features.md defines its parts."""
 
     cdef Py_ssize_t n_sources, n_channels
     cdef const double[::1] centres
@@ -38,14 +40,17 @@ cdef class Sources:
     cdef const int64_t[::1] lags
     cdef const int64_t[::1] transforms
     cdef const int64_t[::1] backward
+    cdef const int64_t[::1] repeats  # whether a source has the mix and direction of the one before
 
-    def __cinit__(self, centres, spreads, mixes, lags, transforms, backward):
+    def __cinit__(self, centres, spreads, mixes, lags, transforms, backward, repeats):
         self.centres, self.spreads, self.mixes = centres, spreads, mixes
         self.lags, self.transforms, self.backward = lags, transforms, backward
+        self.repeats = repeats
         self.n_sources, self.n_channels = mixes.shape
         if not (
             len(centres) == len(spreads) == self.n_channels
-            and len(lags) == len(transforms) == len(backward) == self.n_sources
+            and len(lags) == len(transforms) == len(backward) == len(repeats) == self.n_sources
+            and not repeats[0]
             and 1 <= lags.min() <= lags.max() <= LONGEST_LAG
         ):
             raise ValueError("the parts of the sources do not fit one another")
@@ -53,12 +58,12 @@ cdef class Sources:
     cdef void mix(
         self, Py_ssize_t source, const Case* case, Py_ssize_t start, Py_ssize_t count, double* mixed
     ) noexcept nogil:
-        cdef double[STRETCH + MEMORY] spare
+        cdef double[STRETCH + HISTORY] spare
         cdef const double* values
         cdef Samples samples
         cdef double weight, centre, scale, farthest = FARTHEST
         cdef Py_ssize_t channel, t
-        expect(count <= STRETCH + MEMORY)
+        expect(count <= STRETCH + HISTORY)
         memset(mixed, 0, count * sizeof(double))
         for channel in range(self.n_channels):
             weight = self.mixes[source, channel]
@@ -72,34 +77,62 @@ cdef class Sources:
                     smaller((values[t] - centre) * scale, farthest), -farthest
                 )
 
-    cdef void fill(
-        self, Py_ssize_t source, const Case* case, Py_ssize_t start, Py_ssize_t count, float* drive
+    cdef void read_level(
+        self, Py_ssize_t source, const Case* case, Py_ssize_t start, Py_ssize_t count, double* level
     ) noexcept nogil:
-        """Write `count` steps of a source, from step `start` in its own direction of time."""
-        cdef double[STRETCH + MEMORY] mixed, spare
-        cdef double* level = mixed + MEMORY
-        cdef Py_ssize_t lag = self.lags[source], n_before = min(start, lag + 1)
-        cdef Py_ssize_t n_read = count + n_before, t
-        cdef float slope
+        """Write `count` steps from `start`, in the source's direction of time, and HISTORY before."""
+        cdef double[STRETCH + HISTORY] spare
+        cdef Py_ssize_t n_before = min(start, HISTORY), n_read = count + n_before, t
         if self.backward[source]:
             self.mix(source, case, case.first_channel.n - start - count, n_read, spare)
             for t in range(n_read):
                 level[t - n_before] = spare[n_read - 1 - t]
         else:
             self.mix(source, case, start - n_before, n_read, level - n_before)
-        for t in range(n_before, lag + 1):  # before its start, a series holds its first value
-            level[-1 - t] = level[-t]
+        for t in range(n_before, HISTORY):  # before its start, a series holds its first value
+            level[-1 - t] = level[-n_before]
 
-        if self.transforms[source] == LEVEL:
+    cdef void derive(
+        self, Py_ssize_t source, const double* level, Py_ssize_t count, float* drive
+    ) noexcept nogil:
+        cdef Py_ssize_t lag = self.lags[source], t
+        cdef int64_t transform = self.transforms[source]
+        if transform == LEVEL:
             for t in range(count):
                 drive[t] = <float>level[t]
-        elif self.transforms[source] == CURVATURE:
+        elif transform == CURVATURE:
             for t in range(count):
                 drive[t] = <float>(level[t] - level[t - lag] - (level[t - 1] - level[t - 1 - lag]))
         else:
             for t in range(count):
                 drive[t] = <float>(level[t] - level[t - lag])
-        if self.transforms[source] == ROOT_SLOPE:
+        if transform == ROOT_SLOPE:
             for t in range(count):
-                slope = drive[t]
-                drive[t] = copysignf(sqrtf(fabsf(slope)), slope)
+                drive[t] = copysignf(sqrtf(fabsf(drive[t])), drive[t])
+        elif transform == RISE:
+            for t in range(count):
+                drive[t] = drive[t] if drive[t] > 0 else 0
+        elif transform == ROOT_SPEED:
+            for t in range(count):
+                drive[t] = sqrtf(fabsf(drive[t]))
+
+    cdef void fill(
+        self, Py_ssize_t source, const Case* case, Py_ssize_t start, Py_ssize_t count, float* drive
+    ) noexcept nogil:
+        """Write `count` steps of a source, from step `start` in its own direction of time."""
+        cdef double[HISTORY + STRETCH] level
+        self.read_level(source, case, start, count, level + HISTORY)
+        self.derive(source, level + HISTORY, count, drive)
+
+    cdef int fill_all(
+        self, const Case* case, Py_ssize_t start, Py_ssize_t count, float* drives, Py_ssize_t* work
+    ) except -1 nogil:
+        """Do so for every source, STRETCH places apart."""
+        cdef double[HISTORY + STRETCH] level
+        cdef Py_ssize_t source
+        for source in range(self.n_sources):
+            if not self.repeats[source]:
+                self.read_level(source, case, start, count, level + HISTORY)
+            self.derive(source, level + HISTORY, count, drives + source * STRETCH)
+            poll_interrupt(work, count + self.n_channels)
+        return 0
