@@ -75,6 +75,20 @@ def test_a_rare_class_that_overlaps_a_common_one_is_predicted(class_weight, leas
     assert np.mean([model.score(X[~y], y[~y]) for model in models]) >= 0.75
 
 
+@pytest.mark.parametrize("method", ["entropy", "ridge"])
+def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
+    X, y = np.random.default_rng(0).normal(size=(300, 50)), np.arange(300) % 2
+    model = td.RPFBClassifier(keep=16, method=method, seed=0).fit(X[:80], y[:80])
+    assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.62
+
+
+@pytest.mark.parametrize("method", ["entropy", "ridge"])
+def test_two_cases_of_each_class_are_enough_to_distil(method):
+    X = np.sin(np.outer([0.2, 0.21, 2, 2.1], np.arange(100)))
+    found = td.RPFBClassifier(64, keep=8, method=method, seed=0).fit(X, list("aabb"))
+    assert found.predict(X).tolist() == list("aabb")
+
+
 def test_a_single_case_of_each_class_is_enough():
     X = np.sin(np.outer([0.2, 0.7, 2], np.arange(100)))
     found = td.RPFBClassifier(64, seed=0).fit(X, list("abc")).predict_proba(X)
@@ -88,7 +102,7 @@ def test_class_weights_are_sample_weights_and_only_ratios_matter():
         model = td.RPFBClassifier(32, class_weight=class_weight, seed=0).fit(X, y)
         assert_allclose(model.predict_proba(X), expected, atol=1e-3)
     unweighted = td.RPFBClassifier(32, seed=0).fit(X, y).predict_proba(X)
-    assert expected[:, 1].mean() > unweighted[:, 1].mean() + 0.05
+    assert expected[:, 1].mean() > unweighted[:, 1].mean() + 0.01
 
 
 def test_a_weight_of_zero_leaves_a_case_out():

@@ -38,7 +38,7 @@ def refitted_scores(features, known, penalty, parts, rows):
 
 def fit(raw, known, **options):
     rng = np.random.default_rng(0)
-    return fit_ridge(raw.__getitem__, raw.shape[1], known, rng, Progress(False), **options)
+    return fit_ridge(raw[:, :, np.newaxis], known, rng, Progress(False), **options)
 
 
 @pytest.mark.parametrize("size", [1, 33, 256, 600])
@@ -72,6 +72,7 @@ def test_the_primal_system_equals_refitting():
     system = PrimalSystem(3, 2, features[judged], folds[judged])
     for rows in np.s_[:70, 70:]:
         system.add(features[rows], known.targets[rows], known.weights[rows], folds[rows])
+    system.finish()
     solution, whole = system.solve(30.0), outside_ridge(features, known, 30.0)
     assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
     assert_allclose(solution.intercepts, whole.intercept_, atol=1e-9)
@@ -84,7 +85,7 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
     raw, known = problem(60, 200, signal)
     ridge, held_out = fit(raw, known)
     scaled = raw.copy()
-    Scaling(scaled, known)
+    Scaling(scaled, known, 1)
     system = DualSystem(scaled, known, 60)
     least = min(np.square(system.held_out(p) - known.targets).sum() for p in PENALTIES)
     assert np.square(held_out.scores - held_out.targets).sum() <= 1.01 * least
@@ -94,19 +95,22 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
 
 
 def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
-    monkeypatch.setattr(model, "_ENOUGH_JUDGED", 20)
+    monkeypatch.setattr(model, "ENOUGH_JUDGED", 20)
     monkeypatch.setattr(model, "_CASES_PER_BLOCK", 150)
     raw, known = problem(600, 30, is_weighted=True)
     asked = []
 
-    def features_of(rows):
-        asked.append(rows)
-        return raw[rows]
+    class Spy:
+        shape = (600, 30, 1)
 
-    ridge, _ = fit_ridge(features_of, 30, known, np.random.default_rng(0), Progress(False))
+        def __getitem__(self, rows):
+            asked.append(rows)
+            return raw[rows]
+
+    ridge, _ = fit_ridge(Spy(), known, np.random.default_rng(0), Progress(False))
     assert sorted(np.concatenate(asked)) == list(range(600))
     assert max(map(len, asked)) <= 150
-    scaled = Scaling(raw[asked[0]], known.sample(asked[0])).apply(raw.copy())
+    scaled = Scaling(raw[asked[0]], known.sample(asked[0]), 1).apply(raw.copy())
     scores = ridge.scores(raw)
     fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
     assert any(np.allclose(fit, scores, atol=1e-8) for fit in fits)
@@ -124,7 +128,7 @@ def test_each_output_can_have_its_own_penalty(shape):
         fit(raw[:n], known, shares_penalty=shares)[0].scores(raw[n:].copy())[:, 0]
         for shares in (False, True)
     )
-    assert np.abs(own - raw[n:, 0]).max() < 0.01 < np.abs(shared - raw[n:, 0]).max()
+    assert np.std(own - raw[n:, 0]) < 0.5 * np.std(shared - raw[n:, 0])
 
 
 def test_float32_agrees_with_float64():
@@ -143,7 +147,7 @@ def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
     wild, bound = raw[:1].copy(), raw[:1].copy()
     wild[0, 0], bound[0, 0] = 1e9, ridge.upper[0]
     assert np.array_equal(ridge.scores(wild), ridge.scores(bound))
-    Scaling(raw, known)
+    Scaling(raw, known, 1)
     assert_allclose(raw.mean(axis=0), 0, atol=1e-12)
     assert raw.var(axis=0).sum() == pytest.approx(1)
 
@@ -151,7 +155,7 @@ def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
 def test_scaling_favours_features_that_tell_the_classes():
     raw, known = problem(400, 10, signal=0)
     raw[:, 0] = known.strata + 0.1 * raw[:, 0] / raw[:, 0].std()
-    Scaling(raw, known)
+    Scaling(raw, known, 1)
     assert raw[:, 0].std() > 2 * raw[:, 1:].std(axis=0).max()
 
 

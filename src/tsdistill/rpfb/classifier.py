@@ -12,7 +12,7 @@ from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array
 from tsdistill._storage import Record, floats, values
 from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted, ridge_scores
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted
 from tsdistill.rpfb.labels import as_labels, check_comparable, class_targets, encode_classes
 from tsdistill.rpfb.ridge import Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
@@ -144,9 +144,10 @@ class RPFBClassifier(Estimator):
         cases, labels, weights, numbers = counted_cases(cases, classes[codes], weights, groups)
         classes, codes = encode_classes(labels, len(cases))
         supervision = Supervision(class_targets(codes), weights, numbers, strata=codes)
-        rpfb, ridge, held_out = self._learn(
-            cases, supervision, shares_penalty=True, workers=workers, progress=progress
-        )
+        trainer = self._trainer(cases, workers, progress)
+        rpfb, ridge, held_out = trainer.fit(cases, supervision)
+        if trainer.distils:
+            held_out = trainer.cross_validate(cases, supervision)
         priors = np.bincount(codes, weights) / len(codes)
         sharpness, offsets = calibrate(held_out, priors)
         ridge = ridge._replace(intercepts=ridge.intercepts + offsets)
@@ -179,7 +180,7 @@ class RPFBClassifier(Estimator):
         ['up']
         """
         model = self._model
-        return model.outputs.classes[ridge_scores(model, X, workers).argmax(axis=1)]
+        return model.outputs.classes[model.scores(X, workers).argmax(axis=1)]
 
     @_documented
     def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -219,7 +220,7 @@ class RPFBClassifier(Estimator):
                 "this model was stored in format version 1, which has no calibration: fit again "
                 "to get probabilities"
             )
-        return probabilities(model.outputs.sharpness * ridge_scores(model, X, workers))
+        return probabilities(model.outputs.sharpness * model.scores(X, workers))
 
     @_documented
     def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -246,7 +247,7 @@ class RPFBClassifier(Estimator):
         >>> (model.decision_function([[1, 2, 3], [3, 2, 1]]) > 0).tolist()
         [True, False]
         """
-        scores = ridge_scores(self._model, X, workers)
+        scores = self._model.scores(X, workers)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
     @_documented

@@ -43,6 +43,10 @@ def entropy_scores(codes: Indices, predictions: Indices) -> Array:
     return merits.mean(axis=1)
 
 
+def can_be_scored(codes: Indices) -> bool:
+    return np.count_nonzero(np.bincount(codes) >= 2) >= 2
+
+
 def score_each_filter(
     rpfb: RPFB,
     cases: Cases,
@@ -58,7 +62,7 @@ def score_each_filter(
         raise TypeError(f"classifier must be an instance with fit and predict, not {classifier!r}")
     sizes = np.bincount(codes)
     is_split = sizes >= 2  # a class of one case cannot be in both halves, and sits out
-    if is_split.sum() < 2:
+    if not can_be_scored(codes):
         raise ValueError(
             "scoring filters splits classes in half, but fewer than two classes have two cases: "
             'add cases, or use method="ridge"'

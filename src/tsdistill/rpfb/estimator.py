@@ -4,28 +4,20 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Array
 from tsdistill._storage import Record, Stored, arrays_of, read_stored
-from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.conventions import Conventions, not_fitted
 from tsdistill.rpfb.distillation import DISTILLATION_PARAMETERS, METHODS, count_kept
-from tsdistill.rpfb.elimination import eliminate, highest
-from tsdistill.rpfb.entropy import score_each_filter
 from tsdistill.rpfb.explanation import Explanation, explain_ridge
-from tsdistill.rpfb.features import RPFB, cases_for, features_of, filters_of
+from tsdistill.rpfb.features import RPFB, cases_for
 from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import HeldOut, Ridge, Supervision, fit_ridge
-from tsdistill.rpfb.ridge.algebra import panels
+from tsdistill.rpfb.ridge import Ridge
 from tsdistill.rpfb.sampling import Seed, generator_of
-
-_FLOAT64 = np.dtype(np.float64)
-_FILTER_STEPS_PER_REPORT = 1 << 31
-_VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
+from tsdistill.rpfb.training import Trainer, ridge_scores
 
 #: Entries for `documented`.
 ESTIMATOR_PARAMETERS = DISTILLATION_PARAMETERS | {
@@ -51,6 +43,9 @@ class Fitted(NamedTuple):
     rpfb: RPFB
     outputs: Any  # a declared named tuple that says what the ridge's scores mean
     ridge: Ridge
+
+    def scores(self, X: ArrayLike, workers: int) -> Array:
+        return ridge_scores(self.rpfb, self.ridge, cases_for(self.rpfb, X), workers)
 
 
 class Estimator(Conventions, Stored):
@@ -100,33 +95,12 @@ class Estimator(Conventions, Stored):
             raise not_fitted(self)
         return self._fitted
 
-    def _learn(
-        self,
-        cases: Cases,
-        supervision: Supervision,
-        *,
-        shares_penalty: bool,
-        workers: int,
-        progress: bool,
-    ) -> tuple[RPFB, Ridge, HeldOut]:
-        """Draw the filters, distil them if `keep` asks for it, and fit the ridge."""
-        rng, reporter = generator_of(self.seed), Progress(progress or self.progress)
-        one_of(self.method, "method", METHODS)
-        rpfb = RPFB(self.n_filters, seed=rng).fit(cases)
-        n_kept = count_kept(self.keep, rpfb.n_filters)
-        if n_kept < rpfb.n_filters and self.method == "ridge":
-            rpfb = rpfb.select(eliminate(rpfb, cases, supervision, n_kept, rng, workers, reporter))
-        elif n_kept < rpfb.n_filters:
-            codes = supervision.strata
-            scores = score_each_filter(
-                rpfb, cases, np.unique(codes), codes, None, rng, workers, reporter
-            )
-            rpfb = rpfb.select(highest(scores, n_kept))
-        features = _Features(rpfb, cases, workers, reporter)
-        ridge, held_out = fit_ridge(
-            features.of, features.n_columns, supervision, rng, reporter, shares_penalty
-        )
-        return rpfb, ridge, held_out
+    def _trainer(self, cases: Cases, workers: int, progress: bool) -> Trainer:
+        """Check the constructor's arguments, and draw the filters."""
+        rng, method = generator_of(self.seed), one_of(self.method, "method", METHODS)
+        drawn = RPFB(self.n_filters, seed=rng).fit(cases)
+        n_kept = count_kept(self.keep, drawn.n_filters)
+        return Trainer(drawn, n_kept, method, rng, workers, Progress(progress or self.progress))
 
     def _adopt(self, model: Fitted, X: Any) -> None:
         self._fitted = model
@@ -156,40 +130,3 @@ class Estimator(Conventions, Stored):
         ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter)
         self.n_filters, self.axis, self.nan_policy = rpfb.n_filters, rpfb.axis, rpfb.nan_policy
         self._fitted = Fitted(rpfb, outputs, ridge)
-
-
-def ridge_scores(model: Fitted, X: ArrayLike, workers: int) -> Array:
-    """The (cases, outputs) scores, from a block of features at a time."""
-    rpfb, ridge = model.rpfb, model.ridge
-    cases = cases_for(rpfb, X)
-    scores = np.empty((len(cases), len(ridge.intercepts)))
-    # Blocks are the same for any number of threads, since BLAS rounds by the shape of its task.
-    blocks = panels(len(cases), max(1, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights)))
-    workers_per_block = workers if len(blocks) < 2 * count_workers(workers) else 1
-
-    def run(start: int, stop: int) -> None:
-        for rows in blocks[start:stop]:
-            scores[rows] = ridge.scores(features_of(rpfb, cases[rows], _FLOAT64, workers_per_block))
-
-    nanoseconds = 0.2 * rpfb.n_filters * float(cases.lengths.sum())
-    run_parts(run, len(blocks), nanoseconds, workers if workers_per_block == 1 else 1)
-    return scores
-
-
-class _Features:
-    """The float32 features of training cases, on request, with reports of the progress."""
-
-    def __init__(self, rpfb: RPFB, cases: Cases, workers: int, progress: Progress) -> None:
-        self.n_columns = rpfb.n_filters * rpfb.n_features_per_filter
-        self._rpfb, self._cases, self._workers, self._progress = rpfb, cases, workers, progress
-        mean_cost = rpfb.n_filters * float(cases.lengths.mean())
-        self._per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
-        self._n_done = 0
-
-    def of(self, rows: Indices) -> Array:
-        features = np.empty((len(rows), self.n_columns), np.float32)
-        for part in panels(len(rows), self._per_report):
-            filters_of(self._rpfb).transform(self._cases[rows[part]], features[part], self._workers)
-            self._n_done += part.stop - part.start
-            self._progress.report("cases transformed", self._n_done, len(self._cases))
-        return features

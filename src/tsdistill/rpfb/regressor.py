@@ -12,7 +12,7 @@ from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import LARGEST, Array, as_array, check_finite
 from tsdistill._storage import Record, flags, floats
 from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted, ridge_scores
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted
 from tsdistill.rpfb.labels import check_given
 from tsdistill.rpfb.ridge import Supervision
 from tsdistill.rpfb.sampling import Seed
@@ -140,9 +140,8 @@ class RPFBRegressor(Estimator):
         means, deviations = _moments(targets, weights)
         standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
         supervision = Supervision(standardised, weights, numbers, strata=np.zeros_like(numbers))
-        rpfb, ridge, _ = self._learn(
-            cases, supervision, shares_penalty=False, workers=workers, progress=progress
-        )
+        trainer = self._trainer(cases, workers, progress)
+        rpfb, ridge, _ = trainer.fit(cases, supervision, shares_penalty=False)
         self._adopt(Fitted(rpfb, _Units(means, deviations, given.ndim == 1), ridge), X)
         return self
 
@@ -175,7 +174,7 @@ class RPFBRegressor(Estimator):
         """
         model = self._model
         means, deviations, is_vector = model.outputs
-        predicted = means + deviations * ridge_scores(model, X, workers)
+        predicted = means + deviations * model.scores(X, workers)
         return predicted[:, 0] if is_vector else predicted
 
     @_documented

@@ -1,4 +1,4 @@
-"""A ridge regression of a matrix of targets on features, which knows nothing of filters or labels.
+"""A ridge regression of a matrix of targets on features, apart from filters and labels.
 
 `supervision` holds what is known of the cases, `scaling` prepares the features, `solvers` has the
 two linear systems over `algebra`, and `model` puts them together. `calibration` turns held-out

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,20 +16,24 @@ from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge.algebra import panels, quiet_blas
 from tsdistill.rpfb.ridge.scaling import Scaling, clip
 from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem, Solution
-from tsdistill.rpfb.ridge.supervision import Supervision
-from tsdistill.rpfb.sampling import shuffle_within
+from tsdistill.rpfb.ridge.supervision import ENOUGH_JUDGED, N_FOLDS, Supervision
 
 _PENALTIES = tuple(10.0**power for power in range(-5, 6))  # for features of total variance 1
 _FIRST_PENALTY = 0.1
 _LEAST_GAIN = 0.005  # a smaller relative fall in the error is not worth another penalty's time
 _CLEAR_RISE = 0.03
-_ENOUGH_JUDGED = 1024  # groups, for a penalty and a calibration
-_ENOUGH_JUDGED_PER_STRATUM = 50
-_N_FOLDS = 5
 _CASES_PER_BLOCK = 4096
 
-#: Returns the features of the given rows, as a new array.
-FeaturesOf: TypeAlias = Callable[[Indices], Array]
+
+class Features(Protocol):
+    """The features of the training cases, which may be too many to hold."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(cases, runs of columns, statistics in each run)."""
+
+    def __getitem__(self, rows: Indices, /) -> Array:
+        """Those of the given cases, as a new array."""
 
 
 class Ridge(NamedTuple):
@@ -70,8 +75,7 @@ class _Problem(NamedTuple):
 
 @quiet_blas()
 def fit_ridge(
-    features_of: FeaturesOf,
-    n_features: int,
+    source: Features,
     supervision: Supervision,
     rng: np.random.Generator,
     progress: Progress,
@@ -81,8 +85,8 @@ def fit_ridge(
 
     Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
     """
-    set_up = _dual_problem if len(supervision) <= n_features else _primal_problem
-    scaling, system, rows, parts = set_up(features_of, supervision, rng)
+    set_up = _dual_problem if len(supervision) <= math.prod(source.shape[1:]) else _primal_problem
+    scaling, system, rows, parts = set_up(source, supervision, rng)
     judged = supervision.sample(rows)
     counts = supervision.can_be_held_out(parts)[rows]
     targets, weights = judged.targets[counts], judged.weights[counts]
@@ -105,26 +109,24 @@ def fit_ridge(
     return ridge, HeldOut(solution.held_out[counts], targets, weights)
 
 
-def _dual_problem(
-    features_of: FeaturesOf, supervision: Supervision, rng: np.random.Generator
-) -> _Problem:
+def _dual_problem(source: Features, supervision: Supervision, rng: np.random.Generator) -> _Problem:
     is_grouped = supervision.n_groups < len(supervision)
-    judged = supervision.draw(len(supervision) if is_grouped else _ENOUGH_JUDGED, rng)
+    judged = supervision.draw(len(supervision) if is_grouped else ENOUGH_JUDGED, rng)
     rows = np.append(np.delete(np.arange(len(supervision)), judged), judged)
-    features, ordered = features_of(rows), supervision.sample(rows)
-    scaling = Scaling(features, ordered)
+    features, ordered = _rows_of(source, rows), supervision.sample(rows)
+    scaling = Scaling(features, ordered, source.shape[2])
     system = DualSystem(features, ordered, len(judged))
     return _Problem(scaling, system, judged, supervision.groups)
 
 
 def _primal_problem(
-    features_of: FeaturesOf, supervision: Supervision, rng: np.random.Generator
+    source: Features, supervision: Supervision, rng: np.random.Generator
 ) -> _Problem:
     """Hold the features of a sample of cases; those of the rest pass by in blocks."""
-    folds, n_judged_folds = _deal_folds(supervision, rng)
-    held = supervision.draw(_N_FOLDS * _ENOUGH_JUDGED, rng)
-    features = features_of(held)
-    scaling = Scaling(features, supervision.sample(held))
+    folds, n_judged_folds = supervision.deal_folds(rng)
+    held = supervision.draw(N_FOLDS * ENOUGH_JUDGED, rng)
+    features = _rows_of(source, held)
+    scaling = Scaling(features, supervision.sample(held), source.shape[2])
     is_judged = folds[held] < n_judged_folds
     system = PrimalSystem(
         n_outputs=supervision.targets.shape[1],
@@ -138,21 +140,14 @@ def _primal_problem(
     rest = rest[np.argsort(folds[rest], kind="stable")]  # most blocks then go to a single fold
     for block in panels(len(rest), _CASES_PER_BLOCK):
         rows = rest[block]
-        features = scaling.apply(features_of(rows))
+        features = scaling.apply(_rows_of(source, rows))
         system.add(features, supervision.targets[rows], supervision.weights[rows], folds[rows])
+    system.finish()
     return _Problem(scaling, system, held[is_judged], folds)
 
 
-def _deal_folds(supervision: Supervision, rng: np.random.Generator) -> tuple[Indices, int]:
-    """Deal the groups out, a stratum after another. Folds beyond the judged ones become one."""
-    strata = np.empty(supervision.n_groups, np.intp)
-    strata[supervision.groups] = supervision.strata
-    folds = np.empty_like(strata)
-    folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % _N_FOLDS
-    fewest = max(1, np.bincount(strata, minlength=supervision.strata.max() + 1).min())
-    share = max(_ENOUGH_JUDGED / len(strata), _ENOUGH_JUDGED_PER_STRATUM / fewest)
-    n_judged = min(int(np.ceil(share * _N_FOLDS)), _N_FOLDS)
-    return np.minimum(folds, n_judged)[supervision.groups], n_judged
+def _rows_of(source: Features, rows: Indices) -> Array:
+    return source[rows].reshape(len(rows), -1)
 
 
 def _best_penalty(error_of: Callable[[float], float], n_cases: int) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill.rpfb.relevance import relevance
 from tsdistill.rpfb.ridge.algebra import Cholesky, panels, product, quiet_blas
 from tsdistill.rpfb.ridge.supervision import Supervision
 
@@ -18,8 +19,11 @@ class Scaling:
     """Gives features a total variance of 1, and more of it to those that the targets explain."""
 
     @quiet_blas()
-    def __init__(self, features: Array, supervision: Supervision) -> None:
-        """Learn from the features of some cases, which are scaled in place."""
+    def __init__(self, features: Array, supervision: Supervision, n_statistics: int) -> None:
+        """Learn from the features of some cases, which are scaled in place.
+
+        The columns come in runs of `n_statistics`, and like places in those hold like statistics.
+        """
         shares = (supervision.weights / len(supervision)).astype(features.dtype)
         blocks = _blocks(features)
         self._centre = shares @ features
@@ -41,7 +45,10 @@ class Scaling:
         variance[~varies] = np.inf
         explained = np.minimum(_explained_variance(features, supervision) / variance, 1)
         emphasis = varies * (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
-        total = max(float(np.square(emphasis).sum()), 1)
+        by_statistic = explained.reshape(-1, n_statistics)
+        say = relevance(by_statistic, supervision.n_independent, supervision.n_directions)
+        emphasis *= np.sqrt(say.ravel())
+        total = float(np.square(emphasis).sum()) or 1
         self._factor = (emphasis / np.sqrt(variance * total)).astype(features.dtype)
         for rows in blocks:
             self._standardise(features[rows])

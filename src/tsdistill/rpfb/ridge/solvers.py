@@ -110,13 +110,11 @@ class PrimalSystem:
         self._judged, self._judged_folds = judged, judged_folds
         self._held_out: dict[float, Array] = {}
         size = judged.shape[1] + 1  # a last feature of ones stands for the intercept
-        # The last of each is the sum over all folds.
         self._grams = np.zeros((n_folds + 1, size, size), judged.dtype)
         self._crosses = np.zeros((n_folds + 1, size, n_outputs))
-        self._is_summed = False
 
     def add(self, features: Array, targets: Array, weights: Array, folds: Indices) -> None:
-        """Count a block of cases in. All must be added before the first penalty is tried."""
+        """Count a block of cases in."""
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds == fold)
             roots = np.sqrt(weights[rows])[:, np.newaxis]
@@ -126,29 +124,30 @@ class PrimalSystem:
             add_gram(self._grams[fold], block.T)
             self._crosses[fold] += product((roots * targets[rows]).T, block).T
 
+    def finish(self) -> None:
+        """Call this after the last `add`.
+
+        Each fold's sums become those of all other folds, and the last fold's those of all cases.
+        """
+        for sums in (self._grams, self._crosses):
+            for own in sums[:-1]:
+                sums[-1] += own
+            for own in sums[:-1]:
+                np.subtract(sums[-1], own, out=own)
+
     def held_out(self, penalty: float) -> Array:
         if penalty not in self._held_out:
-            gram, cross = self._totals()
-            scores = np.empty((len(self._judged), cross.shape[1]))
+            scores = np.empty((len(self._judged), self._crosses.shape[2]))
             for fold in np.unique(self._judged_folds):
-                weights = _solve(gram - self._grams[fold], cross - self._crosses[fold], penalty)
-                rows = self._judged_folds == fold
+                weights, rows = self._weights(fold, penalty), self._judged_folds == fold
                 scores[rows] = product(weights[:-1].T, self._judged[rows].T).T + weights[-1]
             self._held_out[penalty] = scores
         return self._held_out[penalty]
 
     def solve(self, penalty: float) -> Solution:
-        weights = _solve(*self._totals(), penalty)
+        weights = self._weights(-1, penalty)
         return Solution(weights[:-1], weights[-1], self.held_out(penalty))
 
-    def _totals(self) -> tuple[Array, Array]:
-        if not self._is_summed:
-            for gram, cross in zip(self._grams[:-1], self._crosses[:-1], strict=True):
-                self._grams[-1] += gram
-                self._crosses[-1] += cross
-            self._is_summed = True
-        return self._grams[-1], self._crosses[-1]
-
-
-def _solve(gram: Array, cross: Array, penalty: float) -> Array:
-    return Cholesky(gram, np.append(np.full(len(gram) - 1, penalty), 0)).solve(cross)
+    def _weights(self, fold: int, penalty: float) -> Array:
+        penalties = np.append(np.full(self._judged.shape[1], penalty), 0)
+        return Cholesky(self._grams[fold], penalties).solve(self._crosses[fold])

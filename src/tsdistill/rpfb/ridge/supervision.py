@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.sampling import draw_by_class
+from tsdistill.rpfb.sampling import draw_by_class, shuffle_within
 
-_CASES_PER_STRATUM_FLOOR = 20  # in a sample, a rare stratum may take one case in so many
+N_FOLDS = 5
+ENOUGH_JUDGED = 1024  # groups, for a penalty and a calibration
+_ENOUGH_JUDGED_PER_STRATUM = 50
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,16 @@ class Supervision:
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
 
+    @property
+    def n_independent(self) -> int:
+        """How many groups of equal weight would tell as much."""
+        return round(len(self) ** 2 / np.square(np.bincount(self.groups, self.weights)).sum())
+
+    @property
+    def n_directions(self) -> int:
+        """How many the targets span: one fewer than the classes, or else one for each output."""
+        return int(self.strata.max()) or self.targets.shape[1]
+
     def draw(self, size: int, rng: np.random.Generator) -> Indices:
         """All rows if there are at most `size`, or else up to about twice that many, in order.
 
@@ -36,7 +48,7 @@ class Supervision:
         if len(self) <= size:
             return np.arange(len(self))
         sizes = np.bincount(self.strata)
-        floor = size // max(len(sizes), _CASES_PER_STRATUM_FLOOR)
+        floor = min(size * _ENOUGH_JUDGED_PER_STRATUM // ENOUGH_JUDGED, size // len(sizes))
         quotas = np.maximum(-(-sizes * size // len(self)), floor)
         return np.sort(draw_by_class(self.strata, quotas, rng))
 
@@ -51,6 +63,20 @@ class Supervision:
             renumber(self.groups[rows]),
             renumber(strata),
         )
+
+    def deal_folds(self, rng: np.random.Generator) -> tuple[Indices, int]:
+        """Return each case's fold, and how many folds must be left out to judge enough cases.
+
+        Groups are dealt out a stratum after another. Folds that need not be left out become one.
+        """
+        strata = np.empty(self.n_groups, np.intp)
+        strata[self.groups] = self.strata
+        folds = np.empty_like(strata)
+        folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % N_FOLDS
+        fewest = max(1, np.bincount(strata, minlength=self.strata.max() + 1).min())
+        share = max(ENOUGH_JUDGED / len(strata), _ENOUGH_JUDGED_PER_STRATUM / fewest)
+        n_judged = min(int(np.ceil(share * N_FOLDS)), N_FOLDS, len(strata))
+        return np.minimum(folds, n_judged)[self.groups], n_judged
 
     def can_be_held_out(self, parts: Indices) -> Array:
         """Whether each case's stratum is still there to learn from when its part is left out."""
