@@ -1,41 +1,75 @@
-"""Compression with a strict error bound, for arrays and for endless streams."""
+"""Compression with a strict error bound, for arrays and for an endless stream."""
 
 from __future__ import annotations
 
-import copy
-import threading
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, omits_gaps, real_number
-from tsdistill._input.arrays import Array, Indices, as_series, check_finite, float_type
-from tsdistill._input.positions import as_stamps, positions_of
-from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import SERIES, Batch, as_batch
-from tsdistill.reduce._selection import select
+from tsdistill._input.arguments import NanPolicy, real_number
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._storage import Record, Stored
+from tsdistill.reduce._batch import as_batch
+from tsdistill.reduce._checkpoints import Checkpoint
+from tsdistill.reduce._chunks import ANY_TIMES, NO_X
+from tsdistill.reduce._fleet import Fleet, as_options
+from tsdistill.reduce._one_pass import Epsilon, OnePassName, Span, select_in_one_pass
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._stream_parameters import with_stream_parameters
 
 
+@with_shared_parameters
 def swinging_door(
     y: ArrayLike,
-    epsilon: float,
+    epsilon: Epsilon,
     *,
     x: ArrayLike | None = None,
+    axis: int | None = None,
     offsets: ArrayLike | None = None,
+    max_gap: Span | None = None,
+    max_interval: Span | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int = 1,
 ) -> Indices:
     """Select samples in one pass, so that lines through them err by at most `epsilon`.
 
     From each kept sample, the next is the farthest whose chord passes within `epsilon`,
-    vertically, of all samples between. The search looks at most 4,096 samples past the last
-    such chord. The arguments are those of `rdp`, which tends to keep more samples.
+    vertically, of all samples between.
+
+    Parameters
+    ----------
+    {channels}
+    {epsilon}
+    {x}
+    {axis}
+    {offsets}
+    {max_gap}
+    {max_interval}
+    {nan_policy}
+    {workers}
 
     Returns
     -------
-    ndarray of intp
-        Rising indices, with the first and the last sample.
+    {indices}
+
+    See Also
+    --------
+    rdp : The same bound or a budget, usually with more points.
+    pla : The same bound with far fewer points, which are not samples.
+    SwingingDoor, StreamReducer : Run this on one live series, or on many.
+
+    Notes
+    -----
+    An error of exactly `epsilon` is allowed, and 0 drops only samples that lie exactly on their
+    chord. The search looks from 256 to 4,096 samples past the last good chord, so time is linear.
+    The classic door keeps the sample before it closes, whose chord can break the bound. This one
+    goes back to the last chord that does not.
+
+    References
+    ----------
+    E. H. Bristol, "Swinging door trending: adaptive trend recording?", ISA National Conference
+    Proceedings, 1990.
 
     Examples
     --------
@@ -43,35 +77,36 @@ def swinging_door(
     array([0, 3, 4, 6])
     """
     batch = as_batch(
-        y, x=x, epsilon=epsilon, offsets=offsets, nan_policy=nan_policy, workers=workers
+        y,
+        offsets,
+        nan_policy,
+        workers,
+        x=x,
+        axis=axis,
+        epsilon=epsilon,
+        max_gap=max_gap,
+        max_interval=max_interval,
     )
-    if batch.epsilon is None:
-        raise TypeError("epsilon must be a real number, not None")
-    return select(kernels.SwingingDoor, batch)
+    return select_in_one_pass("swinging_door", batch)
 
 
-class _Progress(NamedTuple):
-    """All that a stream remembers. It is replaced whole, so a failed update changes nothing."""
+@with_stream_parameters
+class SwingingDoor(Stored):
+    """`swinging_door` for one live series, in bounded memory.
 
-    n_seen: int = 0
-    origin: Array | None = None  # the first stamp, if chunks come with x
-    latest: Array | None = None  # the last stamp
-    door: dict[str, Any] | None = None
-    stamps: Array = np.empty(0, np.intp)  # of the samples that are not settled yet
-    values: Array = np.empty(0)
-
-
-class SwingingDoor:
-    """`swinging_door` for a stream, in bounded memory. Any chunking keeps the same samples.
-
-    A refused chunk leaves the stream as it was. Pickle a stream to resume it later.
+    Any chunking keeps the same samples. `save` writes a checkpoint, from which `tsdistill.load`
+    goes on.
 
     Parameters
     ----------
     epsilon : float
-        The greatest vertical error.
-    nan_policy : {"raise", "omit"}
-        ``"omit"`` skips missing values.
+        The tolerance, at least 0, in the unit of `y`.
+    {options}
+
+    See Also
+    --------
+    StreamReducer : The same for many series, and far quicker than a loop over these.
+    swinging_door : The same for series that are complete.
 
     Examples
     --------
@@ -84,102 +119,136 @@ class SwingingDoor:
     (array([6]), array([0.]))
     """
 
-    def __init__(self, epsilon: float, *, nan_policy: Literal["raise", "omit"] = "raise") -> None:
-        self._epsilon = real_number(epsilon, "epsilon", 0)
-        self._omits = omits_gaps(nan_policy)
-        self._progress = _Progress()
-        self._lock = threading.Lock()
+    def __init__(
+        self,
+        epsilon: float,
+        *,
+        method: OnePassName = "swinging_door",
+        max_interval: Span | None = None,
+        max_gap: Span | None = None,
+        nan_policy: NanPolicy = "raise",
+        late: Literal["raise", "drop"] = "raise",
+    ) -> None:
+        tolerance = np.array(real_number(epsilon, "epsilon", 0))
+        self._fleet = Fleet(as_options(tolerance, method, max_gap, max_interval, nan_policy, late))
 
     @property
     def epsilon(self) -> float:
-        return self._epsilon
+        """The tolerance."""
+        return float(self._fleet.options.epsilon)
 
+    @property
+    def n_late(self) -> int:
+        """The number of samples that ``late="drop"`` has skipped."""
+        return self._fleet.count_late()
+
+    @with_stream_parameters
     def update(self, y: ArrayLike, x: ArrayLike | None = None) -> tuple[Array, Array]:
-        """Take a chunk, and return ``(x_kept, y_kept)`` for the samples newly settled.
+        """Take a chunk, and return the samples that it settles.
 
-        Pass `x` with every chunk or with none. Without it, positions count from the start of
-        the stream. Times with a zone come back in UTC.
+        Parameters
+        ----------
+        {chunk}
+
+        Returns
+        -------
+        {kept}
+
+        Raises
+        ------
+        {refusal}
+
+        See Also
+        --------
+        flush : Settle the rest.
+
+        Examples
+        --------
+        >>> td.SwingingDoor(0.5).update([0, 1, 2, 0], x=[10, 20, 30, 40])
+        (array([10, 30]), array([0., 2.]))
         """
-        values = as_series(y)
-        remedy = "pass nan_policy='omit' to SwingingDoor to skip missing values"
-        check_finite(values, "y", allow_nan=self._omits, remedy=remedy)
-        given = None if x is None else as_stamps(x, len(values))
-        with self._lock:
-            past = self._progress
-            if len(values) == 0 and past.n_seen:
-                return past.stamps[:0], past.values[:0]
-            if len(values) == 0:  # of the dtypes to come, so that all results can be joined
-                return (past.stamps if given is None else given), values.astype(float_type(values))
-            if past.n_seen and (given is None) != (past.origin is None):
-                raise ValueError("x must come with every chunk of a stream or with none")
-            n_seen, origin, latest, door = past.n_seen + len(values), past.origin, None, past.door
-            if given is None:
-                stamps = np.arange(past.n_seen, n_seen)
-            else:
-                stamps = _continuing(past.latest, given)
-                origin, latest = stamps[:1].copy() if origin is None else origin, stamps[-1:].copy()
-                if stamps.dtype.kind == "f" != origin.dtype.kind:  # floats count from zero
-                    door = door and {**door, "x0": door["x0"] + float(origin[0])}
-                    origin = origin.astype(float)
-            if self._omits:
-                present = ~np.isnan(values)
-                stamps, values = stamps[present], values[present]
-            values = values.astype(float_type(values), copy=False)
-            if door is not None:
-                stamps = np.concatenate((past.stamps, stamps))
-                values = np.concatenate((past.values, values))
-            return self._advance(_Progress(n_seen, origin, latest, door, stamps, values), False)
+        return self._fleet.update(None, y, x)[1:]
 
+    @with_stream_parameters
     def flush(self) -> tuple[Array, Array]:
-        """Settle every sample so far, the last included. The stream may go on from there."""
-        with self._lock:
-            return self._advance(self._progress, True)
+        """Settle every sample so far, the last included. The stream may go on from there.
 
-    def _advance(self, now: _Progress, ends: bool) -> tuple[Array, Array]:
-        n_seen, origin, latest, door, stamps, values = now
-        keep = np.zeros(len(values), bool)
-        settled = 0
-        if len(values):
-            positions = None
-            if origin is not None:
-                positions = positions_of(stamps, None, origin)
-            elif self._omits:
-                positions = stamps
-            selector = kernels.SwingingDoor(door, ends)
-            batch = Batch(values, SERIES, "raise", 1, x=positions, epsilon=self._epsilon)
-            keep[selector.run(batch, 0, 1)] = True
-            door = selector.state
-            settled = door["candidate"]
-            door.update(anchor=door["anchor"] - settled, candidate=0, next=door["next"] - settled)
-        kept = stamps[keep], values[keep]
-        self._progress = _Progress(
-            n_seen, origin, latest, door, stamps[settled:].copy(), values[settled:].copy()
-        )
-        return kept
+        Returns
+        -------
+        {kept}
 
-    def __getstate__(self) -> tuple[float, bool, _Progress]:
-        return self._epsilon, self._omits, self._progress
+        See Also
+        --------
+        save : Write a checkpoint, which needs no flush.
+
+        Examples
+        --------
+        >>> stream = td.SwingingDoor(0.5)
+        >>> _ = stream.update([0, 1, 2])
+        >>> stream.flush()
+        (array([2]), array([2.]))
+        """
+        return self._fleet.flush(np.zeros(1, np.int64))[1:]
+
+    def __repr__(self) -> str:
+        return f"<SwingingDoor: {self._fleet.describe()}>"
+
+    def _arrays(self) -> dict[str, Any]:
+        return self._fleet.arrays()
+
+    def _restore(self, record: Record) -> None:
+        self._fleet = Fleet.from_record(record)
+        is_single = self._fleet.options.epsilon.ndim == 0 and not self._fleet.numbers().any()
+        record.require(is_single, "it has more than one series")
 
     def __setstate__(self, state: tuple[float, bool, _Progress]) -> None:
-        self._epsilon, self._omits, self._progress = copy.deepcopy(state)  # aligns its arrays
-        self._lock = threading.Lock()
+        """Only pickles of version 1 come here."""
+        epsilon, omits, progress = state
+        SwingingDoor.__init__(self, epsilon, nan_policy="omit" if omits else "raise")
+        if progress.n_seen:
+            self._fleet = Fleet(self._fleet.options, progress.as_checkpoint(omits))
 
 
-def _continuing(latest: Array | None, stamps: Array) -> Array:
-    """Check that a chunk's stamps follow the stream's last, and return them in a common dtype."""
-    positions_of(stamps)
-    if latest is None:
-        return stamps
-    if stamps.dtype != latest.dtype:
-        kinds = {stamps.dtype.kind, latest.dtype.kind}
-        if len(kinds) > 1 and kinds & {"m", "M"}:
-            raise TypeError(
-                f"x is {stamps.dtype}, but was {latest.dtype} in earlier chunks: keep to one kind"
-            )
-        stamps = stamps.astype(np.result_type(stamps, latest))
-    if stamps[0] < latest[0]:
-        raise ValueError(
-            f"x steps back at index 0, from {latest[0]} in the last chunk to {stamps[0]}: "
-            "pass the chunks in order"
+class _Progress(NamedTuple):
+    """The state of a stream in a pickle of version 1, which names this class."""
+
+    n_seen: int
+    origin: Array | None  # the first stamp, if chunks came with x
+    latest: Array | None  # the last stamp
+    door: dict[str, Any] | None  # None if all values were missing
+    stamps: Array  # of the samples that were not settled yet
+    values: Array
+
+    def as_checkpoint(self, omits: bool) -> Checkpoint:
+        names = ("anchor", "x0", "y0", "scale", "is_level", "low", "high")
+        door = dict(self.door or dict.fromkeys(names, 0))
+        if self.origin is None or self.latest is None:
+            x_kind, first, latest = NO_X, np.array([0]), np.array([self.n_seen - 1])
+            if not omits:  # the door then went by index
+                door.update(x0=self.stamps[0] + door["anchor"], scale=float(door["anchor"] < 0))
+        else:
+            first, latest = self.origin, self.latest
+            x_kind = {"M": ANY_TIMES, "m": "durations"}.get(latest.dtype.kind, "numbers")
+        x_dtype = np.result_type(first, latest)
+        return Checkpoint(
+            x_kind=x_kind,
+            y_like=self.values[:0],
+            has_wide_integers=False,
+            n_late=0,
+            series=np.array([0]),
+            first_x=first.astype(x_dtype),
+            latest_x=latest.astype(x_dtype),
+            in_gap=np.array([False]),
+            anchor=np.array([door["anchor"]]),
+            anchor_position=np.array([door["x0"]]),
+            anchor_y=np.array([door["y0"]]),
+            anchor_residual=np.zeros(1),
+            position_scale=np.array([door["scale"]]),
+            is_level=np.array([door["is_level"]]),
+            least_slope=np.array([door["low"]]),
+            greatest_slope=np.array([door["high"]]),
+            n_held=np.array([len(self.values)]),
+            held_x=self.stamps.astype(x_dtype),
+            held_y=self.values.astype(float),
+            held_residual=np.zeros(len(self.values)),
         )
-    return stamps

@@ -1,3 +1,10 @@
 # Methods that keep a bound in one pass, and so can run on a stream.
 
+include "search.pxi"
 include "swinging_door.pxi"
+include "deadband.pxi"
+include "one_pass.pxi"
+include "stream.pxi"
+include "fields.pxi"
+include "stream_table.pxi"
+include "fleet.pxi"

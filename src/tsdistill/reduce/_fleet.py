@@ -1,0 +1,266 @@
+"""The state of live series, which `StreamReducer` and `SwingingDoor` present."""
+
+from __future__ import annotations
+
+import datetime
+import threading
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, one_of, real_number
+from tsdistill._input.arrays import Array, as_series, check_finite
+from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.positions import (
+    Limit,
+    as_limit,
+    as_stamps,
+    as_ticks,
+    check_order,
+    kind_of_stamps,
+    own_or_given,
+)
+from tsdistill._kernels import kernels
+from tsdistill._storage import Record, arrays_of
+from tsdistill.reduce._checkpoints import LATE_POLICIES, Checkpoint, StreamOptions, read_checkpoint
+from tsdistill.reduce._chunks import (
+    NO_X,
+    ChunkTypes,
+    cast_stamps,
+    exact_integers,
+    pack_stamps,
+    unpack_stamps,
+)
+from tsdistill.reduce._one_pass import ONE_PASS_METHODS
+
+#: The series, x and y of the samples that a call has settled.
+Kept: TypeAlias = tuple[Array, Array, Array]
+
+_ON_MISSING = {
+    "raise": kernels.OnMissing.REFUSE_MISSING,
+    "omit": kernels.OnMissing.OMIT_MISSING,
+    "split": kernels.OnMissing.SPLIT_AT_MISSING,
+}
+_STAMP_KINDS = {
+    "f": kernels.StampKind.FLOAT_STAMPS,
+    **dict.fromkeys("iu", kernels.StampKind.INTEGER_STAMPS),
+    **dict.fromkeys("mM", kernels.StampKind.TIME_STAMPS),
+}
+_NO_LIMIT: Limit = (np.inf, 0.0)
+_COUNTS = np.dtype(np.int64)
+_DEFAULTS = ("None", "raise")
+
+
+def as_options(
+    epsilon: Array, method: str, max_gap: Any, max_interval: Any, nan_policy: str, late: str
+) -> StreamOptions:
+    """Check a constructor's arguments. The limits are checked again against the first x."""
+    options = StreamOptions(
+        method=one_of(method, "method", ONE_PASS_METHODS),
+        epsilon=epsilon,
+        nan_policy=one_of(nan_policy, "nan_policy", NAN_POLICIES),
+        late=one_of(late, "late", LATE_POLICIES),
+        max_gap=_as_span(max_gap, "max_gap"),
+        max_interval=_as_span(max_interval, "max_interval"),
+    )
+    if len({type(span) for span in (options.max_gap, options.max_interval)} - {type(None)}) > 1:
+        raise TypeError("max_gap and max_interval must both be numbers, or both be durations")
+    epsilon.flags.writeable = False
+    return options
+
+
+def _as_span(span: Any, name: str) -> Any:
+    if not isinstance(span, datetime.timedelta | np.timedelta64):
+        return None if span is None else real_number(span, name, 0)
+    as_limit(span, name, np.empty(0, "timedelta64[s]"))
+    return as_stamps([span], 1, name)[0]
+
+
+class Fleet:
+    """Each call either changes the series and returns what they settled, or changes nothing."""
+
+    def __init__(self, options: StreamOptions, state: Checkpoint | None = None) -> None:
+        self.options = options
+        self._lock = threading.Lock()
+        self._types = ChunkTypes() if state is None else state.types()
+        self._kernel = None if state is None else self._resumed(state)  # made for one kind of x
+
+    @classmethod
+    def from_record(cls, record: Record) -> Fleet:
+        options = record.read(StreamOptions)
+        record.require(options.epsilon.ndim <= 1, "'epsilon' has several axes")
+        state = read_checkpoint(record, options) if "series" in record else None
+        return cls(as_options(**options._asdict()), state)
+
+    def arrays(self) -> dict[str, Any]:
+        with self._lock:
+            state = {} if self._kernel is None else arrays_of(self._checkpoint(self._kernel))
+        return arrays_of(self.options) | state
+
+    def numbers(self) -> Array:
+        """Of the series that have had a row, rising."""
+        with self._lock:
+            return np.sort([] if self._kernel is None else self._kernel.numbers()).astype(np.int64)
+
+    def count_late(self) -> int:
+        return 0 if self._kernel is None else self._kernel.n_late
+
+    def describe(self) -> str:
+        """The options that are not at their defaults, for a repr."""
+        method, epsilon, nan_policy, late, max_gap, max_interval = self.options
+        named = dict(max_gap=max_gap, max_interval=max_interval, nan_policy=nan_policy, late=late)
+        bound = "each series' epsilon" if epsilon.ndim else f"{epsilon:g}"
+        given = [f"{name}={value}" for name, value in named.items() if str(value) not in _DEFAULTS]
+        return ", ".join([f"{method} within {bound}", *given])
+
+    def update(self, series: Array | None, y: Any, x: Any) -> Kept:
+        """Take rows, all of series 0 if `series` is None."""
+        values = as_series(y)
+        if series is not None and series.shape != values.shape:
+            raise ValueError(
+                f"series has shape {series.shape}, but y has {len(values)} samples: pass a series "
+                "number for each"
+            )
+        residuals = rounding_residuals(y, values)
+        if (x := own_or_given(y, x)) is None:
+            stamps, types = None, ChunkTypes(NO_X, _COUNTS, values.dtype, residuals is not None)
+        else:
+            stamps = as_stamps(x, len(values))
+            dtype = stamps.dtype if stamps.dtype.isnative else stamps.dtype.newbyteorder()
+            kind = kind_of_stamps(x, stamps)
+            types = ChunkTypes(kind, dtype, values.dtype, residuals is not None)
+        with self._lock:
+            kernel = self._kernel
+            if len(values) == 0:  # of the dtypes to come, so that all results can be joined
+                return _kept_by(kernels.StreamTable(), types if kernel is None else self._types)
+            if kernel is None:
+                kernel = self._new_kernel(types)
+            else:
+                types = self._types.followed_by(types)
+                if types.x_dtype != self._types.x_dtype:
+                    kernel = self._resumed(self._checkpoint(kernel).with_x_as(types.x_dtype))
+            if stamps is not None and stamps.dtype != types.x_dtype:
+                stamps = cast_stamps(stamps, types.x_dtype)
+            try:
+                kernel.take(
+                    series, values, residuals, None if stamps is None else pack_stamps(stamps)
+                )
+                kept = _kept_by(kernel, types)
+            except BaseException as error:
+                kernel.undo()
+                if isinstance(error, FloatingPointError):
+                    self._refuse_row(kernel, series, values, stamps)
+                raise
+            self._kernel, self._types = kernel, types
+            kernel.commit()
+            return kept
+
+    def flush(self, numbers: Array) -> Kept:
+        with self._lock:
+            if (kernel := self._kernel) is None:
+                return _kept_by(kernels.StreamTable(), self._types)
+            try:
+                kernel.flush(numbers)
+                kept = _kept_by(kernel, self._types)
+            except BaseException:
+                kernel.undo()
+                raise
+            kernel.commit()
+            return kept
+
+    def check_numbers(self, series: Array, first_index: int = 0) -> None:
+        """Name the first of these that cannot be a series."""
+        epsilon = self.options.epsilon
+        stop = min(len(epsilon), kernels.MOST_SERIES) if epsilon.ndim else kernels.MOST_SERIES
+        is_bad = ~((series >= 0) & (series < float(stop)) & (np.floor(series) == series))
+        if is_bad.any():
+            index = is_bad.argmax()
+            remedy = (
+                f"epsilon has {len(epsilon)} values, so pass whole numbers from 0 to {stop - 1}"
+                if epsilon.ndim
+                else f"number the series from 0, with whole numbers below {stop:,}"
+            )
+            raise ValueError(
+                f"series is {series[index]} at index {first_index + index}: {remedy}"
+            ) from None
+
+    def _refuse_row(
+        self, kernel: kernels.Fleet, series: Array | None, values: Array, stamps: Array | None
+    ) -> NoReturn:
+        row = kernel.last_row
+        alone = slice(row, row + 1)
+        if series is not None:
+            self.check_numbers(series[alone], row)
+        allow_nan = self.options.nan_policy != "raise"
+        remedy = f"when making the stream, {GAP_REMEDY}"
+        check_finite(values[alone], "y", allow_nan=allow_nan, remedy=remedy, start=row)
+        assert stamps is not None
+        check_order(stamps[alone], first_index=row)
+        latest = unpack_stamps(np.array([kernel.latest_before_late]), stamps.dtype)[0]
+        of_series = "" if series is None else f" in series {int(series[row])}"
+        raise ValueError(
+            f"x steps back at index {row}, from {latest} to {stamps[row]}{of_series}: pass the "
+            "samples in order, or make the stream with late='drop' to skip such samples"
+        ) from None
+
+    def _new_kernel(self, types: ChunkTypes) -> kernels.Fleet:
+        options, stamps = self.options, np.empty(0, types.x_dtype)
+        _, multiplier, divisor = as_ticks(
+            pack_stamps(stamps) if stamps.dtype.kind == "f" else stamps
+        )
+        max_gap, max_interval = (
+            _NO_LIMIT if span is None else as_limit(span, name, stamps)
+            for name, span in (("max_gap", options.max_gap), ("max_interval", options.max_interval))
+        )
+        has_x = types.x_kind != NO_X
+        return kernels.Fleet(
+            method=ONE_PASS_METHODS[options.method],
+            epsilon=options.epsilon,
+            max_gap=max_gap,
+            max_interval=max_interval,
+            on_missing=_ON_MISSING[options.nan_policy],
+            drops_late=options.late == "drop",
+            stamp_kind=_STAMP_KINDS[stamps.dtype.kind] if has_x else kernels.StampKind.COUNTED,
+            multiplier=multiplier,
+            divisor=divisor,
+        )
+
+    def _resumed(self, state: Checkpoint) -> kernels.Fleet:
+        kernel = self._new_kernel(state.types())
+        packed = state._replace(
+            first_x=pack_stamps(state.first_x), latest_x=pack_stamps(state.latest_x)
+        )
+        kernel.resume(
+            packed._asdict(), pack_stamps(state.held_x), state.held_y, state.held_residual
+        )
+        kernel.n_late = state.n_late
+        return kernel
+
+    def _checkpoint(self, kernel: kernels.Fleet) -> Checkpoint:
+        types = self._types
+        try:
+            fields = kernel.export() | {
+                "held_x": kernel.kept_stamps(),
+                "held_y": kernel.kept_values(),
+                "held_residual": kernel.kept_residuals(),
+            }
+        finally:
+            kernel.undo()
+        for name in ("first_x", "latest_x", "held_x"):
+            fields[name] = unpack_stamps(fields[name], types.x_dtype)
+        return Checkpoint(
+            x_kind=types.x_kind,
+            y_like=np.empty(0, types.y_dtype),
+            has_wide_integers=types.has_wide_integers,
+            n_late=kernel.n_late,
+            **fields,
+        )
+
+
+def _kept_by(table: kernels.StreamTable, types: ChunkTypes) -> Kept:
+    values = table.kept_values()
+    if types.has_wide_integers:
+        values = exact_integers(values, table.kept_residuals(), types.y_dtype)
+    elif types.y_dtype.char == "f":
+        values = values.astype(np.float32)
+    return table.kept_series(), unpack_stamps(table.kept_stamps(), types.x_dtype), values

@@ -1,0 +1,333 @@
+"""StreamReducer: many live series, and their checkpoints."""
+
+import copy
+import datetime
+import pickle
+import signal
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import awkward
+import signals
+import tsdistill as td
+from processes import measures_memory, run_python
+
+START = np.datetime64("2024-01-01", "s")
+
+
+def joined(parts):
+    """The outputs of several calls, by series."""
+    series, x, y = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(series, kind="stable")
+    return series[order], x[order], y[order]
+
+
+def one_shot(series, y, x, epsilon, method="swinging_door", **options):
+    order = np.argsort(series, kind="stable")
+    offsets = np.searchsorted(series[order], np.arange(series.max() + 2))
+    x_sorted = None if x is None else x[order]
+    kept = getattr(td, method)(y[order], epsilon, x=x_sorted, offsets=offsets, **options)
+    rows = order[kept]
+    return series[rows], kept - offsets[series[rows]] if x is None else x[rows], y[rows]
+
+
+def assert_same(found, expected):
+    for ours, theirs in zip(found, expected, strict=True):
+        assert [item if item == item else None for item in ours.tolist()] == [
+            item if item == item else None for item in theirs.tolist()
+        ]
+
+
+def fleet(n=600, n_series=5, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.integers(n_series, size=n), signals.walk(n, seed), np.arange(n) // 2
+
+
+def draw_case(rng):
+    """Runs of rows, repeated stamps, gaps, jumps and huge values, with any options."""
+    n = 300
+    series = np.repeat(rng.integers(4, size=n), rng.choice([1, 1, 1, 2, 40], n))[:n]
+    y = rng.integers(-2, 3, n).cumsum()
+    kinds = [y, y * 0.37, y.astype("f4"), y + 2**62, y.astype("u8"), (y - 2**60).astype(object)]
+    y = kinds[rng.integers(len(kinds))]
+    if y.dtype == float:
+        y[rng.random(n) < 0.03] = 9.96921e36
+    policy = rng.choice(["raise", "omit", "split"])
+    if policy != "raise" and y.dtype.kind in "fO":
+        y[np.repeat(rng.random(n // 3) < 0.3, 3)] = np.nan
+    ticks = rng.choice([0, 0, 1, 1, 2, 30], n).cumsum()
+    tenth = np.timedelta64(100, "ms")
+    clocks = [(None, 1), (ticks + 2**62, 1), (ticks * 0.1, 0.1), (START + ticks * tenth, tenth)]
+    x, unit = clocks[rng.integers(len(clocks))]
+    limits = {name: unit * rng.choice([0, 2, 20, 70]) for name in ("max_gap", "max_interval")}
+    options = {name: limit for name, limit in limits.items() if rng.random() < 0.5}
+    epsilon = rng.choice([0, 1, 3, np.inf], 4)[: series.max() + 1]
+    method = rng.choice(["swinging_door", "deadband"])
+    return series, y, x, epsilon, {"method": method, "nan_policy": policy, **options}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_chunking_and_interleaving_equals_the_selector(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(120):
+        series, y, x, epsilon, options = draw_case(rng)
+        streams, parts = td.StreamReducer(epsilon, **options), []
+        for start, stop in pairwise([0, *np.sort(rng.integers(1, len(y), 12)), len(y)]):
+            chunk = series[start:stop], y[start:stop], None if x is None else x[start:stop]
+            if rng.random() < 0.2:  # refused at its last row, after all the others were taken
+                with pytest.raises(ValueError, match="series is -1"):
+                    streams.update(
+                        np.r_[series[start:-1], -1], y[start:], None if x is None else x[start:]
+                    )
+            parts.append([column.astype(object) for column in streams.update(*chunk)])
+            if rng.random() < 0.1:
+                streams = pickle.loads(pickle.dumps(streams))
+        parts.append([column.astype(object) for column in streams.flush()])
+        assert_same(joined(parts), one_shot(series, y, x, epsilon, **options))
+
+
+def test_long_runs_and_long_look_aheads(each_level):
+    y = np.tile(np.r_[np.zeros(9000), np.tile([0.99, -0.99], 6000) + 1e-7, signals.walk(999)], 2)
+    series = np.arange(len(y)) // 21_999
+    streams = td.StreamReducer(1)
+    order = np.argsort(np.arange(len(y)) % 21_999 // 3000, kind="stable")
+    parts = [streams.update(series[rows], y[rows]) for rows in np.array_split(order, 9)]
+    assert_same(joined([*parts, streams.flush()]), one_shot(series, y, None, 1))
+
+
+def test_every_form_of_values():
+    series = np.arange(45) % 3
+    for name, held, _ in awkward.forms(45):
+        streams = td.StreamReducer(1.1)
+        found = joined([streams.update(series, held), streams.flush()])
+        values = np.asarray(held) if "int" in name else np.asarray(held, float)
+        assert_same(found, one_shot(series, values, None, 1.1))
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i4", "u8", "f4", "M8[M]", ">M8[D]", "m8[ns]"])
+def test_stamps_keep_their_dtype(dtype):
+    x, streams = np.array([3, 4, 6, 9]).astype(dtype), td.StreamReducer(0)
+    kept = streams.update([0.0, 0, 0, 0], [0, 9, 0, 9], x)[1], copy.copy(streams).flush()[1]
+    assert kept[0].dtype == kept[1].dtype == x.dtype.newbyteorder("=")
+    assert_array_equal(np.concatenate(kept), x)
+
+
+def test_wide_integers_come_back_exact():
+    for y in (
+        np.array([2**63 - 1, -(2**63), 2**53 + 1]),
+        np.array([2**64 - 1, 0, 2**63 + 1], "u8"),
+    ):
+        assert_array_equal(td.StreamReducer(0).update([0, 1, 2], y)[2], y, strict=True)
+    y = pd.Series([2**60 + 1, None], dtype="Int64")
+    kept = td.StreamReducer(0, nan_policy="split").update([0, 0], y)[2]
+    assert kept[0] == 2**60 + 1
+    assert np.isnan(kept[1])
+
+
+@pytest.mark.parametrize("method", ["swinging_door", "deadband"])
+def test_nothing_stays_unsettled_beyond_max_interval(method):
+    streams = td.StreamReducer(9, method=method, max_interval=5, nan_policy="omit")
+    y, settled, last_value = np.where(np.arange(60) % 30 < 18, 0, np.nan), 0, 0
+    for now, value in enumerate(y):
+        settled = max([settled, *streams.update([7], [value], [now])[1]])
+        last_value = now if value == 0 else last_value
+        assert settled >= min(now - 5, last_value)
+
+
+def test_late_samples_are_dropped_and_counted():
+    streams = td.StreamReducer(0, late="drop")
+    first = streams.update([0, 1, 0, 0, 1], [1, 2, 3, 4, 5], [5, 1, 4, 5, 0])
+    with pytest.raises(ValueError, match="infinite"):
+        streams.update([0, 0], [0, np.inf], [0, 9])
+    assert streams.n_late == copy.deepcopy(streams).n_late == 2
+    assert [column.tolist() for column in joined([first, streams.flush()])] == [
+        [0, 0, 1],
+        [5, 5, 1],
+        [1, 4, 2],
+    ]
+
+
+def test_flushing_some_series():
+    streams = td.StreamReducer(1)
+    assert len(streams.flush()[0]) == 0
+    streams.update([99_999_999, 3, 1] * 2, np.zeros(6))
+    assert streams.flush([3, 8, 3])[0].tolist() == [3]
+    assert streams.flush([])[0].tolist() == []
+    with pytest.raises(ValueError, match="series is -1 at index 1"):
+        streams.flush([1, -1])
+    with pytest.raises(TypeError, match="booleans"):
+        streams.flush([False, True])
+    assert streams.flush()[0].tolist() == [1, 99_999_999]
+    assert repr(streams) == "<StreamReducer of 3 series: swinging_door within 1>"
+
+
+@pytest.mark.parametrize(
+    ("chunk", "message"),
+    [
+        (([0, -1], [1, 2], [900, 900]), "series is -1 at index 1"),
+        (([9, 10**12], [1, 2], [900, 900]), "series is 1000000000000 at index 1"),
+        (([0, 0.5], [1, 2], [900, 900]), "series is 0.5 at index 1"),
+        (([0, None], [1, 2], [900, 900]), "series is nan at index 1"),
+        ((["a", "b"], [1, 2], [900, 900]), "series must hold real numbers"),
+        (([0], [1, 2], [900, 900]), r"series has shape \(1,\)"),
+        (([0, 1], [1, np.nan], [900, 900]), "missing value .* index 1.*nan_policy"),
+        (([0, 1], [1, -np.inf], [900, 900]), "infinite .* index 1"),
+        (([0, 1], [1, 2], [900, np.nan]), "x has a missing value .* index 1"),
+        (([9, 9], [1, 2], [900, 899]), "index 1, from 900 to 899 in series 9"),
+        (([0, 1], [1, 2], [900.5, 3]), r"index 1, from 14\d.0 to 3.0 in series 1"),
+        (([0, 1], [1, 2], np.array([900, 2**63 + 1], "u8")), "keep to one dtype"),
+        (([0, 1], [1, 2], [START, START]), "held numbers"),
+        (([0, 1], [1, 2]), "every chunk"),
+    ],
+)
+def test_a_refused_chunk_changes_no_series(chunk, message):
+    (series, y, x), streams = fleet(), td.StreamReducer(1)
+    first = streams.update(series[:300], y[:300], x[:300])
+    with pytest.raises((ValueError, TypeError), match=message):
+        streams.update(*chunk)
+    assert streams.n_series == 5
+    found = joined([first, streams.update(series[300:], y[300:], x[300:]), streams.flush()])
+    assert_same(found, one_shot(series, y, x, 1))
+    assert found[1].dtype == x.dtype
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "options", "message"),
+    [
+        (None, {}, "epsilon"),
+        ([1, -1], {}, "epsilon .* index 1"),
+        ([[1, 2], [3, 4]], {}, "epsilon has shape"),
+        (pd.Series([1, 2], [1, 0]), {}, "epsilon has labels"),
+        (1, {"method": "rdp"}, "method"),
+        (1, {"late": "sort"}, "late"),
+        (1, {"max_gap": -1}, "max_gap"),
+        (1, {"max_interval": np.timedelta64(-1, "s")}, "max_interval"),
+        (1, {"max_gap": 1, "max_interval": datetime.timedelta(1)}, "both be"),
+    ],
+)
+def test_bad_options(epsilon, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        td.StreamReducer(epsilon, **options)
+
+
+def test_a_series_needs_its_epsilon_and_a_limit_its_kind_of_x():
+    with pytest.raises(ValueError, match="series is 1 at index 1: epsilon has 1 values"):
+        td.StreamReducer([1]).update([0, 1], [0, 0])
+    with pytest.raises(TypeError, match="must be a duration"):
+        td.StreamReducer(1, max_gap=5).update([0], [0], [START])
+    with pytest.raises(ValueError, match="NaT at index 1"):
+        td.StreamReducer(1, late="drop").update([0, 0], [0, 0], [START, np.datetime64("NaT")])
+
+
+def test_times_with_and_without_a_zone_are_never_mixed():
+    naive = pd.date_range("2024-01-01", periods=2, freq="h")
+    zoned = naive.tz_localize("America/New_York")
+    for first, second in ((naive, zoned), (zoned, naive + pd.Timedelta(days=1))):
+        streams, door = td.StreamReducer(1), td.SwingingDoor(1)
+        streams.update([0, 0], [1, 2], first)
+        door.update(pd.Series([1, 2], first))
+        with pytest.raises(ValueError, match="zone"):
+            copy.copy(streams).update([1, 1], [1, 2], second)
+        with pytest.raises(ValueError, match="zone"):
+            door.update([1, 2], second)
+    assert door.update([9], zoned[1:].tz_convert("Asia/Tokyo"))[0] == [START + 6 * 3600]
+
+
+def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path):
+    series, y, x = fleet(4000, 50)
+    x = START + x
+    np.savez(tmp_path / "rows", series=series, y=y, x=x)
+    code = """if True:
+        import numpy as np, tsdistill as td
+        rows = list(np.load("rows.npz").values())
+        streams = td.StreamReducer(4, max_interval=np.timedelta64(5, "m"))
+        np.savez("early", *streams.update(*(column[:2500] for column in rows)))
+        streams.save("checkpoint")
+        streams.update(*(column[2500:3000] for column in rows))
+        print("saved", flush=True)
+        input()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, **pipes) as process:
+        assert process.stdout.readline().strip() == b"saved"
+        process.kill()
+    with np.load(tmp_path / "early.npz") as file:
+        early = list(file.values())
+    streams = td.load(tmp_path / "checkpoint")
+    found = joined([early, streams.update(series[2500:], y[2500:], x[2500:]), streams.flush()])
+    assert_same(found, one_shot(series, y, x, 4, max_interval=np.timedelta64(5, "m")))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"series": [0, 0]},
+        {"series": [0, 2]},
+        {"n_held": [1, 2]},
+        {"n_held": [-1, 3]},
+        {"anchor": [0, 1]},
+        {"held_x": [1.0, np.nan]},
+        {"held_y": [1.0, np.inf]},
+        {"first_x": [0, 0]},
+        {"x_kind": "durations"},
+        {"epsilon": [[1.0, 1.0]]},
+        {"max_gap": -1.0},
+        {"kind": "SwingingDoor"},
+    ],
+    ids=str,
+)
+def test_a_damaged_checkpoint_is_refused(damage, tmp_path):
+    streams, path = td.StreamReducer([1, 2]), tmp_path / "checkpoint.npz"
+    streams.update([0, 1, 0, 1], [0, 0, 0, 0], [0.0, 0, 1, 1])
+    streams.save(path)
+    with np.load(path) as file:
+        arrays = dict(file) | damage
+    np.savez(path, **arrays)
+    with pytest.raises(ValueError, match=r"inconsistent|max_gap"):
+        td.load(path)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_ctrl_c_changes_no_series():
+    streams = td.StreamReducer(1)
+    streams.update([0, 0], [5, 5])
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            streams.update(np.broadcast_to(0, 10**10), np.broadcast_to(1.0, 10**10))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)
+    assert [column.tolist() for column in streams.flush()] == [[0], [1], [5]]
+
+
+@measures_memory
+def test_quiet_series_are_small_and_running_out_of_memory_changes_nothing():
+    code = """
+        import resource, numpy as np, tsdistill as td
+        def used(field):
+            return next(int(l.split()[1]) for l in open("/proc/self/status") if field in l) * 1024
+        series, streams = np.arange(200_000), td.StreamReducer(1)
+        y, x = np.ones(len(series)), np.ones(len(series))
+        before = used("VmRSS")
+        for _ in range(5):
+            streams.update(series, y, x)
+            x += 1
+        print((used("VmRSS") - before) / len(series))
+        series, y = np.arange(10**6), np.zeros(10**6)
+        resource.setrlimit(resource.RLIMIT_AS, (used("VmSize") + 5 * 10**7, -1))
+        try:
+            streams.update(series, y, y + 9)
+        except MemoryError:
+            print(streams.n_series, *streams.flush(7)[1])
+    """
+    n_bytes, n_series, latest = map(float, run_python(code).split())
+    assert n_bytes < 300
+    assert (n_series, latest) == (200_000, 5)
