@@ -22,7 +22,7 @@ cdef inline bint any_strays(
     return strays != 0
 
 
-cdef inline bint hold_value(Search* search, const Cone* cones, const AtHand* hand) noexcept nogil:
+cdef inline bint hold_value(Segment* search, const Cone* cones, const AtHand* hand) noexcept nogil:
     """Read on until the candidate is to be kept (True) or the samples run out (False)."""
     cdef int32_t last
     while search.next < hand.n:

@@ -217,7 +217,7 @@ cdef class Fleet(StreamTable):
         )
 
     cdef inline int settle_one(self, Stream* stream, bint ends) except -1 nogil:
-        """Search on, and return whether a sample was kept."""
+        """Segment on, and return whether a sample was kept."""
         cdef Progress* progress = &stream.progress
         if progress.n_held == 0:
             return False

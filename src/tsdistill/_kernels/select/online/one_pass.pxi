@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef inline bint find_next_kept(
-    OnePassMethod method, Search* search, Cone* cones, const AtHand* hand, bint ends
+    OnePassMethod method, Segment* search, Cone* cones, const AtHand* hand, bint ends
 ) noexcept nogil:
     """Whether the candidate is now to be kept. With `ends`, no more samples will come."""
     cdef bint is_settled = (
@@ -21,11 +21,11 @@ cdef inline bint find_next_kept(
 
 
 cdef inline Py_ssize_t list_kept(
-    OnePassMethod method, Search* search, Cone* cones, const AtHand* hand, bint ends,
+    OnePassMethod method, Segment* search, Cone* cones, const AtHand* hand, bint ends,
     Py_ssize_t origin, int64_t* indices,
 ) noexcept nogil:
     """Write the indices of the samples that are settled, and return their number."""
-    cdef Search own = search[0]  # a local stays in registers
+    cdef Segment own = search[0]  # a local stays in registers
     cdef Py_ssize_t count = 0
     while find_next_kept(method, &own, cones, hand, ends):
         expect(count < hand.n)
@@ -63,7 +63,7 @@ cdef class OnePass(Selector):
         cdef Py_ssize_t n_columns = series.n_columns * (1 if self.residuals is None else 2)
         cdef double* spare = <double*>reserve(&self.spare, (1 + n_columns) * room * sizeof(double))
         cdef Cone* cones = <Cone*>reserve(&self.cones, series.n_columns * sizeof(Cone))
-        cdef Search search
+        cdef Segment search
         cdef AtHand hand = AtHand(
             x=spare, y=NULL, residuals=NULL, n=0, step=1, n_channels=series.n_columns,
             channel_step=room, epsilon=series.epsilon, max_interval=series.max_interval,
@@ -110,7 +110,7 @@ cdef class OnePass(Selector):
         return 0
 
     cdef int settle_part(
-        self, Search* search, Cone* cones, const AtHand* given, bint ends, Py_ssize_t origin
+        self, Segment* search, Cone* cones, const AtHand* given, bint ends, Py_ssize_t origin
     ) except -1 nogil:
         """The usual case gets loops of its own, in which the layout is a constant."""
         cdef int64_t* indices = <int64_t*>self.kept.room_for(given.n)

@@ -3,7 +3,7 @@
 # The last kept sample is the *anchor*, and the best so far to keep next is the *candidate*. A
 # search needs no sample before its candidate, so it can stop at any sample and go on later.
 
-cdef struct Search:
+cdef struct Segment:
     # Indices count from the start of the samples at hand; the anchor may lie before them.
     double x0        # of the anchor
     double scale     # of x, so that slopes cannot overflow; 0 while x has not moved from x0
@@ -62,10 +62,10 @@ cdef inline double rise_from_anchor(
 
 
 cdef inline void start_search(
-    Search* search, Cone* cones, const AtHand* hand, int32_t anchor
+    Segment* search, Cone* cones, const AtHand* hand, int32_t anchor
 ) noexcept nogil:
     cdef Py_ssize_t channel
-    search[0] = Search(
+    search[0] = Segment(
         x0=x_at_hand(hand, anchor), scale=0, anchor=anchor, candidate=anchor, next=anchor + 1,
         is_level=True,
     )
@@ -76,7 +76,7 @@ cdef inline void start_search(
         )
 
 
-cdef inline void shift_search(Search* search, int32_t by) noexcept nogil:
+cdef inline void shift_search(Segment* search, int32_t by) noexcept nogil:
     search.anchor += by
     search.candidate += by
     search.next += by

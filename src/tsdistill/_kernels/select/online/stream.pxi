@@ -11,7 +11,7 @@ cdef struct HeldSample:
 
 
 cdef struct Progress:
-    Search search
+    Segment search
     Cone cone
     int64_t latest  # stamp, also of a missing value
     int32_t n_held  # 0 until a value has come

@@ -39,7 +39,7 @@ cdef inline bint rise_is_exact(
 
 
 cdef inline bint is_straight_on(
-    const Search* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
+    const Segment* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
 ) noexcept nogil:
     """Whether the chord to sample i is known to go exactly through the sample before."""
     cdef double x0 = search.x0, x1 = x_at_hand(hand, i - 1), x2 = x_at_hand(hand, i)
@@ -60,7 +60,7 @@ cdef inline bint is_straight_on(
 
 
 cdef inline bint must_turn(
-    const Search* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
+    const Segment* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
 ) noexcept nogil:
     """Whether the sample before i has no tolerance left, and the chord to i misses it."""
     cdef double rise = rise_from_anchor(cone, hand, channel, i - 1)
@@ -70,7 +70,7 @@ cdef inline bint must_turn(
 
 
 cdef inline bint narrow_cones(
-    Search* search, Cone* cones, const AtHand* hand, int count
+    Segment* search, Cone* cones, const AtHand* hand, int count
 ) noexcept nogil:
     """Take in the next samples, and return whether every cone is still open.
 
@@ -106,14 +106,14 @@ cdef inline bint narrow_cones(
     return is_open
 
 
-cdef inline Py_ssize_t look_ahead_left(const Search* search) noexcept nogil:
+cdef inline Py_ssize_t look_ahead_left(const Segment* search) noexcept nogil:
     return search.candidate + 1 - search.next + min(
         MOST_LOOK_AHEAD,
         LEAST_LOOK_AHEAD + LOOK_AHEAD_PER_SAMPLE * (search.candidate - search.anchor),
     )
 
 
-cdef inline bint is_too_far(const Search* search, const AtHand* hand, Py_ssize_t i) noexcept nogil:
+cdef inline bint is_too_far(const Segment* search, const AtHand* hand, Py_ssize_t i) noexcept nogil:
     """Past `max_interval`, or so many times the first step away that slopes could underflow."""
     cdef double x = x_at_hand(hand, i)
     return exceeds(hand.max_interval, search.x0, x) or (
@@ -121,7 +121,7 @@ cdef inline bint is_too_far(const Search* search, const AtHand* hand, Py_ssize_t
     )
 
 
-cdef inline bint swing_door(Search* search, Cone* cones, const AtHand* hand) noexcept nogil:
+cdef inline bint swing_door(Segment* search, Cone* cones, const AtHand* hand) noexcept nogil:
     """Read on until the candidate is to be kept (True) or the samples run out (False)."""
     cdef Py_ssize_t count, channel
     cdef bint is_open = True
