@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -29,7 +31,7 @@ def test_metric_equals_the_baseline(name, at_all_levels):
             assert metric(a * scale, b * scale) / scale == pytest.approx(value, rel=1e-12)
     for _, held, a in awkward.forms((3, 4, 5)):
         for axis in (None, 0, 1, -1):
-            assert_allclose(metric(held, a[::-1], axis=axis), twin(a, a[::-1], axis=axis), 1e-13)
+            assert_allclose(metric(held, a / 3, axis=axis), twin(a, a / 3, axis=axis), 1e-13)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("mean_diff", 4), ("rms_diff", 5), ("max_diff", 7)])
@@ -56,3 +58,19 @@ def test_any_axis_gives_the_bits_of_one_series(name, scale):
     a[1034, 514] = np.nan
     with pytest.raises(ValueError, match=r"index \(1034, 514\)"):
         metric(a, b, axis=0)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("mean_diff", 4), ("rms_diff", 5), ("max_diff", 7)])
+def test_large_integers_keep_their_differences(name, expected):
+    metric, steps = getattr(td, name), np.array([1, 7])
+    assert metric(2**60 + steps, np.full(2, 2**60)) == expected
+    assert metric(np.full(2, 2.0**60), [2**60 + 1, 2**60 - 7]) == expected
+    assert metric(np.uint64([2**63, 2**63 + 6]), np.full(2, 2**63 - 1)) == expected
+    with_null = pl.Series([2**60 + 1, None, 2**60 + 7])
+    assert metric(with_null, [2**60] * 3, nan_policy="omit") == pytest.approx(expected)
+
+
+def test_columns_are_paired_by_name():
+    columns = {"volt": [1.0, 2], "temp": [30.0, 40]}
+    for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
+        assert td.max_diff(frame, frame[["temp", "volt"]]) == 0
