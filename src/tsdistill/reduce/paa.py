@@ -2,60 +2,65 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import (
-    OMIT_REMEDY,
-    axis_number,
-    exactly_one,
-    omits_gaps,
-    one_of,
-    whole_number,
-)
+from tsdistill._input.arguments import omits_gaps, one_of, whole_number
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
-from tsdistill._input.axes import fold, is_transposed
+from tsdistill._input.axes import fold, time_axis
 from tsdistill._kernels import kernels
-from tsdistill._threads import run_parts
+from tsdistill.reduce._segments import Segmentation, count_segments, with_segment_parameters
 
-_NANOSECONDS_PER_SAMPLE = 0.3
+__all__ = ["count_segments", "paa", "paa_inverse"]
 
 
+@with_segment_parameters
 def paa(
     y: ArrayLike,
     n_segments: int | None = None,
     *,
     level: int | None = None,
-    axis: int = -1,
+    x: ArrayLike | None = None,
+    axis: int | None = None,
+    offsets: ArrayLike | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     workers: int = 1,
 ) -> Array:
-    """Average a series over segments of equal width.
+    """Average a series over segments of equal width: piecewise aggregate approximation.
 
-    Where the count does not divide the length, a sample on a border is shared by its fractions,
-    so the means average to the series' mean. Sums are float64.
+    A sample on a border is shared by its fractions, so the means average to the series' mean.
 
     Parameters
     ----------
-    y : array_like
-        One series or many, each of n samples along `axis`.
-    n_segments : int, optional
-        From 1 to n.
+    {y}
+    {n_segments}
     level : int, optional
         In place of `n_segments`: halve the length this often, for ``max(1, n >> level)`` segments.
-    axis : int
+    {x}
+    {axis}
+    {offsets}
     nan_policy : {"raise", "omit"}
-        ``"omit"`` averages the samples that are present. A segment with none is NaN.
-    workers : int
-        Threads; -1 for all CPUs.
+        ``"omit"`` averages the samples that are present. A segment with none is NaN, as are those
+        of an empty series in a batch.
+    {workers}
 
     Returns
     -------
     ndarray
-        The shape of `y`, with the segments along `axis`. float32 if `y` is, and otherwise float64.
+        The shape of `y`, with the segments along `axis`, and with `offsets` a new first axis for
+        the series. float32 if `y` is, and otherwise float64. Sums are always float64.
+
+    See Also
+    --------
+    paa_inverse : Stretches the means back.
+    sax : Turns them into symbols.
+
+    References
+    ----------
+    E. Keogh, K. Chakrabarti, M. Pazzani and S. Mehrotra, "Dimensionality reduction for fast
+    similarity search in large time series databases", Knowledge and Information Systems 3, 2001.
 
     Examples
     --------
@@ -63,49 +68,14 @@ def paa(
     array([1.5, 3.5, 5.5])
     >>> td.paa([0, 3, 6], 2)
     array([1., 5.])
+    >>> td.paa([0, 3, 6], 2, x=[0, 3, 4])
+    array([0., 5.])
+    >>> td.paa([1, 3, 5, 7, 0, 8], 2, offsets=[0, 4, 6])
+    array([[2., 6.],
+           [0., 8.]])
     """
-    series = as_array(y, "y")
-    axis = axis_number(axis, series.ndim)
-    count = count_segments(series.shape[axis], n_segments, level)
-    omits = omits_gaps(nan_policy)
-    try:
-        return _average(series, count, axis, workers)
-    except FloatingPointError:
-        check_finite(series, "y", allow_nan=omits, remedy=OMIT_REMEDY)
-
-    present = ~np.isnan(series)
-    try:
-        totals = _average(np.where(present, series, np.zeros(1)), count, axis, workers)
-    except FloatingPointError:
-        raise ValueError("y is too large to sum in float64: rescale the data") from None
-    shares = _average(present.view(np.uint8), count, axis, workers)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(totals / shares, float_type(series))
-
-
-def count_segments(n: int, n_segments: int | None, level: int | None) -> int:
-    """The number of segments that `paa`'s arguments ask of n samples."""
-    if (n_segments is None) == (level is None):
-        exactly_one(n_segments=n_segments, level=level)
-    if level is None:
-        count = whole_number(n_segments, "n_segments", 1)
-    else:
-        count = max(1, n >> whole_number(level, "level", 0))
-    if count > n:
-        remedy = "ask for no more segments than samples" if n else "pass at least one sample"
-        raise ValueError(f"n_segments is {count}, but y has {n} samples along its axis: {remedy}")
-    return count
-
-
-def _average(y: Array, count: int, axis: int, workers: int) -> Array:
-    if is_transposed(y):
-        return _average(y.T, count, y.ndim - 1 - axis, workers).T
-    folded = fold(y, axis)
-    n_outer, n, n_inner = folded.shape
-    means = np.empty(n_outer * count * n_inner, float_type(y))
-    task = partial(kernels.paa, folded, n, count, 0, count, means)
-    run_parts(task, n_outer * count, y.size * _NANOSECONDS_PER_SAMPLE, workers)
-    return means if y.ndim == 1 else means.reshape(*y.shape[:axis], count, *y.shape[axis + 1 :])
+    segments = Segmentation(y, n_segments, level, x, axis, offsets, nan_policy, workers)
+    return segments.unfold(segments.average(float_type(segments.values)))
 
 
 def paa_inverse(
@@ -113,23 +83,36 @@ def paa_inverse(
     length: int,
     *,
     kind: Literal["step", "linear"] = "step",
-    axis: int = -1,
+    axis: int | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
 ) -> Array:
-    """Stretch segment means back to `length` samples.
+    """Stretch segment means back to `length` evenly spaced samples.
 
     Parameters
     ----------
     means : array_like
-        As `paa` returns them.
+        As `paa` returns them, with at least one along `axis`.
     length : int
         At least the number of means.
     kind : {"step", "linear"}
-        ``"step"`` gives each sample the mean of the segment that holds its middle. ``"linear"``
-        joins the segments' centres, and is level before the first and after the last.
-    axis : int
+        ``"step"`` gives each sample the mean of the segment that holds its middle, or of the later
+        of two that meet there. ``"linear"`` joins the segments' centres, and is level before the
+        first and after the last.
+    axis : int, optional
+        The axis of the segments, by default the last. A data frame needs it, and so does an xarray
+        whose times lie along another axis.
     nan_policy : {"raise", "omit"}
         ``"omit"`` lets a missing mean through, as NaN in the samples that depend on it.
+
+    Returns
+    -------
+    ndarray
+        The shape of `means`, with `length` along `axis`. float32 if they are, and otherwise
+        float64.
+
+    See Also
+    --------
+    paa : Gives the means.
 
     Examples
     --------
@@ -139,7 +122,8 @@ def paa_inverse(
     array([1., 2., 4., 5.])
     """
     values = as_array(means, "means")
-    axis = axis_number(axis, values.ndim)
+    # Like a stream's chunk, the means of many series may well be one for each.
+    axis = time_axis(means, values.shape, axis, "means", is_chunk=True)
     if values.shape[axis] == 0:
         raise ValueError(f"means has shape {values.shape}: pass at least one mean along its axis")
     length = whole_number(length, "length", values.shape[axis])

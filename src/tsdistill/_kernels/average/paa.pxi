@@ -23,6 +23,20 @@ cdef inline Segments first_segment(Py_ssize_t n, Py_ssize_t m) noexcept nogil:
     return Segments(0, 0, n, m, n // m, n % m)
 
 
+cdef int move_to_segment(Segments* at, Py_ssize_t j) except -1 nogil:
+    """From the first one. Python's integers do it, because the product may exceed 64 bits."""
+    if j:
+        with gil:
+            whole, fraction = divmod(at.fraction + <object>j * at.n, at.m)
+            at.start, at.fraction = at.start + whole, fraction
+    return 0
+
+
+cdef inline double divisor_of(const Segments* at) noexcept nogil:
+    """What turns a segment's sum into its mean: see `with_borders`."""
+    return at.n if at.r else at.q
+
+
 cdef inline Py_ssize_t widest_of(const Segments* at) noexcept nogil:
     return at.q + (at.r > 0)
 
@@ -62,39 +76,27 @@ cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q)
     return fold_lanes(lanes, 1)
 
 
-cdef inline Py_ssize_t stream_step(Py_ssize_t count, Py_ssize_t n_bytes) noexcept nogil:
-    """Memory serves a core half as fast again on four long streams that take turns briskly."""
-    cdef bint takes_turns = 64 <= n_bytes <= 2048 and count * n_bytes >= 1 << 16
-    return (count + 3) // 4 | 1 if takes_turns else 1  # odd, to spread over the cache
-
-
 cdef inline void sum_short_segments(
     const real* values, Py_ssize_t n_values, Segments* at, Py_ssize_t count, double* sums
 ) noexcept nogil:
     cdef int32_t[RUN + 1] starts
     cdef double[RUN + 1] shares
     cdef real[RUN + 1] firsts
-    cdef Py_ssize_t q = at.q, step = stream_step(count, q * sizeof(real)), first, j
+    cdef Py_ssize_t q = at.q, j
     cdef double m = at.m, r = at.r, fraction = at.fraction
     cdef int carry, k
     if at.r == 0:
-        for first in range(step):
-            j = first
-            while j < count:
-                sums[j] = sum_piece(values + j * q, q, q - 1)
-                j += step
+        for j in range(count):
+            sums[j] = sum_piece(values + j * q, q, q - 1)
         at.start += count * q
         return
     for k in range(<int>count + 1):  # whole numbers, which doubles hold exactly
         carry = <int>((fraction + k * r) / m)
         starts[k], shares[k] = k * <int>q + carry, fraction + k * r - carry * m
     expect(starts[count] <= n_values)
-    for first in range(step):
-        j = first
-        while j < count:
-            firsts[j] = values[starts[j]]
-            sums[j] = sum_piece(values + starts[j], starts[j + 1] - starts[j], q)
-            j += step
+    for j in range(count):
+        firsts[j] = values[starts[j]]
+        sums[j] = sum_piece(values + starts[j], starts[j + 1] - starts[j], q)
     firsts[count] = values[min(starts[count], n_values - 1)]  # at the very end its share is 0
     for j in range(count):
         sums[j] = with_borders(sums[j], m, shares[j], firsts[j], shares[j + 1], firsts[j + 1])
@@ -141,10 +143,9 @@ cdef int sum_long_segment(
 
 
 cdef inline int store_means(
-    const Segments* at, const double* sums, Py_ssize_t count, real* out, Py_ssize_t step
+    const double* sums, Py_ssize_t count, double divisor, real* out, Py_ssize_t step
 ) except -1 nogil:
     """Every sample is in some sum, so this is where a NaN or an infinity shows."""
-    cdef double divisor = at.n if at.r else at.q
     cdef Py_ssize_t j
     for j in range(count):
         out[j * step] = <real>(sums[j] / divisor)
@@ -162,43 +163,54 @@ cdef int average_line(
             count = sum_segments(y, &at, n_segments, sums)
         else:
             sum_long_segment(y, &at, sums, work)
-        store_means(&at, sums, count, out, step)
+        store_means(sums, count, divisor_of(&at), out, step)
         out += count * step
         n_segments -= count
         poll_interrupt(work, count * (at.q + 4))
     return 0
 
 
-cdef int average_all(
-    View y, Segments at, Segments lead, Py_ssize_t per_line, Py_ssize_t first, Py_ssize_t stop,
-    real* out,
+cdef int average_lines(
+    View y, Py_ssize_t outer, Py_ssize_t n_joined, Segments at, Py_ssize_t count, real* out,
+    Py_ssize_t* work,
 ) except -1 nogil:
-    """Segments `first` to `stop`, numbered through the outer axis. Each line starts at `lead`."""
-    cdef Py_ssize_t n_inner = y.buffer.shape[2], work = 0, outer, count, inner, j
-    cdef bint lines_join = (
-        n_inner == 1 and per_line == at.m and y.buffer.strides[0] == at.n * y.buffer.strides[1]
-    )
+    """`count` segments of each inner line. A line may run on through `n_joined` outer places."""
+    cdef Py_ssize_t n_inner = y.buffer.shape[2], inner, j
     cdef Samples line
     cdef Columns columns
+    if n_inner < FEWEST_COLUMNS:
+        for inner in range(n_inner):
+            line = y.line(outer, inner)
+            line.n *= n_joined
+            average_line(&line, at, count, out + inner, n_inner, work)
+        return 0
+    for j in range(count):
+        inner = 0
+        while inner < n_inner:
+            columns = columns_of(y, outer, inner)
+            average_columns(&columns, &at, out + j * n_inner + inner, work)
+            inner += TILE
+        next_segment(&at)
+    return 0
+
+
+cdef int average_all(
+    View y, Segments lead, Py_ssize_t per_line, Py_ssize_t first, Py_ssize_t stop, real* out
+) except -1 nogil:
+    """Segments `first` to `stop`, numbered through the outer axis. Each line starts at `lead`."""
+    cdef Py_ssize_t n_inner = y.buffer.shape[2], work = 0, outer = first // per_line, count
+    cdef Segments at = lead
+    move_to_segment(&at, first % per_line)
+    if first < stop and n_inner == 1 and per_line == at.m and (
+        y.buffer.strides[0] == at.n * y.buffer.strides[1]
+    ):
+        # The segments of one long line are those of its parts.
+        count = y.buffer.shape[0] - outer
+        return average_lines(y, outer, count, at, stop - first, out + first, &work)
     while first < stop:
-        outer = first // per_line
-        count = stop - first if lines_join else min(stop, (outer + 1) * per_line) - first
-        if n_inner < FEWEST_COLUMNS:
-            for inner in range(n_inner):
-                line = y.line(outer, inner)
-                if lines_join:  # the segments of one long line are those of its parts
-                    line.n *= y.buffer.shape[0] - outer
-                average_line(&line, at, count, out + first * n_inner + inner, n_inner, &work)
-        else:
-            for j in range(first, first + count):
-                inner = 0
-                while inner < n_inner:
-                    columns = columns_of(y, outer, inner)
-                    average_columns(&columns, &at, out + j * n_inner + inner, &work)
-                    inner += TILE
-                next_segment(&at)
-        first += count
-        at = lead
+        count = min(stop, (outer + 1) * per_line) - first
+        average_lines(y, outer, 1, at, count, out + first * n_inner, &work)
+        first, outer, at = first + count, outer + 1, lead
     return 0
 
 
@@ -215,13 +227,12 @@ def paa(y, n, m, lead, per_line, out, first, stop):
     if not (fits and 0 <= first <= stop <= shape[0] * per_line):
         raise ValueError("the segments lie outside the array")
     cdef void* means = target.floats(shape[0] * per_line * shape[2])
-    cdef Segments start = first_segment(n, m), at = start
+    cdef Segments start = first_segment(n, m)
     cdef Py_ssize_t count = per_line, begin = first, end = stop
-    if lead or first:
+    if lead:
         start.start, start.fraction = divmod(lead, m)
-        at.start, at.fraction = divmod(lead + first % per_line * n, m)
     with nogil:
         if target.dtype == FLOAT32:
-            average_all(view, at, start, count, begin, end, <float*>means)
+            average_all(view, start, count, begin, end, <float*>means)
         else:
-            average_all(view, at, start, count, begin, end, <double*>means)
+            average_all(view, start, count, begin, end, <double*>means)

@@ -85,5 +85,5 @@ cdef int average_columns(
             sums[i] = with_borders(
                 sums[i], at.m, at.fraction, firsts[i], after.fraction, following[i]
             )
-    store_means(at, sums, columns.row.n, out, 1)
+    store_means(sums, columns.row.n, divisor_of(at), out, 1)
     return poll_interrupt(work, 4 * columns.row.n)
