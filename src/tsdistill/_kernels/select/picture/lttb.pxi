@@ -1,0 +1,255 @@
+# Largest triangle, three buckets.
+#
+# The inner samples are cut into buckets of equal counts. Each keeps the sample that makes the
+# largest triangle with the one kept before it, the anchor, and the centre of the next bucket.
+# Edges and areas are rounded as tsdownsample rounds them, so that even ties fall alike.
+
+cdef enum:
+    AREAS_ROOM = SLAB + 8  # with room to pad them, in whole cache lines
+
+cdef uint64_t EXACT_SPAN = <uint64_t>1 << 52
+
+
+cdef inline double elapsed_between(
+    const Samples* x, Py_ssize_t anchor, Py_ssize_t index
+) noexcept nogil:
+    if x.data == NULL:
+        return <double>(index - anchor)
+    if x.dtype == INT64:
+        return <double>ticks_between(x, anchor, index)
+    return sample_at(x, index) - sample_at(x, anchor)
+
+
+cdef struct SlabPositions:
+    # Of a slab: position i is the double whose bits are words[i] + shift.
+    const uint64_t* words
+    uint64_t shift
+    double anchor
+    bint is_checked  # otherwise words[-1] is the position before, and the order is yet to be seen
+
+
+cdef inline int read_slab_positions(
+    const Samples* x, Py_ssize_t anchor, Py_ssize_t start, Py_ssize_t count, double* spare,
+    SlabPositions* positions,
+) except -1 nogil:
+    """Leave the usual x where it lies: it then arrives from memory while areas are computed."""
+    cdef const uint64_t* words
+    cdef uint64_t origin
+    cdef Py_ssize_t i
+    if x.data == NULL:
+        positions[0] = SlabPositions(<const uint64_t*>&RAMP[0], 0, <double>(anchor - start), True)
+        return 0
+    words = <const uint64_t*>x.data + start if x.stride == sizeof(uint64_t) else NULL
+    if is_plain(x):
+        positions[0] = SlabPositions(words, 0, sample_at(x, anchor), False)
+        return 0
+    if x.dtype == INT64:
+        expect(words != NULL)
+        origin = words[anchor - start]
+        if <int64_t>origin <= <int64_t>words[count - 1] and words[count - 1] - origin < EXACT_SPAN:
+            # Ticks that span so little can be set into the fraction of a double.
+            positions[0] = SlabPositions(words, bits_of(EXACT_SPAN) - origin, EXACT_SPAN, False)
+            return 0
+        for i in range(count):
+            spare[i] = to_double(words[i] - origin)
+        positions[0] = SlabPositions(<const uint64_t*>spare, 0, 0, True)
+    else:
+        copy_samples(x, start, count, spare)
+        positions[0] = SlabPositions(<const uint64_t*>spare, 0, sample_at(x, anchor), True)
+    return refuse_value() if is_out_of_order(x, start - 1, <int>count + 1) else 0
+
+
+cdef inline double slab_position(const SlabPositions* positions, Py_ssize_t i) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, positions.words + i, sizeof(word))
+    return from_bits(<int64_t>(word + positions.shift))
+
+
+cdef struct TriangleBase:
+    # The side of the triangles from the anchor to the centre.
+    double scale  # of x, so that no product overflows
+    double run
+    double rise
+    double offset
+
+
+cdef inline int measure_triangles(
+    TriangleBase base, SlabPositions x, bint is_checked, const stored* y, Py_ssize_t count,
+    double* areas,
+) except -1 nogil:
+    """Write their areas, doubled and scaled."""
+    cdef int64_t is_in_order = -1
+    cdef double position
+    cdef Py_ssize_t i
+    if is_checked:
+        x.shift = 0
+    for i in range(count):
+        position = slab_position(&x, i)
+        if not is_checked:
+            is_in_order &= -<int64_t>(slab_position(&x, i - 1) <= position)
+        areas[i] = fabs(
+            base.run * <double>y[i] - (x.anchor - position) * base.scale * base.rise - base.offset
+        )
+    return 0 if is_in_order else refuse_value()
+
+
+cdef inline int64_t largest_area(double* areas, Py_ssize_t count) noexcept nogil:
+    """Its bits. Four at a time are first compared as doubles, which is quicker."""
+    cdef Py_ssize_t step = (count + 3) // 4, i
+    cdef int64_t largest = 0
+    areas[count] = areas[count + 1] = areas[count + 2] = 0
+    for i in range(step):
+        largest = max(largest, bits_of(larger(
+            larger(areas[i], areas[i + step]), larger(areas[i + 2 * step], areas[i + 3 * step])
+        )))
+    return largest
+
+
+cdef inline Py_ssize_t first_largest(const double* areas, Py_ssize_t count) noexcept nogil:
+    cdef int64_t largest = -1
+    cdef Py_ssize_t place = 0, i
+    for i in range(count):
+        place = pick(bits_of(areas[i]) > largest, i, place)
+        largest = max(largest, bits_of(areas[i]))
+    return place
+
+
+cdef inline double sum_slab(const stored* values, Py_ssize_t count) except? -1 nogil:
+    """Of a slab. Integers add exactly, as the harness has brought them below 2**53."""
+    cdef double[LANES] lanes
+    cdef double total
+    cdef int64_t whole = 0
+    cdef int32_t narrow = 0
+    cdef Py_ssize_t row, i
+    if stored is double or stored is float:
+        for i in range(LANES):
+            lanes[i] = 0
+        for row in range(count // LANES):
+            for i in range(LANES):
+                lanes[i] += values[row * LANES + i]
+        total = fold_lanes(lanes, 1)
+        for i in range(count - count % LANES, count):
+            total += values[i]
+        if stored is double:
+            require_finite(values, count)
+        elif not fabs(total) <= LARGEST:
+            refuse_value()
+        return total
+    else:
+        for i in range(count):
+            if sizeof(stored) < sizeof(narrow):
+                narrow += <int32_t>values[i]
+            else:
+                whole += <int64_t>values[i]
+        return <double>(whole + narrow)
+
+
+cdef inline double mean_of_bucket(
+    const Samples* y, Py_ssize_t start, Py_ssize_t stop, stored* spare, Py_ssize_t* work
+) except? -1 nogil:
+    """The total is scaled by a power of two, which rounds nothing, lest it overflow."""
+    cdef double n_samples = stop - start, scale = unit_scale(n_samples), total = 0
+    while stop - start > SLAB:
+        total += sum_slab(read_slab(y, start, SLAB, spare), SLAB) * scale
+        start += SLAB
+        poll_interrupt(work, SLAB)
+    total += sum_slab(read_slab(y, start, stop - start, spare), stop - start) * scale
+    return total / (n_samples * scale)
+
+
+cdef inline Py_ssize_t find_apex(
+    const Series* series, Py_ssize_t anchor, Py_ssize_t start, Py_ssize_t stop,
+    double centre_x, double centre_y, stored* spare, Py_ssize_t* work,
+) except -1 nogil:
+    """The first sample with the largest triangle. `centre_x` counts from the anchor."""
+    cdef double[3 * AREAS_ROOM] memory
+    cdef double* areas = <double*>cache_aligned(memory)  # of this slab
+    cdef double* best_areas = areas + AREAS_ROOM         # of the best slab so far
+    cdef double* spare_x = best_areas + AREAS_ROOM
+    cdef SlabPositions x
+    cdef const stored* y = read_slab(&series.y, anchor, 1, spare)
+    cdef double scale = unit_scale(centre_x), run = -centre_x * scale
+    cdef TriangleBase base = TriangleBase(scale, run, centre_y - <double>y[0], run * <double>y[0])
+    cdef Py_ssize_t count = min(SLAB, stop - start), best_start = start
+    cdef int64_t largest, best = -1
+    while start < stop:
+        start = min(start, stop - count)
+        read_slab_positions(&series.x, anchor, start, count, spare_x, &x)
+        y = read_slab(&series.y, start, count, spare)
+        if x.is_checked:
+            measure_triangles(base, x, True, y, count, areas)
+        else:
+            measure_triangles(base, x, False, y, count, areas)
+        if count <= FEW_SAMPLES:  # then this is the whole bucket
+            return start + first_largest(areas, count)
+        largest = largest_area(areas, count)
+        if largest > best:
+            best, best_start = largest, start
+            areas, best_areas = best_areas, areas
+        start += count
+        poll_interrupt(work, count + 20)
+    return best_start + place_in_slab(best_areas, count, from_bits(best))
+
+
+cdef int keep_apexes(const Series* series, stored* spare, Selector selector) except -1 nogil:
+    """Each sample is checked by whichever step reads it first."""
+    cdef Py_ssize_t n = series.y.n, n_buckets = max(series.n_points - 2, 0)
+    cdef double size = <double>(n - 2) / max(n_buckets, 1), centre_x, centre_y
+    cdef Py_ssize_t anchor = 0, start = 1, stop = <Py_ssize_t>size + 1, next_stop, bucket
+    cdef int64_t* indices = <int64_t*>selector.kept.room_for(n_buckets + 2)
+    mean_of_bucket(&series.y, 0, stop, spare, &selector.work)
+    for bucket in range(n_buckets):
+        next_stop = min(<Py_ssize_t>(size * (bucket + 2)) + 1, n)
+        centre_y = mean_of_bucket(&series.y, stop, next_stop, spare, &selector.work)
+        centre_x = 0.5 * (
+            elapsed_between(&series.x, anchor, stop)
+            + elapsed_between(&series.x, anchor, next_stop - 1)
+        )
+        anchor = find_apex(series, anchor, start, stop, centre_x, centre_y, spare, &selector.work)
+        indices[bucket + 1] = series.origin + anchor
+        start, stop = stop, next_stop
+    mean_of_bucket(&series.y, stop - 1, n, spare, &selector.work)  # rounded edges may fall short
+    require_order(series, start - 1, &selector.work)
+    if series.x.data != NULL and is_out_of_order(&series.x, 0, 1):  # rising from minus infinity
+        refuse_value()
+    indices[0], indices[n_buckets + 1] = series.origin, series.origin + n - 1
+    selector.kept.n += n_buckets + 2
+    return 0
+
+
+cdef int require_order(const Series* series, Py_ssize_t start, Py_ssize_t* work) except -1 nogil:
+    cdef Samples x = part_of(series.x, start, series.x.n)
+    return refuse_value() if x.data != NULL and find_step_back(&x, work) >= 0 else 0
+
+
+@cython.final
+cdef class Lttb(Selector):
+    def __cinit__(self):
+        self.checks_x = True
+
+    cdef int select(self, const Series* series) except -1 nogil:
+        cdef Dtype dtype = series.y.dtype
+        cdef double[SLAB] memory
+        cdef void* spare = memory
+        if series.y.n <= series.n_points:
+            require_order(series, 0, &self.work)
+            return keep_share(self, series)
+        if dtype == FLOAT64:
+            return keep_apexes(series, <double*>spare, self)
+        if dtype == FLOAT32:
+            return keep_apexes(series, <float*>spare, self)
+        if dtype == INT8:
+            return keep_apexes(series, <int8_t*>spare, self)
+        if dtype == INT16:
+            return keep_apexes(series, <int16_t*>spare, self)
+        if dtype == INT32:
+            return keep_apexes(series, <int32_t*>spare, self)
+        if dtype == INT64:
+            return keep_apexes(series, <int64_t*>spare, self)
+        if dtype == UINT8:
+            return keep_apexes(series, <uint8_t*>spare, self)
+        if dtype == UINT16:
+            return keep_apexes(series, <uint16_t*>spare, self)
+        if dtype == UINT32:
+            return keep_apexes(series, <uint32_t*>spare, self)
+        return keep_apexes(series, <uint64_t*>spare, self)

@@ -1,0 +1,157 @@
+"""Summaries of one series, which give the extremes of any range without reading it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import check_order
+from tsdistill._kernels import kernels
+from tsdistill._threads import run_parts
+from tsdistill.reduce._batch import Batch, as_batch
+from tsdistill.reduce._budgets import bridge_gaps
+from tsdistill.reduce._gaps import NO_ROWS
+from tsdistill.reduce._selection import merge
+
+#: One bucket's first, least, greatest and last sample.
+LEAST_POINTS = 4
+#: At which a search reads memory, roughly.
+BYTES_PER_NANOSECOND = 20
+
+
+class Pyramid:
+    """The levels of a series (see pyramid.pxi), and a list of its gaps.
+
+    Ranges are of rows, and exclude their stop.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        if batch.stamps is not None:
+            check_order(batch.stamps)
+        try:
+            pairs, changes = _summarise(batch.y, batch.workers)
+        except FloatingPointError:
+            batch.check_values()
+            raise
+        if len(changes) and batch.nan_policy == "raise":
+            batch.check_values()
+        #: The start and the stop of each run of missing samples, in one rising list.
+        self._gap_edges = np.append(changes, len(batch.y)) if len(changes) % 2 else changes
+        self._levels = [batch.y, pairs]
+        while kernels.count_slabs(len(self._levels[-1])) > 1:
+            self._levels.append(_summarise(self._levels[-1], batch.workers)[0])
+
+    @classmethod
+    def of(cls, y: Any, x: Any, nan_policy: str, workers: int) -> Pyramid:
+        """From a user's arguments."""
+        batch = as_batch(
+            y,
+            x=x,
+            offsets=None,
+            nan_policy=nan_policy,
+            workers=workers,
+            subtracts_values=False,
+            keeps_ticks=True,
+        )
+        return cls(batch)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the data alone, from which the levels are soon built again."""
+        batch = self.batch
+        return Pyramid.of, (batch.y, batch.stamps, batch.nan_policy, batch.workers)
+
+    @property
+    def nbytes(self) -> int:
+        return self._gap_edges.nbytes + sum(level.nbytes for level in self._levels[1:])
+
+    def select(self, n_points: int, start: int, stop: int, keeps_bucket_ends: bool) -> Indices:
+        """What `m4`, or without `keeps_bucket_ends` `minmax`, keeps of a range."""
+        gaps, marks = self._gaps_within(start, stop), NO_ROWS
+        if len(gaps):
+            present = _first_present(start, stop, gaps, n_points + 1)
+            if self.batch.nan_policy == "split":
+                marks, n_points = self._pay_for_gaps(n_points, start, stop, present)
+            if len(present) <= n_points:
+                return merge(present, marks)
+            start, stop = present[0], gaps[-1, 0] if gaps[-1, 1] >= stop else stop
+        elif stop - start <= n_points:
+            return np.arange(start, stop)
+        n_buckets = kernels.count_buckets(n_points, keeps_bucket_ends)
+        edges = kernels.bucket_edges(self.batch.x, start, stop, n_buckets)
+        kept = self.extremes(edges, keeps_bucket_ends)
+        if keeps_bucket_ends and len(marks) == 0:
+            return kept
+        return merge(kept, marks, np.array([start, stop - 1]))
+
+    def extremes(self, edges: Indices, keeps_bucket_ends: bool) -> Indices:
+        """The least and greatest, and perhaps the first and last, present sample between edges."""
+        starts, stops, gap_edges = edges[:-1], edges[1:], self._gap_edges
+        if len(gap_edges):  # a row is missing if an odd number of gap edges come at or before it
+            after = np.searchsorted(gap_edges, starts, "right")
+            starts = np.where(after % 2, gap_edges.take(after, mode="clip"), starts)
+            after = np.searchsorted(gap_edges, stops - 1, "right")
+            stops = np.where(after % 2, gap_edges[after - 1], stops)
+        return kernels.keep_extremes(self._levels, starts, stops, keeps_bucket_ends)
+
+    def widest_gaps(self, start: int, stop: int, count: int) -> Indices:
+        """(gaps, 2): up to `count` gaps of a range, cut to it, in order. The first of equals wins.
+
+        A gap is as wide as the step from the sample before it to the one after.
+        """
+        gaps = self._gaps_within(start, stop).clip(start, stop)
+        if len(gaps) <= count:
+            return gaps
+        before, after = np.maximum(gaps[:, 0] - 1, start), np.minimum(gaps[:, 1], stop - 1)
+        x = self.batch.x
+        widths = after - before if x is None else x[after] - x[before]
+        narrowest = np.partition(widths, -count)[-count]
+        is_chosen = widths > narrowest
+        is_chosen[np.flatnonzero(widths == narrowest)[: count - is_chosen.sum()]] = True
+        return gaps[is_chosen]
+
+    def _gaps_within(self, start: int, stop: int) -> Indices:
+        """(gaps, 2): a view of those that overlap a range."""
+        gaps = self._gap_edges.reshape(-1, 2)
+        if len(gaps) == 0 or start >= stop:
+            return gaps[:0]
+        first, last = np.searchsorted(self._gap_edges, (start, stop - 1), "right")
+        return gaps[first // 2 : (last + 1) // 2]
+
+    def _pay_for_gaps(
+        self, n_points: int, start: int, stop: int, present: Indices
+    ) -> tuple[Indices, int]:
+        """The rows that show the gaps which a budget affords, and what is left of the budget.
+
+        The rule is every selector's. It decides alike on a sketch of the range that has more
+        samples and more gaps than the budget, if the range has, and the widest gaps among them.
+        """
+        outermost = self._gaps_within(start, stop)[[0, -1]]  # these tell where the samples end
+        starts, stops = np.concatenate([self.widest_gaps(start, stop, n_points + 1), outermost]).T
+        around = [starts - 1, starts, stops, np.array([start, stop - 1])]
+        rows = np.unique(np.concatenate([present, *around]).clip(start, stop - 1))
+        sketch = replace(self.batch.take(rows), n_points=n_points, least_points=LEAST_POINTS)
+        gapless = bridge_gaps(sketch, shows_gaps=True)
+        return rows[gapless.gap_marks], np.asarray(gapless.batch.n_points).item()
+
+
+def _summarise(level: Array, workers: int) -> tuple[Array, Indices]:
+    """The next level, and the rows at which this one starts or stops being NaN."""
+    n_pairs = kernels.count_slabs(len(level))
+    pairs = np.empty(2 * n_pairs, level.dtype)
+    nanoseconds = level.nbytes / BYTES_PER_NANOSECOND
+    changes = run_parts(partial(kernels.summarise, level, pairs), n_pairs, nanoseconds, workers)
+    return pairs, np.concatenate(changes)
+
+
+def _first_present(start: int, stop: int, gaps: Indices, count: int) -> Indices:
+    """Up to `count` of a range's rows that lie outside its gaps."""
+    edges = np.concatenate([[start], gaps[: count + 1].ravel(), [stop]]).clip(start, stop)
+    run_starts, run_stops = edges[::2], edges[1::2]
+    n_so_far = np.cumsum(run_stops - run_starts)
+    ranks = np.arange(min(count, int(n_so_far[-1])))
+    return ranks + (run_stops - n_so_far)[np.searchsorted(n_so_far, ranks, "right")]

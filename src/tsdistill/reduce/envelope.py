@@ -1,0 +1,166 @@
+"""M4 and MinMax: the extremes of equal spans of x, which outline a series as a screen does."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arguments import NanPolicy, whole_number
+from tsdistill._input.arrays import Indices
+from tsdistill._kernels import kernels
+from tsdistill._threads import run_parts
+from tsdistill.reduce._batch import Batch, as_batch
+from tsdistill.reduce._channels import union_over_channels
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._pyramid import BYTES_PER_NANOSECOND, LEAST_POINTS, Pyramid
+from tsdistill.reduce._selection import select
+
+
+@with_shared_parameters
+def m4(
+    y: ArrayLike,
+    n_points: int,
+    *,
+    x: ArrayLike | None = None,
+    axis: int | None = None,
+    offsets: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int = 1,
+) -> Indices:
+    """Keep the first, least, greatest and last sample of each of equal spans of `x`.
+
+    With a bucket for each column of pixels, a line through the kept samples covers the same
+    pixels as one through them all.
+
+    Parameters
+    ----------
+    {channels}
+    n_points : int
+        The most samples to keep of each series and channel, at least 4. There are
+        ``n_points // 4`` buckets. A series that is no longer than `n_points` comes back whole.
+    {x}
+    axis : int, optional
+        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {offsets}
+    {nan_policy}
+    {workers}
+
+    Returns
+    -------
+    {indices}
+
+    See Also
+    --------
+    minmax : Twice the buckets for the same budget.
+    ZoomIndex : The same for many ranges of one series, without reading it again.
+
+    Notes
+    -----
+    A sample on the edge between two buckets belongs to the later one. Of equal extremes the first
+    is kept. A bucket gives fewer than four indices if a sample has two roles, and none if it is
+    empty.
+
+    References
+    ----------
+    U. Jugel, Z. Jerzak, G. Hackenbroich and V. Markl, "M4: A Visualization-Oriented Time Series
+    Data Aggregation", Proceedings of the VLDB Endowment 7 (10), 2014.
+
+    Examples
+    --------
+    >>> td.m4([3, 4, 9, 1, 2, 5, 5, 5, 0, 5, 5, 5], 8)
+    array([ 0,  2,  3,  5,  6,  8, 11])
+    """
+    batch = _as_batch(y, n_points, x, axis, offsets, nan_policy, workers)
+    return union_over_channels(_M4, batch)
+
+
+@with_shared_parameters
+def minmax(
+    y: ArrayLike,
+    n_points: int,
+    *,
+    x: ArrayLike | None = None,
+    axis: int | None = None,
+    offsets: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int = 1,
+) -> Indices:
+    """Keep the ends, and the least and the greatest sample of each of equal spans of `x`.
+
+    Parameters
+    ----------
+    {channels}
+    n_points : int
+        The most samples to keep of each series and channel, at least 4. There are
+        ``(n_points - 2) // 2`` buckets. A series that is no longer than `n_points` comes back
+        whole.
+    {x}
+    axis : int, optional
+        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {offsets}
+    {nan_policy}
+    {workers}
+
+    Returns
+    -------
+    {indices}
+
+    See Also
+    --------
+    m4 : Also keeps each bucket's ends, which makes the lines between buckets right.
+
+    Notes
+    -----
+    A sample on the edge between two buckets belongs to the later one. Of equal extremes the first
+    is kept. A constant bucket gives one index, and an empty one none.
+
+    Examples
+    --------
+    >>> td.minmax([3, 4, 9, 1, 2, 5, 5, 5, 0, 5, 5, 5], 6)
+    array([ 0,  2,  3,  6,  8, 11])
+    """
+    batch = _as_batch(y, n_points, x, axis, offsets, nan_policy, workers)
+    return union_over_channels(_MINMAX, batch)
+
+
+def _as_batch(
+    y: Any, n_points: int, x: Any, axis: int | None, offsets: Any, nan_policy: str, workers: int
+) -> Batch:
+    return as_batch(
+        y,
+        x=x,
+        axis=axis,
+        n_points=whole_number(n_points, "n_points", LEAST_POINTS),
+        least_points=LEAST_POINTS,
+        offsets=offsets,
+        nan_policy=nan_policy,
+        workers=workers,
+        subtracts_values=False,
+        keeps_ticks=True,
+    )
+
+
+def _outline(batch: Batch, keeps_bucket_ends: bool) -> Indices:
+    if batch.starts is not None:
+        return select(lambda: kernels.Envelope(keeps_bucket_ends), batch)
+
+    def run_share(start: int, stop: int) -> Indices:
+        return kernels.Envelope(keeps_bucket_ends).run(batch, 0, 1, (start, stop))
+
+    n, n_bytes = len(batch.y), batch.y.nbytes + (0 if batch.x is None else batch.x.nbytes)
+    try:
+        parts = run_parts(run_share, n, n_bytes / BYTES_PER_NANOSECOND, batch.workers)
+    except FloatingPointError:
+        pass
+    else:
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    # A pyramid steps over gaps in place, where the harness would copy the series without them.
+    assert isinstance(batch.n_points, int)
+    return Pyramid(batch).select(batch.n_points, 0, n, keeps_bucket_ends)
+
+
+_M4 = partial(_outline, keeps_bucket_ends=True)
+_MINMAX = partial(_outline, keeps_bucket_ends=False)

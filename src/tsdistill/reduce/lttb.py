@@ -1,0 +1,83 @@
+"""Largest triangle, three buckets."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arguments import NanPolicy, whole_number
+from tsdistill._input.arrays import Indices
+from tsdistill._kernels import kernels
+from tsdistill.reduce._batch import as_batch
+from tsdistill.reduce._channels import union_over_channels
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._selection import select
+
+
+@with_shared_parameters
+def lttb(
+    y: ArrayLike,
+    n_points: int,
+    *,
+    x: ArrayLike | None = None,
+    axis: int | None = None,
+    offsets: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int = 1,
+) -> Indices:
+    """Keep the ends, and from each of equally full buckets the sample that stands out most.
+
+    That is the sample which makes the largest triangle with the one kept before it and the centre
+    of the next bucket. The line looks like the series even with few points, but it may miss a
+    spike that shares its bucket with another.
+
+    Parameters
+    ----------
+    {channels}
+    n_points : int
+        The samples to keep of each series and channel, at least 2. A series that is no longer
+        comes back whole.
+    {x}
+    axis : int, optional
+        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {offsets}
+    {nan_policy}
+    {workers}
+
+    Returns
+    -------
+    {indices}
+
+    See Also
+    --------
+    m4 : Keeps every extreme that a screen can show.
+
+    Notes
+    -----
+    Of equal triangles the first is kept. A bucket's centre is the mean of its values, midway
+    between its first and last `x`, as in tsdownsample. Steinarsson takes the mean of `x`, which is
+    the same for even steps. Each choice depends on the last, so threads share the series of a
+    batch, but not one series.
+
+    References
+    ----------
+    S. Steinarsson, "Downsampling Time Series for Visual Representation", MSc thesis, University
+    of Iceland, 2013.
+
+    Examples
+    --------
+    >>> td.lttb([0, 1, 7, 2, 3, -4, 2, 1], 4)
+    array([0, 2, 5, 7])
+    """
+    batch = as_batch(
+        y,
+        x=x,
+        axis=axis,
+        n_points=whole_number(n_points, "n_points", 2),
+        offsets=offsets,
+        nan_policy=nan_policy,
+        workers=workers,
+        keeps_ticks=True,
+    )
+    return union_over_channels(partial(select, kernels.Lttb), batch)
