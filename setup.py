@@ -2,20 +2,27 @@
 
 TSDISTILL_BUILD=checked turns on bounds checks and the kernels' assertions;
 TSDISTILL_BUILD=sanitized adds AddressSanitizer and UndefinedBehaviorSanitizer to those.
+On Windows clang-cl is used if it is installed, because MSVC vectorises few of the loops;
+TSDISTILL_COMPILER=msvc uses MSVC all the same.
 """
 
 import os
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("src/tsdistill/_kernels")
 BUILD = os.environ.get("TSDISTILL_BUILD", "release")
 if BUILD not in ("release", "checked", "sanitized"):
     raise SystemExit(f"TSDISTILL_BUILD is {BUILD!r}: use release, checked or sanitized")
+COMPILER = os.environ.get("TSDISTILL_COMPILER", "")
+if COMPILER not in ("", "msvc"):
+    raise SystemExit(f"TSDISTILL_COMPILER is {COMPILER!r}: unset it or use msvc")
 if sys.maxsize < 2**32:
     raise SystemExit("tsdistill needs a 64-bit Python")
 
@@ -24,71 +31,112 @@ IS_UNIVERSAL = PLATFORM.endswith("universal2")  # macOS: Intel and Apple silicon
 IS_X86_64 = PLATFORM.endswith(("x86_64", "amd64")) or IS_UNIVERSAL
 IS_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-if PLATFORM.startswith("win"):
-    COMMON_FLAGS = ["/O2", "/fp:precise"]  # which, since Visual Studio 2022, does not contract
-    ALWAYS_INLINE = "__forceinline"
-    VECTOR_FLAGS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
-else:
+MODULES = ["cpu", "simd_baseline", *(["simd_avx2", "simd_avx512"] if IS_X86_64 else [])]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": BUILD != "release",
+    "initializedcheck": BUILD != "release",
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "freethreading_compatible": True,
+}
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+def gnu_flags(module: str) -> list[str]:
+    """The flags of gcc and clang."""
     # Without contraction every instruction set rounds alike; the rest lets loops vectorise.
-    COMMON_FLAGS = ["-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
-    COMMON_FLAGS += ["-fno-wrapv", "-funroll-loops"]
-    ALWAYS_INLINE = "inline __attribute__((always_inline))"
-    AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mfma"]
-    AVX512_FLAGS = [f"-mavx512{part}" for part in ("f", "cd", "bw", "dq", "vl")]
-    VECTOR_FLAGS = {
-        "avx2": AVX2_FLAGS,
-        "avx512": [*AVX2_FLAGS, *AVX512_FLAGS, "-mprefer-vector-width=512"],
-    }
-if IS_UNIVERSAL:
-    for level, flags in VECTOR_FLAGS.items():
-        VECTOR_FLAGS[level] = [word for flag in flags for word in ("-Xarch_x86_64", flag)]
-
-BUILD_FLAGS = {
-    "release": [] if PLATFORM.startswith("win") else ["-g0"],
-    "checked": ["-O1", "-g0"],
-    "sanitized": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g"],
-}[BUILD]
+    flags = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-fno-wrapv"]
+    flags += {
+        "release": ["-O3", "-funroll-loops", "-g0"],
+        "checked": ["-O1", "-g0"],
+        "sanitized": ["-O1", "-g", *SANITIZERS],
+    }[BUILD]
+    avx2 = ["-mavx2", "-mbmi", "-mbmi2", "-mfma"]
+    avx512 = [*avx2, *(f"-mavx512{part}" for part in ("f", "cd", "bw", "dq", "vl"))]
+    by_module = {"simd_avx2": avx2, "simd_avx512": [*avx512, "-mprefer-vector-width=512"]}
+    for flag in by_module.get(module, []):
+        flags += ["-Xarch_x86_64", flag] if IS_UNIVERSAL else [flag]
+    return flags
 
 
-def extension(name: str, flags: list[str]) -> Extension:
+def clang_cl_flags(module: str) -> list[str]:
+    return [f"/clang:{flag}" for flag in gnu_flags(module)]
+
+
+def msvc_flags(module: str) -> list[str]:
+    by_module = {"simd_avx2": ["/arch:AVX2"], "simd_avx512": ["/arch:AVX512"]}
+    # Since Visual Studio 2022, /fp:precise does not contract.
+    return ["/fp:precise", *by_module.get(module, [])]
+
+
+def find_clang_cl() -> str | None:
+    default_folder = Path(os.environ.get("PROGRAMFILES", ""), "LLVM", "bin")
+    return shutil.which("clang-cl") or shutil.which("clang-cl", path=default_folder)
+
+
+def switch_to_clang_cl(compiler, clang_cl: str) -> None:
+    """Compile with clang-cl, and keep Visual Studio's headers and linker."""
+    compiler.cc = clang_cl
+    options = [option for option in compiler.compile_options if option != "/GL"]  # MSVC's alone
+    options.append(f"--target={'x86_64' if IS_X86_64 else 'aarch64'}-pc-windows-msvc")
+    # setuptools passes these with /I, which would hide the headers that belong to clang.
+    options += [f"/imsvc{folder}" for folder in type(compiler).include_dirs]
+    compiler.compile_options = options
+
+
+class BuildKernels(build_ext):
+    def build_extensions(self) -> None:
+        flags_of, always_inline = gnu_flags, "inline __attribute__((always_inline, unused))"
+        if self.compiler.compiler_type == "msvc":
+            if not self.compiler.initialized:
+                self.compiler.initialize(self.plat_name)
+            if COMPILER != "msvc" and (clang_cl := find_clang_cl()):
+                switch_to_clang_cl(self.compiler, clang_cl)
+                flags_of = clang_cl_flags
+            else:
+                flags_of, always_inline = msvc_flags, "__forceinline"
+
+        # The levels take equally long, so running them all at once leaves no core idle.
+        self.parallel = len(MODULES)
+        translations = cythonize(
+            self.extensions,
+            nthreads=self.parallel,
+            build_dir=f"build/cython-{BUILD}",
+            compiler_directives=DIRECTIVES,
+        )
+        for module, extension, translated in zip(
+            MODULES, self.extensions, translations, strict=True
+        ):
+            extension.sources, extension.depends = translated.sources, translated.depends
+            extension.extra_compile_args = flags_of(module)
+            if BUILD == "release":  # each constant passed to an inline function gets its own loop
+                extension.define_macros += [("CYTHON_INLINE", always_inline), ("NDEBUG", "1")]
+        super().build_extensions()
+
+
+def extension_of(module: str) -> Extension:
     macros = [("TSDISTILL_HAS_VECTOR_BUILDS", str(int(IS_X86_64)))]
-    if BUILD == "release":  # kernels pass constants to inline functions, to get a loop for each
-        macros += [("CYTHON_INLINE", ALWAYS_INLINE), ("NDEBUG", "1")]
     if IS_ABI3:
         macros.append(("Py_LIMITED_API", "0x030B0000"))
     return Extension(
-        f"tsdistill._kernels.{name}",
-        [(KERNELS / f"{name}.pyx").as_posix()],
+        f"tsdistill._kernels.{module}",
+        [(KERNELS / f"{module}.pyx").as_posix()],
         include_dirs=[KERNELS.as_posix()],
         define_macros=macros,
         undef_macros=[] if BUILD == "release" else ["NDEBUG"],
-        extra_compile_args=[*COMMON_FLAGS, *flags, *BUILD_FLAGS],
-        extra_link_args=BUILD_FLAGS,
+        extra_link_args=SANITIZERS if BUILD == "sanitized" else [],
         py_limited_api=IS_ABI3,
     )
 
 
-extensions = [extension("cpu", []), extension("simd_baseline", [])]
-if IS_X86_64:
-    extensions += [extension(f"simd_{level}", flags) for level, flags in VECTOR_FLAGS.items()]
-
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir=f"build/cython-{BUILD}",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": BUILD != "release",
-            "initializedcheck": BUILD != "release",
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "freethreading_compatible": True,
+if __name__ == "__main__":  # and not in the processes that Cython starts
+    setup(
+        ext_modules=[extension_of(module) for module in MODULES],
+        cmdclass={"build_ext": BuildKernels},
+        options={
+            "build": {"build_base": f"build/{BUILD}"},
+            "bdist_wheel": {"py_limited_api": "cp311"} if IS_ABI3 else {},
         },
-    ),
-    options={
-        "build": {"build_base": f"build/{BUILD}"},
-        "build_ext": {"parallel": os.cpu_count()},
-        "bdist_wheel": {"py_limited_api": "cp311"} if IS_ABI3 else {},
-    },
-)
+    )

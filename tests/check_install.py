@@ -4,10 +4,12 @@ Each level runs in a process of its own, is compared with the baseline, and prin
 its results. The digests must be equal.
 """
 
+import argparse
 import hashlib
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -15,7 +17,7 @@ import numpy as np
 
 import tsdistill as td
 from tsdistill import baseline
-from tsdistill._kernels import LEVELS
+from tsdistill._kernels import LEVELS, cpu
 
 
 def results():
@@ -73,13 +75,23 @@ def digest_at(level):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--compiler", help="fail unless this one built it: gcc, clang or msvc")
+    parser.add_argument("--digest", action="store_true", help="check the current level alone")
+    options = parser.parse_args()
+    if options.digest:
+        print(td.simd_level(), hashlib.sha256(b"".join(r.tobytes() for r in results())).hexdigest())
+        return
+    if options.compiler not in (None, cpu.COMPILER):
+        raise SystemExit(f"the kernels were built by {cpu.COMPILER}, not by {options.compiler}")
     levels = LEVELS[: LEVELS.index(td.simd_level()) + 1]
     digests = {level: digest_at(level) for level in levels}
     assert len(set(digests.values())) == 1, digests
-    print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}: equal bits on {levels}")
+    print(
+        f"{sysconfig.get_platform()}, {cpu.COMPILER}, Python {sys.version.split()[0]}, "
+        f"NumPy {np.__version__}: equal bits on {', '.join(levels)}"
+    )
 
 
-if __name__ == "__main__" and "--digest" in sys.argv:
-    print(td.simd_level(), hashlib.sha256(b"".join(r.tobytes() for r in results())).hexdigest())
-elif __name__ == "__main__":
+if __name__ == "__main__":
     main()

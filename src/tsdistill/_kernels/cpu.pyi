@@ -1,1 +1,3 @@
+COMPILER: str
+
 def best_level() -> int: ...

@@ -3,15 +3,26 @@
 #ifndef TSDISTILL_CPU_PROBE_H
 #define TSDISTILL_CPU_PROBE_H
 
+#if defined(__clang__) /* first, because it poses as the other two */
+#define TSDISTILL_COMPILER "clang"
+#elif defined(_MSC_VER)
+#define TSDISTILL_COMPILER "msvc"
+#elif defined(__GNUC__)
+#define TSDISTILL_COMPILER "gcc"
+#else
+#define TSDISTILL_COMPILER "unknown"
+#endif
+
 #if TSDISTILL_HAS_VECTOR_BUILDS && (defined(__x86_64__) || defined(_M_X64))
 
-#if defined(_MSC_VER)
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 static void read_cpuid(unsigned leaf, unsigned r[4]) { __cpuidex((int *)r, (int)leaf, 0); }
 static unsigned read_saved_registers(void) { return (unsigned)_xgetbv(0); }
 #else
-#include <cpuid.h>
-static void read_cpuid(unsigned leaf, unsigned r[4]) { __cpuid_count(leaf, 0, r[0], r[1], r[2], r[3]); }
+static void read_cpuid(unsigned leaf, unsigned r[4]) { /* <cpuid.h> clashes with Windows headers */
+    __asm__ volatile("cpuid" : "=a"(r[0]), "=b"(r[1]), "=c"(r[2]), "=d"(r[3]) : "a"(leaf), "c"(0));
+}
 static unsigned read_saved_registers(void) {
     unsigned low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
