@@ -22,7 +22,7 @@ cdef struct Slab:
     Py_ssize_t count
 
 
-cdef struct Extremes:
+cdef struct BestSlabs:
     # The least and the greatest value so far, and the first slab that has each.
     Ranks ranks
     Slab low_home
@@ -31,10 +31,10 @@ cdef struct Extremes:
 
 cdef inline int scan_one_level(
     const Pyramid* pyramid, int level, Py_ssize_t start, Py_ssize_t stop, bint skips_nan,
-    stored* spare, Extremes* extremes,
+    stored* spare, BestSlabs* slabs,
 ) except -1 nogil:
     cdef Samples samples = pyramid.levels[level]
-    cdef Ranks best = extremes.ranks, found
+    cdef Ranks best = slabs.ranks, found
     cdef Py_ssize_t count = min(SLAB, stop - start), low_start = -1, high_start = -1
     while start < stop:
         start = min(start, stop - count)  # an overlap does no harm, and a short loop is slow
@@ -44,30 +44,30 @@ cdef inline int scan_one_level(
         best = Ranks(min(best.low, found.low), max(best.high, found.high))
         start += count
         poll_interrupt(pyramid.work, count)
-    extremes.ranks = best
+    slabs.ranks = best
     if low_start >= 0:
-        extremes.low_home = Slab(level, low_start, count)
+        slabs.low_home = Slab(level, low_start, count)
     if high_start >= 0:
-        extremes.high_home = Slab(level, high_start, count)
+        slabs.high_home = Slab(level, high_start, count)
     return 0
 
 
 cdef inline int scan_levels(
     const Pyramid* pyramid, Py_ssize_t start, Py_ssize_t stop, bint skips_nan, stored* spare,
-    Extremes* extremes,
+    BestSlabs* slabs,
 ) except -1 nogil:
     """Climb over the range's ragged left end, cross at the top, and come down on the right."""
     cdef Py_ssize_t[PYRAMID_HEIGHT] stops
     cdef Py_ssize_t part_stop
     cdef int level = 0
     cdef bint climbs = True
-    extremes.ranks = Ranks(INT64_MAX, INT64_MIN)
-    extremes.low_home = extremes.high_home = Slab(0, start, 1)
+    slabs.ranks = Ranks(INT64_MAX, INT64_MIN)
+    slabs.low_home = slabs.high_home = Slab(0, start, 1)
     stops[0] = stop
     while True:
         climbs = climbs and level + 1 < pyramid.n_levels and stops[level] - start >= 2 * SLAB
         part_stop = count_slabs(start) * SLAB if climbs else stops[level]
-        scan_one_level(pyramid, level, start, part_stop, skips_nan, spare, extremes)
+        scan_one_level(pyramid, level, start, part_stop, skips_nan, spare, slabs)
         if climbs:
             level += 1
             start, stops[level] = part_stop // SLAB * 2, stops[level - 1] // SLAB * 2
@@ -116,17 +116,17 @@ cdef int search_pyramid(
 ) except -1 nogil:
     cdef stored[SLAB] spare
     cdef stored[2] values
-    cdef Extremes extremes
+    cdef BestSlabs slabs
     if stop - start <= FEW_SAMPLES and search_few(&pyramid.levels[0], first, start, stop, places):
         return 0
-    scan_levels(pyramid, start, stop, False, &spare[0], &extremes)
-    if not unrank(extremes.ranks, &values[0]):
+    scan_levels(pyramid, start, stop, False, &spare[0], &slabs)
+    if not unrank(slabs.ranks, &values[0]):
         if not pyramid.skips_nan:
             refuse_value()
-        scan_levels(pyramid, start, stop, True, &spare[0], &extremes)
-        unrank(extremes.ranks, &values[0])
-    places[0] = trace_down(pyramid, extremes.low_home, values[0])
-    places[1] = trace_down(pyramid, extremes.high_home, values[1])
+        scan_levels(pyramid, start, stop, True, &spare[0], &slabs)
+        unrank(slabs.ranks, &values[0])
+    places[0] = trace_down(pyramid, slabs.low_home, values[0])
+    places[1] = trace_down(pyramid, slabs.high_home, values[1])
     return 0
 
 
