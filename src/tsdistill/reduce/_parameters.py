@@ -2,7 +2,7 @@
 
 from tsdistill._docstrings import documented
 
-with_shared_parameters = documented(
+SHARED_PARAMETERS = dict(
     series="""
 y : array_like, shape (n,)
     The series. Up to two samples come back whole.
@@ -56,3 +56,4 @@ ndarray of intp
     Rising indices of the kept samples, with the first and the last of each series.
 """,
 )
+with_shared_parameters = documented(**SHARED_PARAMETERS)
