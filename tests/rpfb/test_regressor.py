@@ -70,23 +70,47 @@ def test_weights_say_which_cases_to_believe():
     assert model.fit(X, given, np.where(is_wrong, 1e-6, 1)).score(X_test, y_test[:, 0]) > 0.95
 
 
-@pytest.mark.parametrize("n_filters", [16, 128])
+@pytest.mark.parametrize("n_filters", [4, 32])  # more cases than features, and fewer
 def test_groups_stop_it_from_learning_recordings_by_heart(n_filters):
     rng = np.random.default_rng(0)
-    shapes, groups = rng.normal(size=(130, 60)), np.repeat(np.arange(30), 10)
-    X, model = (
-        shapes[groups] + 0.05 * rng.normal(size=(300, 60)),
-        td.RPFBRegressor(n_filters, seed=0),
-    )
-    spreads = [
-        [
-            model.fit(X, y[groups], groups=given).predict(shapes[30:]).std()
-            for given in (None, groups)
-        ]
-        for y in rng.normal(size=(6, 30))
-    ]
-    without, with_groups = np.mean(spreads, axis=0)
-    assert with_groups < 0.7 * without
+    shapes, groups = rng.normal(size=(250, 60)), np.repeat(np.arange(150), 3)
+    X, y = shapes[groups] + 0.01 * rng.normal(size=(450, 60)), rng.normal(size=150)[groups]
+    model = td.RPFBRegressor(n_filters, seed=0)
+    without = model.fit(X, y).predict(shapes[150:]).std()
+    assert model.fit(X, y, groups=groups).predict(shapes[150:]).std() < 0.5 * without
+
+
+def drifting(n_cases, seed):
+    """Ten noisy channels drift together. The target depends on the product of level and trend."""
+    rng = np.random.default_rng(seed)
+    levels, trends = rng.uniform(-1, 1, (2, n_cases, 1, 1))
+    common = (levels + trends * np.linspace(-1, 1, 30)) * np.resize([1, -1, 1], (10, 1))
+    return common + rng.normal(size=common.shape), (levels * trends).ravel()
+
+
+def test_learns_a_curved_function_of_level_and_trend():
+    assert td.RPFBRegressor(64, seed=0).fit(*drifting(300, 0)).score(*drifting(300, 1)) > 0.8
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1e-200, 0), (1e200, 0), (1, 1e9)])
+def test_each_channel_may_have_any_unit_and_offset(factor, offset):
+    X, y = drifting(60, 0)
+    expected = td.RPFBRegressor(16, seed=0).fit(X, y).predict(X)
+    X[:, 3] = X[:, 3] * factor + offset
+    assert_allclose(td.RPFBRegressor(16, seed=0).fit(X, y).predict(X), expected, atol=0.02)
+
+
+def test_the_rounding_left_in_centred_series_is_no_level():
+    X, y = tones(40)
+    X -= X.mean(axis=1, keepdims=True)
+    model = td.RPFBRegressor(16, seed=0).fit(X, y)
+    assert_allclose(model.predict(X + 1e-12), model.predict(X), atol=1e-3)
+
+
+def test_cases_may_have_any_lengths():
+    cases = [np.full(1 + row % 12, float(row)) for row in range(40)]
+    model = td.RPFBRegressor(16, seed=0).fit(cases, np.arange(40))
+    assert model.predict([np.full(3, 10.5), np.full(9, 30.5)]) == pytest.approx([10.5, 30.5], abs=1)
 
 
 def test_distilled_filters_beat_as_many_random_ones():

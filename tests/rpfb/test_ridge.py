@@ -36,9 +36,13 @@ def refitted_scores(features, known, penalty, parts, rows):
     return scores[rows]
 
 
+def equal_says(raw):
+    return np.ones((raw.shape[1], 1))
+
+
 def fit(raw, known, **options):
     rng = np.random.default_rng(0)
-    return fit_ridge(raw[:, :, np.newaxis], known, rng, Progress(False), **options)
+    return fit_ridge(raw.__getitem__, equal_says(raw), known, rng, Progress(False), **options)
 
 
 @pytest.mark.parametrize("size", [1, 33, 256, 600])
@@ -85,7 +89,7 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
     raw, known = problem(60, 200, signal)
     ridge, held_out = fit(raw, known)
     scaled = raw.copy()
-    Scaling(scaled, known, 1)
+    Scaling(scaled, known, equal_says(raw))
     system = DualSystem(scaled, known, 60)
     least = min(np.square(system.held_out(p) - known.targets).sum() for p in PENALTIES)
     assert np.square(held_out.scores - held_out.targets).sum() <= 1.01 * least
@@ -100,17 +104,15 @@ def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
     raw, known = problem(600, 30, is_weighted=True)
     asked = []
 
-    class Spy:
-        shape = (600, 30, 1)
+    def features_of(rows):
+        asked.append(rows)
+        return raw[rows]
 
-        def __getitem__(self, rows):
-            asked.append(rows)
-            return raw[rows]
-
-    ridge, _ = fit_ridge(Spy(), known, np.random.default_rng(0), Progress(False))
+    rng = np.random.default_rng(0)
+    ridge, _ = fit_ridge(features_of, equal_says(raw), known, rng, Progress(False))
     assert sorted(np.concatenate(asked)) == list(range(600))
     assert max(map(len, asked)) <= 150
-    scaled = Scaling(raw[asked[0]], known.sample(asked[0]), 1).apply(raw.copy())
+    scaled = Scaling(raw[asked[0]], known.sample(asked[0]), equal_says(raw)).apply(raw.copy())
     scores = ridge.scores(raw)
     fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
     assert any(np.allclose(fit, scores, atol=1e-8) for fit in fits)
@@ -147,7 +149,7 @@ def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
     wild, bound = raw[:1].copy(), raw[:1].copy()
     wild[0, 0], bound[0, 0] = 1e9, ridge.upper[0]
     assert np.array_equal(ridge.scores(wild), ridge.scores(bound))
-    Scaling(raw, known, 1)
+    Scaling(raw, known, equal_says(raw))
     assert_allclose(raw.mean(axis=0), 0, atol=1e-12)
     assert raw.var(axis=0).sum() == pytest.approx(1)
 
@@ -155,7 +157,7 @@ def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
 def test_scaling_favours_features_that_tell_the_classes():
     raw, known = problem(400, 10, signal=0)
     raw[:, 0] = known.strata + 0.1 * raw[:, 0] / raw[:, 0].std()
-    Scaling(raw, known, 1)
+    Scaling(raw, known, equal_says(raw))
     assert raw[:, 0].std() > 2 * raw[:, 1:].std(axis=0).max()
 
 

@@ -12,14 +12,24 @@ from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array
 from tsdistill._storage import Record, floats, values
 from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator
+from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.labels import as_labels, check_comparable, class_targets, encode_classes
-from tsdistill.rpfb.ridge import Supervision
+from tsdistill.rpfb.ridge import Ridge, Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
 from tsdistill.rpfb.sampling import Seed
+from tsdistill.rpfb.training import Model
 from tsdistill.rpfb.weighting import case_weights, counted_cases, weigh_classes
 
 _documented = documented(**ESTIMATOR_PARAMETERS)
+
+
+class Fitted(NamedTuple):
+    """What a pickle of version 1 holds, under this name."""
+
+    rpfb: RPFB
+    classes: Array
+    ridge: Ridge
 
 
 class _Classes(NamedTuple):
@@ -96,7 +106,7 @@ class RPFBClassifier(Estimator):
     @property
     def classes_(self) -> Array:
         """The sorted labels, in the order of the columns of `predict_proba`."""
-        return self._model.outputs.classes.copy()
+        return self._parts[1].classes.copy()
 
     @_documented
     def fit(
@@ -145,13 +155,13 @@ class RPFBClassifier(Estimator):
         classes, codes = encode_classes(labels, len(cases))
         supervision = Supervision(class_targets(codes), weights, numbers, strata=codes)
         trainer = self._trainer(cases, workers, progress)
-        rpfb, ridge, held_out = trainer.fit(cases, supervision)
+        model, held_out = trainer.fit(cases, supervision)
         if trainer.distils:
             held_out = trainer.cross_validate(cases, supervision)
         priors = np.bincount(codes, weights) / len(codes)
         sharpness, offsets = calibrate(held_out, priors)
-        ridge = ridge._replace(intercepts=ridge.intercepts + offsets)
-        self._adopt(Fitted(rpfb, _Classes(classes, sharpness), ridge), X)
+        ridge = model.ridge._replace(intercepts=model.ridge.intercepts + offsets)
+        self._adopt(model._replace(ridge=ridge), _Classes(classes, sharpness), X)
         return self
 
     @_documented
@@ -179,8 +189,8 @@ class RPFBClassifier(Estimator):
         >>> model.predict([[1, 2, 3]]).tolist()
         ['up']
         """
-        model = self._model
-        return model.outputs.classes[model.scores(X, workers).argmax(axis=1)]
+        model, outputs = self._parts
+        return outputs.classes[model.scores(X, workers).argmax(axis=1)]
 
     @_documented
     def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -214,13 +224,13 @@ class RPFBClassifier(Estimator):
         array([[1., 0.],
                [0., 1.]])
         """
-        model = self._model
-        if model.outputs.sharpness is None:
+        model, outputs = self._parts
+        if outputs.sharpness is None:
             raise ValueError(
                 "this model was stored in format version 1, which has no calibration: fit again "
                 "to get probabilities"
             )
-        return probabilities(model.outputs.sharpness * model.scores(X, workers))
+        return probabilities(outputs.sharpness * model.scores(X, workers))
 
     @_documented
     def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -247,7 +257,7 @@ class RPFBClassifier(Estimator):
         >>> (model.decision_function([[1, 2, 3], [3, 2, 1]]) > 0).tolist()
         [True, False]
         """
-        scores = self._model.scores(X, workers)
+        scores = self._parts[0].scores(X, workers)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
     @_documented
@@ -298,10 +308,10 @@ class RPFBClassifier(Estimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Only a pickle of version 1 comes here. Its outputs were the bare classes."""
+        """Only a pickle of version 1 comes here."""
         vars(self).update(state)
-        if self._fitted is not None:
-            self._fitted = self._fitted._replace(outputs=_Classes(self._fitted.outputs))
+        if (old := state["_fitted"]) is not None:
+            self._fitted = Model(old.rpfb, None, old.ridge), _Classes(old.classes)
 
     def _restore(self, record: Record) -> None:
         outputs = record.read(_Classes)
@@ -310,4 +320,4 @@ class RPFBClassifier(Estimator):
             "'classes' is not two or more labels in increasing order",
         )
         RPFBClassifier.__init__(self)
-        self._restore_with(record, outputs)
+        self._restore_with(record, outputs, has_trends=False)

@@ -43,7 +43,7 @@ def eliminate(
     else:
         features = features_of(rpfb, cases[rows], np.dtype(np.float64), workers)
         normalise(features)
-    Scaling(features, supervision, rpfb.n_features_per_filter)
+    Scaling(features, supervision, np.ones((n_filters, rpfb.n_features_per_filter)))
     by_filter = features.reshape(len(features), n_filters, -1)
     alive = np.arange(n_filters)
     while len(alive) > n_kept:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
-from numpy.typing import ArrayLike
+from typing import Any
 
 from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array
 from tsdistill._storage import Record, Stored, arrays_of, read_stored
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.conventions import Conventions, not_fitted
 from tsdistill.rpfb.distillation import DISTILLATION_PARAMETERS, METHODS, count_kept
-from tsdistill.rpfb.explanation import Explanation, explain_ridge
-from tsdistill.rpfb.features import RPFB, cases_for
+from tsdistill.rpfb.explanation import Explanation, explain_model
+from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Ridge
 from tsdistill.rpfb.sampling import Seed, generator_of
-from tsdistill.rpfb.training import Trainer, ridge_scores
+from tsdistill.rpfb.training import Model, Trainer
+from tsdistill.rpfb.trends import Trends
 
 #: Entries for `documented`.
 ESTIMATOR_PARAMETERS = DISTILLATION_PARAMETERS | {
@@ -37,17 +35,6 @@ groups : array_like, shape (cases,), optional
 }
 
 
-class Fitted(NamedTuple):
-    """Replaced as a whole, so that a failed fit leaves the old model usable."""
-
-    rpfb: RPFB
-    outputs: Any  # a declared named tuple that says what the ridge's scores mean
-    ridge: Ridge
-
-    def scores(self, X: ArrayLike, workers: int) -> Array:
-        return ridge_scores(self.rpfb, self.ridge, cases_for(self.rpfb, X), workers)
-
-
 class Estimator(Conventions, Stored):
     """A subclass turns `y` into targets and scores into predictions."""
 
@@ -58,12 +45,14 @@ class Estimator(Conventions, Stored):
     progress: bool
     axis: int | None = None
     nan_policy: str = "raise"
-    _fitted: Fitted | None = None
+    # The model, and a declared named tuple that says what its scores mean. They are replaced
+    # together, so that a failed fit leaves the old ones usable.
+    _fitted: tuple[Model, Any] | None = None
 
     @property
     def rpfb_(self) -> RPFB:
         """A copy of the fitted `RPFB`, which has only the filters that were kept."""
-        return self._model.rpfb.select(slice(None))
+        return self._parts[0].rpfb.select(slice(None))
 
     def explain(self) -> Explanation:
         """Say which channels and frequencies the fitted model listens to.
@@ -86,11 +75,10 @@ class Estimator(Conventions, Stored):
         >>> int(found.channels.argmax())
         2
         """
-        model = self._model
-        return explain_ridge(model.rpfb, model.ridge)
+        return explain_model(self._parts[0])
 
     @property
-    def _model(self) -> Fitted:
+    def _parts(self) -> tuple[Model, Any]:
         if self._fitted is None:
             raise not_fitted(self)
         return self._fitted
@@ -102,8 +90,8 @@ class Estimator(Conventions, Stored):
         n_kept = count_kept(self.keep, drawn.n_filters)
         return Trainer(drawn, n_kept, method, rng, workers, Progress(progress or self.progress))
 
-    def _adopt(self, model: Fitted, X: Any) -> None:
-        self._fitted = model
+    def _adopt(self, model: Model, outputs: Any, X: Any) -> None:
+        self._fitted = model, outputs
         shape = getattr(X, "shape", ())
         vars(self).pop("n_features_in_", None)
         if len(shape) > 1:  # what scikit-learn means by it
@@ -121,12 +109,15 @@ class Estimator(Conventions, Stored):
         return tags
 
     def _arrays(self) -> dict[str, Any]:
-        rpfb, outputs, ridge = self._model
-        return arrays_of(rpfb) | arrays_of(outputs) | arrays_of(ridge)
+        model, outputs = self._parts
+        parts = [part for part in (*model, outputs) if part is not None]
+        return {name: array for part in parts for name, array in arrays_of(part).items()}
 
-    def _restore_with(self, record: Record, outputs: Any) -> None:
+    def _restore_with(self, record: Record, outputs: Any, *, has_trends: bool) -> None:
         rpfb = read_stored(RPFB, record)
         record.require(rpfb.features == "pooled", "an estimator's 'features' must be pooled")
-        ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter)
+        trends = Trends.read(record, rpfb.n_channels) if has_trends else None
+        n_units = 0 if trends is None else len(trends.trend_offsets)
+        ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter + n_units)
         self.n_filters, self.axis, self.nan_policy = rpfb.n_filters, rpfb.axis, rpfb.nan_policy
-        self._fitted = Fitted(rpfb, outputs, ridge)
+        self._fitted = Model(rpfb, trends, ridge), outputs

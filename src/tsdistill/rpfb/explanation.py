@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.ridge import Ridge
+from tsdistill.rpfb.training import Model
 
 
 class Explanation(NamedTuple):
     """The shares that channels and filters have in a model's scores.
 
     A filter's share is that of its features' squared weights, each feature being measured against
-    its spread among the training cases. A channel gets the shares of the filters that it drives.
-    A model that learned nothing has equal shares for all its filters.
+    its spread among the training cases. A channel gets the shares of the filters that it drives,
+    and in a regressor that of its level and trend. A model that learned nothing has equal shares
+    for all its filters.
 
     Attributes
     ----------
@@ -47,9 +47,14 @@ class Explanation(NamedTuple):
     weights: Array
 
 
-def explain_ridge(rpfb: RPFB, ridge: Ridge) -> Explanation:
+def explain_model(model: Model) -> Explanation:
+    rpfb, trends, ridge = model
     spreads = ridge.upper - ridge.lower  # a fixed number of standard deviations
-    sizes = np.abs(ridge.weights * spreads[:, np.newaxis]).reshape(rpfb.n_filters, -1)
-    merits = np.square(sizes / sizes.max()).sum(axis=1) if sizes.any() else np.ones(len(sizes))
-    weights = merits / merits.sum()
-    return Explanation(weights @ rpfb.channel_shares, rpfb.frequencies, weights)
+    sizes = np.abs(ridge.weights * spreads[:, np.newaxis])
+    merits = np.square(sizes / (sizes.max() or 1)).sum(axis=1)
+    of_columns, of_units = np.split(merits, [rpfb.n_filters * rpfb.n_features_per_filter])
+    of_filters = of_columns.reshape(rpfb.n_filters, -1).sum(axis=1) + 1e-300
+    channels = of_filters @ rpfb.channel_shares
+    if trends is not None:
+        channels += of_units @ trends.channel_shares
+    return Explanation(channels / channels.sum(), rpfb.frequencies, of_filters / of_filters.sum())

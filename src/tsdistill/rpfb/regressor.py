@@ -12,7 +12,7 @@ from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import LARGEST, Array, as_array, check_finite
 from tsdistill._storage import Record, flags, floats
 from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator, Fitted
+from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator
 from tsdistill.rpfb.labels import check_given
 from tsdistill.rpfb.ridge import Supervision
 from tsdistill.rpfb.sampling import Seed
@@ -32,6 +32,9 @@ class _Units(NamedTuple):
 @_documented
 class RPFBRegressor(Estimator):
     """Predict numbers from series by a ridge on the pooled features of a random filter bank.
+
+    Beside those features the ridge gets smooth functions of the channels' levels and trends. It
+    does not extrapolate: far beyond the training cases its predictions level off.
 
     It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
     checked by `fit`.
@@ -141,8 +144,8 @@ class RPFBRegressor(Estimator):
         standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
         supervision = Supervision(standardised, weights, numbers, strata=np.zeros_like(numbers))
         trainer = self._trainer(cases, workers, progress)
-        rpfb, ridge, _ = trainer.fit(cases, supervision, shares_penalty=False)
-        self._adopt(Fitted(rpfb, _Units(means, deviations, given.ndim == 1), ridge), X)
+        model, _ = trainer.fit(cases, supervision, is_regression=True)
+        self._adopt(model, _Units(means, deviations, given.ndim == 1), X)
         return self
 
     @_documented
@@ -172,8 +175,7 @@ class RPFBRegressor(Estimator):
         >>> model.predict([rng.normal(0, 2, 500)]).round()
         array([2.])
         """
-        model = self._model
-        means, deviations, is_vector = model.outputs
+        model, (means, deviations, is_vector) = self._parts
         predicted = means + deviations * model.scores(X, workers)
         return predicted[:, 0] if is_vector else predicted
 
@@ -243,7 +245,7 @@ class RPFBRegressor(Estimator):
             "'target_is_vector' is set, but there are several targets",
         )
         RPFBRegressor.__init__(self)
-        self._restore_with(record, units)
+        self._restore_with(record, units, has_trends=True)
 
 
 def _as_targets(y: Any, n_cases: int) -> Array:

@@ -2,23 +2,51 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.elimination import eliminate, highest
 from tsdistill.rpfb.entropy import can_be_scored, score_each_filter
-from tsdistill.rpfb.features import RPFB, features_of, filters_of
+from tsdistill.rpfb.features import RPFB, cases_for, features_of
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import HeldOut, Ridge, Supervision, fit_ridge
 from tsdistill.rpfb.ridge.algebra import panels
+from tsdistill.rpfb.trends import N_UNITS, Trends
 
-_FLOAT64 = np.dtype(np.float64)
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
+
+
+class Model(NamedTuple):
+    """A ridge on the filters' features, and on the trends' units after them if there are any."""
+
+    rpfb: RPFB
+    trends: Trends | None
+    ridge: Ridge
+
+    def scores(self, X: ArrayLike | Cases, workers: int) -> Array:
+        """The (cases, outputs) scores, from a block of features at a time."""
+        rpfb, trends, ridge = self
+        cases = cases_for(rpfb, X)
+        scores = np.empty((len(cases), len(ridge.intercepts)))
+        # Blocks are the same for any number of threads: BLAS rounds by the shape of its task.
+        blocks = panels(len(cases), max(1, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights)))
+        workers_per_block = workers if len(blocks) < 2 * count_workers(workers) else 1
+
+        def run(start: int, stop: int) -> None:
+            for rows in blocks[start:stop]:
+                features = _describe(rpfb, trends, cases[rows], np.float64, workers_per_block)
+                scores[rows] = ridge.scores(features)
+
+        nanoseconds = 0.2 * rpfb.n_filters * float(cases.lengths.sum())
+        run_parts(run, len(blocks), nanoseconds, workers if workers_per_block == 1 else 1)
+        return scores
 
 
 class Trainer(NamedTuple):
@@ -36,11 +64,21 @@ class Trainer(NamedTuple):
         return self.n_kept < self.drawn.n_filters
 
     def fit(
-        self, cases: Cases, supervision: Supervision, *, shares_penalty: bool = True
-    ) -> tuple[RPFB, Ridge, HeldOut]:
+        self, cases: Cases, supervision: Supervision, *, is_regression: bool = False
+    ) -> tuple[Model, HeldOut]:
+        """A regression adds the trends, and lets each target have its own penalty."""
         rpfb = self.drawn.select(self._choose(cases, supervision)) if self.distils else self.drawn
-        features = _Features(rpfb, cases, self.workers, self.progress)
-        return rpfb, *fit_ridge(features, supervision, self.rng, self.progress, shares_penalty)
+        trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
+        features = _Features(rpfb, trends, cases, self.workers, self.progress)
+        ridge, held_out = fit_ridge(
+            features.of,
+            features.says,
+            supervision,
+            self.rng,
+            self.progress,
+            shares_penalty=not is_regression,
+        )
+        return Model(rpfb, trends, ridge), held_out
 
     def cross_validate(self, cases: Cases, supervision: Supervision) -> HeldOut:
         """Score cases by a whole `fit` without their fold, the choice of filters included.
@@ -57,8 +95,8 @@ class Trainer(NamedTuple):
             if self.method == "entropy" and not can_be_scored(supervision.strata[others]):
                 is_judged[rows] = False
                 continue
-            rpfb, ridge, _ = self.fit(cases[others], supervision.sample(others))
-            scores[rows] = ridge_scores(rpfb, ridge, cases[rows], self.workers)
+            model, _ = self.fit(cases[others], supervision.sample(others))
+            scores[rows] = model.scores(cases[rows], self.workers)
         targets, weights = supervision.targets, supervision.weights
         return HeldOut(scores[is_judged], targets[is_judged], weights[is_judged])
 
@@ -73,36 +111,33 @@ class Trainer(NamedTuple):
         return highest(scores, n_kept)
 
 
-def ridge_scores(rpfb: RPFB, ridge: Ridge, cases: Cases, workers: int) -> Array:
-    """The (cases, outputs) scores, from a block of features at a time."""
-    scores = np.empty((len(cases), len(ridge.intercepts)))
-    # Blocks are the same for any number of threads, since BLAS rounds by the shape of its task.
-    blocks = panels(len(cases), max(1, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights)))
-    workers_per_block = workers if len(blocks) < 2 * count_workers(workers) else 1
-
-    def run(start: int, stop: int) -> None:
-        for rows in blocks[start:stop]:
-            scores[rows] = ridge.scores(features_of(rpfb, cases[rows], _FLOAT64, workers_per_block))
-
-    nanoseconds = 0.2 * rpfb.n_filters * float(cases.lengths.sum())
-    run_parts(run, len(blocks), nanoseconds, workers if workers_per_block == 1 else 1)
-    return scores
-
-
 class _Features:
     """The float32 features of training cases, on request, with reports of the progress."""
 
-    def __init__(self, rpfb: RPFB, cases: Cases, workers: int, progress: Progress) -> None:
-        self.shape = (len(cases), rpfb.n_filters, rpfb.n_features_per_filter)
-        self._rpfb, self._cases, self._workers, self._progress = rpfb, cases, workers, progress
+    def __init__(
+        self, rpfb: RPFB, trends: Trends | None, cases: Cases, workers: int, progress: Progress
+    ) -> None:
+        says = np.ones((rpfb.n_filters, rpfb.n_features_per_filter))
+        if trends is not None:  # few as they are, together they start with as much say as the rest
+            units = np.full(N_UNITS, says.size / N_UNITS)
+            says = np.vstack([says, units.reshape(-1, says.shape[1])])
+        self.says = says
+        self._describe = partial(_describe, rpfb, trends, dtype=np.float32, workers=workers)
+        self._cases, self._progress, self._n_done = cases, progress, 0
         mean_cost = rpfb.n_filters * float(cases.lengths.mean())
         self._per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
-        self._n_done = 0
 
-    def __getitem__(self, rows: Indices) -> Array:
-        features = np.empty((len(rows), self.shape[1] * self.shape[2]), np.float32)
+    def of(self, rows: Indices) -> Array:
+        parts = []
         for part in panels(len(rows), self._per_report):
-            filters_of(self._rpfb).transform(self._cases[rows[part]], features[part], self._workers)
-            self._n_done += part.stop - part.start
+            parts.append(self._describe(self._cases[rows[part]]))
+            self._n_done += len(parts[-1])
             self._progress.report("cases transformed", self._n_done, len(self._cases))
-        return features.reshape(len(rows), *self.shape[1:])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _describe(rpfb: RPFB, trends: Trends | None, cases: Cases, dtype: type, workers: int) -> Array:
+    features = features_of(rpfb, cases, np.dtype(dtype), workers)
+    if trends is None:
+        return features
+    return np.hstack([features, trends.transform(cases)], dtype=dtype)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, NamedTuple, Protocol
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,16 +23,8 @@ _LEAST_GAIN = 0.005  # a smaller relative fall in the error is not worth another
 _CLEAR_RISE = 0.03
 _CASES_PER_BLOCK = 4096
 
-
-class Features(Protocol):
-    """The features of the training cases, which may be too many to hold."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """(cases, runs of columns, statistics in each run)."""
-
-    def __getitem__(self, rows: Indices, /) -> Array:
-        """Those of the given cases, as a new array."""
+#: Returns the features of the given cases, as a new array.
+FeaturesOf: TypeAlias = Callable[[Indices], Array]
 
 
 class Ridge(NamedTuple):
@@ -75,7 +66,8 @@ class _Problem(NamedTuple):
 
 @quiet_blas()
 def fit_ridge(
-    source: Features,
+    features_of: FeaturesOf,
+    says: Array,
     supervision: Supervision,
     rng: np.random.Generator,
     progress: Progress,
@@ -83,10 +75,11 @@ def fit_ridge(
 ) -> tuple[Ridge, HeldOut]:
     """Fit to all cases. Each one's features are asked for once, and only some are held.
 
+    `says` has an entry for each feature, for `Scaling`.
     Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
     """
-    set_up = _dual_problem if len(supervision) <= math.prod(source.shape[1:]) else _primal_problem
-    scaling, system, rows, parts = set_up(source, supervision, rng)
+    set_up = _dual_problem if len(supervision) <= says.size else _primal_problem
+    scaling, system, rows, parts = set_up(features_of, says, supervision, rng)
     judged = supervision.sample(rows)
     counts = supervision.can_be_held_out(parts)[rows]
     targets, weights = judged.targets[counts], judged.weights[counts]
@@ -109,24 +102,26 @@ def fit_ridge(
     return ridge, HeldOut(solution.held_out[counts], targets, weights)
 
 
-def _dual_problem(source: Features, supervision: Supervision, rng: np.random.Generator) -> _Problem:
+def _dual_problem(
+    features_of: FeaturesOf, says: Array, supervision: Supervision, rng: np.random.Generator
+) -> _Problem:
     is_grouped = supervision.n_groups < len(supervision)
     judged = supervision.draw(len(supervision) if is_grouped else ENOUGH_JUDGED, rng)
     rows = np.append(np.delete(np.arange(len(supervision)), judged), judged)
-    features, ordered = _rows_of(source, rows), supervision.sample(rows)
-    scaling = Scaling(features, ordered, source.shape[2])
+    features, ordered = features_of(rows), supervision.sample(rows)
+    scaling = Scaling(features, ordered, says)
     system = DualSystem(features, ordered, len(judged))
     return _Problem(scaling, system, judged, supervision.groups)
 
 
 def _primal_problem(
-    source: Features, supervision: Supervision, rng: np.random.Generator
+    features_of: FeaturesOf, says: Array, supervision: Supervision, rng: np.random.Generator
 ) -> _Problem:
     """Hold the features of a sample of cases; those of the rest pass by in blocks."""
     folds, n_judged_folds = supervision.deal_folds(rng)
     held = supervision.draw(N_FOLDS * ENOUGH_JUDGED, rng)
-    features = _rows_of(source, held)
-    scaling = Scaling(features, supervision.sample(held), source.shape[2])
+    features = features_of(held)
+    scaling = Scaling(features, supervision.sample(held), says)
     is_judged = folds[held] < n_judged_folds
     system = PrimalSystem(
         n_outputs=supervision.targets.shape[1],
@@ -140,14 +135,10 @@ def _primal_problem(
     rest = rest[np.argsort(folds[rest], kind="stable")]  # most blocks then go to a single fold
     for block in panels(len(rest), _CASES_PER_BLOCK):
         rows = rest[block]
-        features = scaling.apply(_rows_of(source, rows))
+        features = scaling.apply(features_of(rows))
         system.add(features, supervision.targets[rows], supervision.weights[rows], folds[rows])
     system.finish()
     return _Problem(scaling, system, held[is_judged], folds)
-
-
-def _rows_of(source: Features, rows: Indices) -> Array:
-    return source[rows].reshape(len(rows), -1)
 
 
 def _best_penalty(error_of: Callable[[float], float], n_cases: int) -> float:

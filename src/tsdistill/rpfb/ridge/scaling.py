@@ -19,10 +19,11 @@ class Scaling:
     """Gives features a total variance of 1, and more of it to those that the targets explain."""
 
     @quiet_blas()
-    def __init__(self, features: Array, supervision: Supervision, n_statistics: int) -> None:
+    def __init__(self, features: Array, supervision: Supervision, says: Array) -> None:
         """Learn from the features of some cases, which are scaled in place.
 
-        The columns come in runs of `n_statistics`, and like places in those hold like statistics.
+        `says` lays the features out as (filters, statistics). It holds the variance that each
+        would get if the targets told nothing.
         """
         shares = (supervision.weights / len(supervision)).astype(features.dtype)
         blocks = _blocks(features)
@@ -45,9 +46,10 @@ class Scaling:
         variance[~varies] = np.inf
         explained = np.minimum(_explained_variance(features, supervision) / variance, 1)
         emphasis = varies * (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
-        by_statistic = explained.reshape(-1, n_statistics)
-        say = relevance(by_statistic, supervision.n_independent, supervision.n_directions)
-        emphasis *= np.sqrt(say.ravel())
+        evidence = relevance(
+            explained.reshape(says.shape), supervision.n_independent, supervision.n_directions
+        )
+        emphasis *= np.sqrt(says * evidence).ravel()
         total = float(np.square(emphasis).sum()) or 1
         self._factor = (emphasis / np.sqrt(variance * total)).astype(features.dtype)
         for rows in blocks:

@@ -1,0 +1,114 @@
+"""Smooth random functions of the channels' levels and trends, which the regressor adds.
+
+A filter hears a few channels and counts single steps. A quantity that drifts, such as wear, shows
+better in whole cases' levels and trends, taken over all channels at once and not linearly.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from tsdistill._input.arrays import LARGEST, Array
+from tsdistill._storage import Record, floats
+from tsdistill.rpfb.cases import Cases
+from tsdistill.rpfb.features import RPFB
+from tsdistill.rpfb.ridge.algebra import quiet_blas
+
+N_UNITS = 256
+_N_SEGMENTS = 8
+_RAMP = np.linspace(-1, 1, _N_SEGMENTS)
+_LEVEL_AND_TREND = np.column_stack([np.full(_N_SEGMENTS, 1 / _N_SEGMENTS), _RAMP / (_RAMP @ _RAMP)])
+_SAMPLE = 1024  # cases that the units are drawn from
+_STEEPNESS = 1.5  # a unit's standard deviation before its tanh
+_LEAST_SPREAD = 1e-5  # of a channel's own: less is rounding, as in series that were centred
+_WILDEST = 20  # spreads
+
+
+class Trends(NamedTuple):
+    """Units are ``tanh(sum(summaries * trend_weights) + trend_offsets)``.
+
+    A channel's two summaries are the mean and the least-squares slope of the means of its eighths,
+    less their centre, over their spread, and limited to ±20.
+    """
+
+    trend_centres: Annotated[Array, floats("channels", 2)]
+    trend_spreads: Annotated[Array, floats("channels", 2, low=1e-305, high=2 * LARGEST)]
+    trend_weights: Annotated[Array, floats("channels", 2, "units", low=-1e100, high=1e100)]
+    trend_offsets: Annotated[Array, floats("units", low=-1e100, high=1e100)]
+
+    @classmethod
+    def read(cls, record: Record, n_channels: int) -> Trends:
+        record.extents["channels"] = n_channels
+        return record.read(cls)
+
+    @classmethod
+    @quiet_blas()
+    def draw(cls, rpfb: RPFB, cases: Cases, rng: np.random.Generator) -> Trends:
+        """Each unit looks along the way from one case to another, and is steepest at a third.
+
+        So the units follow the directions in which the cases vary. They hear only the channels
+        that the filters do.
+        """
+        means = _segment_means(cases[rng.permutation(len(cases))[:_SAMPLE]], slice(None))
+        summaries = _summaries(means)
+        centres = np.median(summaries, axis=0)
+        floors = _LEAST_SPREAD * _spreads(means - centres[:, :1]).max(axis=1, keepdims=True)
+        spreads = _spreads(summaries - centres)
+        is_heard = (spreads > floors) & rpfb.channel_shares.any(axis=0)[:, np.newaxis]
+        spreads = np.maximum(spreads, 1e-305)
+        points = (_standardised(summaries, centres, spreads) * is_heard).reshape(len(means), -1)
+
+        starts, ends, middles = points[rng.integers(len(points), size=(3, N_UNITS))]
+        weights = (ends - starts).T
+        deviations = (points @ weights).std(axis=0)
+        weights *= _STEEPNESS / np.where(deviations > 1e-12, deviations, np.inf)
+        offsets = -np.sum(middles.T * weights, axis=0)
+        return cls(centres, spreads, weights.reshape(-1, 2, N_UNITS), offsets)
+
+    @property
+    def channel_shares(self) -> Array:
+        """Each channel's share of each unit's input: (units, channels)."""
+        squares = np.square(self.trend_weights).sum(axis=1).T
+        return squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+
+    @quiet_blas()
+    def transform(self, cases: Cases) -> Array:
+        """The (cases, units) values. Channels without weight are not read."""
+        is_heard = self.trend_weights.any(axis=(1, 2))
+        heard = slice(None) if is_heard.all() else np.flatnonzero(is_heard)
+        summaries = _summaries(_segment_means(cases, heard))
+        points = _standardised(summaries, self.trend_centres[heard], self.trend_spreads[heard])
+        return np.tanh(np.tensordot(points, self.trend_weights[heard]) + self.trend_offsets)
+
+
+def _segment_means(cases: Cases, channels: slice | Array) -> Array:
+    """(cases, channels, segments). A case of fewer steps than segments repeats them."""
+    cuts: dict[int, tuple[Array, Array]] = {}
+    means = []
+    for stack in cases.stacks(0, len(cases)):
+        length = stack.shape[2]
+        if length not in cuts:
+            borders = np.arange(_N_SEGMENTS + 1) * length // _N_SEGMENTS
+            cuts[length] = borders[:-1], np.maximum(np.diff(borders), 1)
+        starts, sizes = cuts[length]
+        means.append(np.add.reduceat(stack[:, channels], starts, 2, np.float64) / sizes)
+    return np.clip(np.nan_to_num(np.concatenate(means)), -LARGEST, LARGEST)  # if a sum overflowed
+
+
+def _summaries(means: Array) -> Array:
+    # From the first mean, so that a level series has a trend of exactly 0 at any offset.
+    summaries = (means - means[:, :, :1]) @ _LEVEL_AND_TREND
+    summaries[:, :, 0] += means[:, :, 0]
+    return np.clip(summaries, -LARGEST, LARGEST)
+
+
+def _spreads(deviations: Array) -> Array:
+    """A high order statistic over the cases, which a few wild ones do not move."""
+    rank = int(0.9 * (len(deviations) - 1) + 0.5)
+    return np.partition(np.abs(deviations), rank, axis=0)[rank]
+
+
+def _standardised(summaries: Array, centres: Array, spreads: Array) -> Array:
+    return np.clip((summaries - centres) / spreads, -_WILDEST, _WILDEST)
