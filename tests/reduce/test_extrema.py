@@ -57,3 +57,56 @@ def test_any_window_equals_the_baseline(window, each_level):
         for options in ({"delta": 1}, {"ratio": 1.1}, {"ratio": 1.1, "absolute_ratio": True}):
             expected = baseline.important_points(y, window=window, **options)
             assert_array_equal(td.important_points(y, window=window, **options), expected)
+
+
+def smooth_and_rough(n):
+    """Stretches with few turns, with plateaus, and with turns everywhere."""
+    steps = np.arange(n)
+    wave = 3 + 9 * np.sin(steps / 40) * np.sin(steps / 700)
+    yield wave
+    yield np.round(wave)
+    yield np.round(2 * np.sin(steps / 9))
+    yield np.sin(steps / 5) * (n - steps)  # a long queue of falling peaks
+    yield wave + signals.noise(n) * (np.sin(steps / 3000) < -0.5)
+
+
+@pytest.mark.parametrize(("n", "window"), [(70_000, 3), (70_000, 70), (6000, 900), (6000, 5000)])
+def test_windows_over_smooth_data_equal_the_baseline(n, window):
+    for y in smooth_and_rough(n):
+        for options in (
+            {"delta": 0},
+            {"delta": 2, "kind": "min"},
+            {"ratio": 1.5, "kind": "max"},
+            {"ratio": 1.1, "absolute_ratio": True},
+        ):
+            y = y.astype("f4") if "kind" in options else y
+            expected = baseline.important_points(y, window=window, **options)
+            assert_array_equal(td.important_points(y, window=window, **options), expected)
+
+
+@pytest.mark.parametrize("window", [3, 50, 9000, 10**30])
+def test_threads_share_the_windows_of_one_series(window):
+    y = signals.noise(700_000)
+    with_gap = np.r_[np.nan, y]
+    for series, options in (
+        (y, {}),
+        (y, {"kind": "max"}),
+        (y, {"offsets": [0, 9, len(y)]}),
+        (with_gap, {"nan_policy": "omit"}),
+        (with_gap, {"nan_policy": "split"}),
+        (y[:0], {}),
+    ):
+        one, two = (
+            td.important_points(series, delta=0.1, window=window, workers=workers, **options)
+            for workers in (1, 2)
+        )
+        assert_array_equal(two, one, strict=True)
+
+
+def test_a_budget_ranks_extrema_across_gaps():
+    y = [0, 2, 0, 1, 9, np.nan, 1, 0, 7, 0, 3, 0]
+    assert td.important_points(y, n_points=2, kind="max", nan_policy="split").tolist() == [4, 8]
+    assert td.important_points(y, n_points=1, kind="min", nan_policy="split").tolist() == [7]
+    kept = td.important_points(y, n_points=8, nan_policy="split")
+    assert {0, 4, 5, 6, 7, 8, 11} <= set(kept)
+    assert len(kept) <= 8

@@ -6,17 +6,30 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, exactly_one, one_of, real_number, whole_number
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import as_batch
-from tsdistill.reduce._selection import select
+from tsdistill._threads import run_parts
+from tsdistill.reduce._batch import Batch, as_batch
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._selection import run_selector, select, select_with
 
-_KINDS = {"min": kernels.Kind.MINIMA, "max": kernels.Kind.MAXIMA, "both": kernels.Kind.BOTH}
+_KINDS = {
+    "min": kernels.Extremum.MINIMA,
+    "max": kernels.Extremum.MAXIMA,
+    "both": kernels.Extremum.BOTH,
+}
+_DELTA, _RATIO = kernels.Contrast.DELTA, kernels.Contrast.RATIO
+
+_NANOSECONDS_PER_WINDOW = 2
+# A thread also reads a window's width on both sides of its part, which must stay a small share.
+_LEAST_WIDTHS_IN_PART = 16
 
 
+@with_shared_parameters
 def important_points(
     y: ArrayLike,
     ratio: float | None = None,
@@ -37,6 +50,7 @@ def important_points(
     Parameters
     ----------
     y : array_like, shape (n,)
+        The series. Time stamps play no part.
     ratio : float, optional
         At least 1. Two unequal values of one sign are far apart when the greater magnitude is at
         least `ratio` times the lesser, and always when they touch or straddle zero.
@@ -54,13 +68,31 @@ def important_points(
     absolute_ratio : bool
         With `window` and `ratio`: test ``abs(high / low) >= ratio``, as Grzelak's study does.
         That finds nothing in a series that is all negative.
-    offsets, nan_policy, workers
-        As in `rdp`. With ``"omit"``, a window counts the samples that are present.
+    {offsets}
+    {nan_policy}
+    {workers}
 
     Returns
     -------
     ndarray of intp
-        Rising indices.
+        Rising indices. With ``kind="both"`` they hold the first and the last sample of each
+        series, so up to two samples come back whole. Otherwise they may be none.
+
+    See Also
+    --------
+    minmax : The extremes of equal buckets, for a picture.
+    rdp : Bounds the error of the line through the kept samples, as this does not.
+
+    Notes
+    -----
+    With ``nan_policy="omit"``, a window counts the samples that are present. With ``"split"``,
+    `ratio` and `delta` judge each run between gaps on its own, whereas `n_points` ranks the extrema
+    of the whole series, across its gaps. ``kind="min"`` and ``"max"`` never mark a gap.
+
+    References
+    ----------
+    E. Fink and K. B. Pratt, "Indexing of compressed time series", in Data Mining in Time Series
+    Databases, World Scientific, 2004.
 
     Examples
     --------
@@ -70,33 +102,51 @@ def important_points(
     array([3])
     """
     exactly_one(ratio=ratio, delta=delta, n_points=n_points)
-    kinds = _KINDS[one_of(kind, "kind", _KINDS)]
+    extrema = _KINDS[one_of(kind, "kind", _KINDS)]
     with_ends = kind == "both"
     if absolute_ratio and (window is None or ratio is None):
         raise ValueError("absolute_ratio=True needs both window and ratio: pass them or drop it")
 
-    contrast, threshold = kernels.Contrast.DELTA, 0.0
+    contrast, threshold = _DELTA, 0.0
     if ratio is not None:
-        contrast = kernels.Contrast.ABSOLUTE_RATIO if absolute_ratio else kernels.Contrast.RATIO
+        contrast = kernels.Contrast.ABSOLUTE_RATIO if absolute_ratio else _RATIO
         threshold = real_number(ratio, "ratio", 1)
     elif delta is not None:
         threshold = real_number(delta, "delta", 0)
     elif window is not None:
         raise ValueError("n_points cannot go with window: drop window, or pass ratio or delta")
 
-    make: Callable[[], kernels.Selector]
-    make = partial(kernels.Extrema, contrast=contrast, threshold=threshold, kind=kinds)
-    if window is not None:
-        make = partial(
-            kernels.WindowExtrema, width=whole_number(window, "window", 2), **make.keywords
-        )
     batch = as_batch(
         y,
+        offsets,
+        nan_policy,
+        workers,
         n_points=n_points,
         least_points=1 + with_ends,
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
         subtracts_values=ratio is None,
     )
-    return select(make, batch, shows_gaps=with_ends)
+    if window is None:
+        make = partial(kernels.Extrema, contrast, threshold, extrema)
+        return select(make, batch, shows_gaps=with_ends)
+    width = whole_number(window, "window", 2)
+    make_windows = partial(kernels.WindowExtrema, contrast, threshold, width, extrema)
+    if batch.workers == 1:
+        return select(make_windows, batch, shows_gaps=with_ends)
+    return select_with(partial(_share_windows, make_windows, width), batch, with_ends)
+
+
+def _share_windows(make: Callable[[], kernels.Selector], width: int, batch: Batch) -> Indices:
+    """Let threads share one series. A sample's fate depends only on those within a window of it."""
+    starts, stops = batch.ranges()
+    if len(starts) != 1:
+        return run_selector(make, batch)
+    first, end, step = int(starts[0]), int(stops[0]), _LEAST_WIDTHS_IN_PART * width
+
+    def select_part(low: int, high: int) -> Indices:
+        start, stop = first + low * step, min(first + high * step, end)
+        around = np.array([max(start - width, first), min(stop + width, end)])
+        kept = make().run(batch.in_pieces(around[:1], around[1:]), 0, 1)
+        return kept[slice(*np.searchsorted(kept, (start, stop)))]
+
+    n_steps, nanoseconds = -((first - end) // step), (end - first) * _NANOSECONDS_PER_WINDOW
+    return np.concatenate(run_parts(select_part, n_steps, nanoseconds, batch.workers))

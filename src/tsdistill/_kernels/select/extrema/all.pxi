@@ -2,3 +2,5 @@
 
 include "turns.pxi"
 include "windows.pxi"
+include "windows_by_turns.pxi"
+include "windows_by_strips.pxi"

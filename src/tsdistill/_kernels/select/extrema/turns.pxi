@@ -3,7 +3,7 @@
 cpdef enum Contrast:
     DELTA, RATIO, ABSOLUTE_RATIO
 
-cpdef enum Kind:
+cpdef enum Extremum:
     MINIMA = 1
     MAXIMA = 2
     BOTH = 3
@@ -35,7 +35,7 @@ cdef class Extrema(MarkingSelector):
     """
 
     cdef Contrast contrast
-    cdef Kind kind
+    cdef Extremum kind
     cdef double threshold
     cdef Py_ssize_t n_wanted  # -1 if there is no budget
     cdef uint8_t* own_marks   # of the present series
@@ -43,7 +43,7 @@ cdef class Extrema(MarkingSelector):
     cdef Py_ssize_t n_turns
     cdef Heap best            # weakest first: priority and place are both negated
 
-    def __cinit__(self, Contrast contrast, double threshold, Kind kind):
+    def __cinit__(self, Contrast contrast, double threshold, Extremum kind):
         self.contrast, self.threshold, self.kind = contrast, threshold, kind
 
     def __dealloc__(self):
