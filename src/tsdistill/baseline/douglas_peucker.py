@@ -3,24 +3,47 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import islice, pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tsdistill._input.arrays import Array
 
+__all__ = ["rdp", "rdp_importance", "rdp_polyline"]
+
+#: Given a chord's first and last sample: its priority and where it splits, or None if it does not.
+Judge: TypeAlias = Callable[[int, int], tuple[float, int] | None]
+
+_EARTH_RADIUS = 6371008.8
+
 
 def rdp(
     y: Any,
-    epsilon: float | None = None,
+    epsilon: Any = None,
     *,
     n_points: int | None = None,
     x: Any = None,
+    axis: int | None = None,
     distance: str = "vertical",
+    max_interval: float = np.inf,
 ) -> Array:
-    return rdp_polyline(_points(y, x), epsilon, n_points=n_points, distance=distance)
+    """`max_interval` goes with a tolerance alone."""
+    channels = np.atleast_2d(np.moveaxis(np.asarray(y, float), axis or 0, -1))
+    x = _positions(x, channels.shape[1])
+    judge = _judge_of_channels(x, channels, -1 if epsilon is None else epsilon, distance)
+    return _select(judge, x, n_points, max_interval)
+
+
+def rdp_importance(y: Any, *, x: Any = None, distance: str = "vertical") -> Array:
+    importance = np.zeros(len(y))
+    importance[:1] = importance[-1:] = np.inf
+    judge = _judge_of_channels(_positions(x, len(y)), np.array([y], float), 0, distance)
+    for priority, split, first, last in _splits(judge, 0, len(y) - 1):
+        importance[split] = min(priority, importance[first], importance[last])
+    return importance
 
 
 def rdp_polyline(
@@ -28,62 +51,135 @@ def rdp_polyline(
     epsilon: float | None = None,
     *,
     n_points: int | None = None,
+    x: Any = None,
+    lonlat: bool = False,
     distance: str = "segment",
+    max_interval: float = np.inf,
 ) -> Array:
-    points = np.asarray(points, float)
-    splits = _splits(points, -1 if epsilon is None else epsilon, distance)
-    inner = [split for _, split, _, _ in islice(splits, n_points and n_points - 2)]
-    return np.unique(np.array([0, len(points) - 1, *inner], np.intp))[: len(points)]
+    """`max_interval` goes with a tolerance alone."""
+    axes, times = np.array(np.transpose(points), float), _positions(x, len(points))
+    if x is not None:
+        axes, distance = np.vstack([times, axes]), "synchronous"
+
+    def judge(first: int, last: int) -> tuple[float, int] | None:
+        chord = axes[:, first : last + 1]
+        if lonlat:
+            chord = np.vstack([chord[: x is not None], _on_map(*chord[x is not None :])])
+        farthest, offset = _farthest(chord, distance)
+        return (farthest, first + offset) if epsilon is None or farthest > epsilon else None
+
+    return _select(judge, times, n_points, max_interval)
 
 
-def rdp_importance(y: Any, *, x: Any = None, distance: str = "vertical") -> Array:
-    importance = np.zeros(len(y))
-    importance[:1] = importance[-1:] = np.inf
-    for gap, split, first, last in _splits(_points(y, x), 0, distance):
-        importance[split] = min(gap, importance[first], importance[last])
-    return importance
+def _positions(x: Any, n: int) -> Array:
+    return np.asarray(np.arange(n) if x is None else x, float)
 
 
-def _points(y: Any, x: Any) -> Array:
-    return np.array([np.arange(len(y)) if x is None else x, y], float).T
+def _judge_of_channels(x: Array, channels: Array, epsilon: Any, distance: str) -> Judge:
+    planes = [np.array([x, channel]) for channel in channels]
+    epsilons, units = np.broadcast_to(epsilon, len(planes)), np.ones(len(planes))
+    if len(planes) > 1 and len(x):
+        ranges = np.ptp(channels, axis=1)
+        units = np.select([ranges == 0, epsilons < 0], [1, ranges], epsilons)
+        units = np.where(units == 0, ranges * 2.0**-60, units)
+
+    def judge(first: int, last: int) -> tuple[float, int] | None:
+        found = (_farthest(plane[:, first : last + 1], distance) for plane in planes)
+        beyond = [
+            (farthest / unit, first + offset)
+            for (farthest, offset), bound, unit in zip(found, epsilons, units, strict=True)
+            if farthest > bound
+        ]
+        return max(beyond, key=lambda split: (split[0], -split[1]), default=None)
+
+    return judge
 
 
-def _splits(points: Array, epsilon: float, distance: str) -> Iterator[tuple[float, int, int, int]]:
-    """Yield (distance, split, first, last), worst chord first."""
-    axes = np.ascontiguousarray(points.T)
+def _select(judge: Judge, x: Array, n_points: int | None, max_interval: float) -> Array:
+    splits = islice(_splits(judge, 0, len(x) - 1), n_points and n_points - 2)
+    kept = sorted({0, len(x) - 1, *(split for _, split, _, _ in splits)})[: len(x)]
+    added = []
+    for first, last in pairwise(kept):
+        start = first
+        while x[last] - x[first] > max_interval and start < last:
+            latest = int(np.searchsorted(x, x[start] + max_interval, "right")) - 1
+            stop = min(max(latest, start + 1), last)
+            added += [stop, *(split for _, split, _, _ in _splits(judge, start, stop))]
+            start = stop
+    return np.unique(np.array(kept + added, np.intp))
+
+
+def _splits(judge: Judge, first: int, last: int) -> Iterator[tuple[float, int, int, int]]:
+    """Yield (priority, split, first, last), worst chord first."""
     heap: list[tuple[float, int, int, int]] = []
-    chords = [(0, len(points) - 1)]
+    chords = [(first, last)]
     while True:
         for first, last in chords:
-            if last - first > 1:
-                gap, offset = _farthest(axes[:, first : last + 1] - axes[:, first, None], distance)
-                if gap > epsilon:
-                    heapq.heappush(heap, (-gap, first + offset, first, last))
+            if last - first > 1 and (verdict := judge(first, last)):
+                heapq.heappush(heap, (-verdict[0], verdict[1], first, last))
         if not heap:
             return
-        gap, split, first, last = heapq.heappop(heap)
-        yield -gap, split, first, last
+        priority, split, first, last = heapq.heappop(heap)
+        yield -priority, split, first, last
         chords = [(first, split), (split, last)]
 
 
-def _farthest(moves: Array, distance: str) -> tuple[float, int]:
+def _farthest(axes: Array, distance: str) -> tuple[float, int]:
+    """The distance and place of the farthest point between the first and the last."""
+    farthest, place = _farthest_move(axes - axes[:, :1], distance)
+    moved = slice(distance in ("vertical", "synchronous"), None)
+    if farthest < 2.0**-20 * np.abs(axes[moved, -1] - axes[moved, 0]).sum() and np.any(
+        np.abs(axes[moved, 1:-1]) < 2.0**-20 * np.abs(axes[moved, :1])
+    ):  # the start dwarfs a point, so the move to that point may have rounded its distance away
+        exact = np.frompyfunc(Fraction, 1, 1)(axes)
+        return _farthest_move(exact - exact[:, :1], distance)
+    return farthest, place
+
+
+def _farthest_move(moves: Array, distance: str) -> tuple[float, int]:
     """Of points given as moves from a chord's start. Dividing last keeps integer ties exact."""
-    if distance == "vertical" and moves[0, -1] == 0:
+    goes_by_x = distance in ("vertical", "synchronous")
+    if goes_by_x and moves[0, -1] == 0:
         moves[0] = np.arange(moves.shape[1])
     step, inner = moves[:, -1:], moves[:, 1:-1]
-    reach = 1.0 if distance == "vertical" else sum(step[:, 0] ** 2)
+    length_squared = 1.0 if goes_by_x else sum(step[:, 0] ** 2)
     keys: Any
-    if reach == 0:
-        keys, is_squared, norm = sum(inner**2), True, 1.0
+    if goes_by_x:
+        residuals = inner[1:] * step[0] - inner[0] * step[1:]
+        is_squared, stretch = distance == "synchronous", step[0, 0]
+        keys = sum(residuals**2) if is_squared else abs(residuals[0])
+    elif length_squared == 0:
+        keys, is_squared, stretch = sum(inner**2), True, 1.0
     elif len(moves) > 2:
         foot = sum(inner * step)
-        foot = np.clip(foot, 0, reach) if distance == "segment" else foot
-        keys, is_squared, norm = sum((inner * reach - foot * step) ** 2), True, reach
+        foot = np.clip(foot, 0, length_squared) if distance == "segment" else foot
+        keys = sum((inner * length_squared - foot * step) ** 2)
+        is_squared, stretch = True, length_squared
     else:
         keys, is_squared = abs(inner[1] * step[0] - inner[0] * step[1]), distance == "segment"
-        norm = step[0, 0] if distance == "vertical" else np.sqrt(reach)
+        stretch = np.sqrt(float(length_squared))
         if is_squared:
             foot = sum(inner * step)
-            keys = keys**2 + (foot - np.clip(foot, 0, reach)) ** 2
+            keys = keys**2 + (foot - np.clip(foot, 0, length_squared)) ** 2
+    keys = np.asarray(keys, float)
     farthest = int(np.argmax(keys.view(np.int64) >> 8))  # the last 8 bits are left to rounding
-    return (np.sqrt(keys[farthest]) if is_squared else keys[farthest]) / norm, farthest + 1
+    return (np.sqrt(keys[farthest]) if is_squared else keys[farthest]) / float(
+        stretch
+    ), farthest + 1
+
+
+def _on_map(longitude: Array, latitude: Array, height: Any = 0.0) -> Array:
+    """Metres along and beside the great circle from the first point to the last, and up."""
+    east, north = np.radians(longitude), np.radians(latitude)
+    places = np.array([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+    up, moves = places[:, 0], places - places[:, :1]
+    aside = np.cross(up, moves[:, -1])
+    if not aside.any():
+        aside = np.cross(up, np.cross(np.eye(3)[2 if abs(up[2]) < 0.5 else 0], up))
+    aside /= np.linalg.norm(aside)
+    ahead, above = np.cross(aside, up) @ moves, 1 + up @ moves
+    along = np.arctan2(ahead, above)
+    along[-1] = abs(along[-1]) if abs(along[-1]) < np.pi - 1e-3 / _EARTH_RADIUS else 0
+    along[along < along[-1] / 2 - np.pi] += 2 * np.pi
+    across = np.arctan2(aside @ moves, np.hypot(ahead, above))
+    return np.array(np.broadcast_arrays(_EARTH_RADIUS * along, _EARTH_RADIUS * across, height))

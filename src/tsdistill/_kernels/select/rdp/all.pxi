@@ -1,8 +1,17 @@
-# Ramer-Douglas-Peucker.
+# Ramer-Douglas-Peucker. Start reading at splitting.pxi.
 
+include "globe.pxi"
 include "geometry.pxi"
+include "bounds.pxi"
 include "curve.pxi"
+include "search.pxi"
 include "boxes.pxi"
+include "survey.pxi"
 include "hulls.pxi"
-include "short.pxi"
+include "cells.pxi"
+include "precise.pxi"
+include "farthest.pxi"
+include "stage.pxi"
+include "rounds.pxi"
+include "heartbeats.pxi"
 include "splitting.pxi"

@@ -2,17 +2,20 @@
 #
 # Within one chord, points are compared by a *key* that grows with their distance and needs no
 # division or root. Keys are measured from the chord's start, so integer data gives exact ties.
-# A *rank* is a key whose last 8 bits give way to the point's place, so that one integer maximum,
-# which compilers vectorise, finds the farthest point and the first of equals. Keys that differ
-# in those bits alone, a relative 6e-14, count as equal.
+# A *rank* is a key whose last 8 bits give way to the point's place, so that one maximum finds the
+# farthest point and the first of equals. Keys that differ in those bits alone, a relative 6e-14,
+# count as equal.
 
 cpdef enum Distance:
     VERTICAL, PERPENDICULAR, SEGMENT
+    SYNCHRONOUS  # to where the chord is at the point's time
 
-cdef enum Form:
-    TO_LINE     # in the plane; the key is the distance times the chord's length
-    TO_SEGMENT  # in the plane; the square of that
+cdef enum KeyForm:
+    TO_LINE     # in the plane: the distance times the chord's length, or if vertical, its width
+    TO_SEGMENT  # in the plane: the square of that
     IN_SPACE    # the square of (the distance times the chord's squared length)
+    IN_TIME     # the square of (the distance times the chord's duration)
+    ON_GLOBE    # the square of the distance
 
 cdef enum:
     PLACES = 256
@@ -21,125 +24,189 @@ cdef int64_t KEY_BITS = INT64_MAX - (PLACES - 1)  # all but the sign and the pla
 cdef int64_t[PLACES] PLACE_BITS = list(reversed(range(PLACES)))
 cdef int64_t[2 * PLACES] KEY_MASKS = [KEY_BITS] * PLACES + [0] * PLACES
 
+# A shorter chord counts as a point, since its keys could underflow. See also `safe_scale`.
+cdef double MINUTE_LENGTH = 2.0**-150
+
+
+cdef struct Geometry:
+    Distance distance
+    KeyForm form
+    Py_ssize_t n_axes  # that one distance involves, x among them
+
 
 cdef struct Points:
-    # Coordinates side by side. In space, axis k lies k * pitch doubles after x.
+    # Coordinates side by side. Each axis after y lies `pitch` doubles after the last.
     const double* x
     const double* y
     Py_ssize_t pitch
+    double x_offset  # to be added to x
 
 
 cdef struct Chord:
-    Form form
+    Geometry geometry
     double x0
-    double y0
     double dx
+    double length_squared
+    # In the plane:
+    double y0
     double dy
-    double reach  # the squared length
-    # Only in space, where the ends are read from their points:
-    bint is_segment
-    Py_ssize_t n_axes
+    # Elsewhere the ends are read from their points:
     Points start
     Py_ssize_t width
+    Arc arc
 
 
-cdef inline bint aim_in_plane(
-    Chord* chord, Distance distance, double x0, double y0, double x1, double y1
+cdef inline bint goes_by_x(Distance distance) noexcept nogil:
+    """Whether x says where on the chord a point belongs, and is no part of the distance."""
+    return distance == VERTICAL or distance == SYNCHRONOUS
+
+
+cdef inline Points points_from(Points points, Py_ssize_t i) noexcept nogil:
+    return Points(points.x + i, points.y + i, points.pitch, points.x_offset)
+
+
+cdef inline Vector vector_at(Points points, Py_ssize_t i) noexcept nogil:
+    return Vector(points.y[i], points.y[points.pitch + i], points.y[2 * points.pitch + i])
+
+
+cdef inline double origin_along(const Chord* chord, Py_ssize_t column) noexcept nogil:
+    """Where the chord starts in one of the columns after x."""
+    return chord.start.y[column * chord.start.pitch]
+
+
+cdef inline double step_along(const Chord* chord, Py_ssize_t column) noexcept nogil:
+    return chord.start.y[column * chord.start.pitch + chord.width] - origin_along(chord, column)
+
+
+cdef inline bint aim_chord(
+    Chord* chord, Geometry geometry, double x0, double y0, double x1, double y1
 ) noexcept nogil:
-    """False if the chord has no width, and must be aimed again with positions for x."""
-    chord.x0, chord.y0, chord.dx, chord.dy = x0, y0, x1 - x0, y1 - y0
-    chord.reach = chord.dx * chord.dx + chord.dy * chord.dy
-    chord.form = TO_SEGMENT if distance == SEGMENT else TO_LINE
-    if distance == VERTICAL:
+    """False if it must be aimed again, with positions for x. Set `start` and `width` first."""
+    cdef Py_ssize_t column
+    chord.geometry, chord.x0, chord.y0, chord.dx, chord.dy = geometry, x0, y0, x1 - x0, y1 - y0
+    chord.length_squared = chord.dx * chord.dx + chord.dy * chord.dy
+    if geometry.form == ON_GLOBE:
+        aim_arc(&chord.arc, vector_at(chord.start, 0), vector_at(chord.start, chord.width))
+        chord.dy = step_along(chord, GLOBE_COLUMNS - 1)
+        chord.length_squared = chord.arc.length * chord.arc.length + chord.dy * chord.dy
+    if goes_by_x(geometry.distance):
         return x1 > x0
-    if (bits_of(chord.dx) | bits_of(chord.dy)) & INT64_MAX == 0:
-        # With any unit direction and no reach, the key is the squared distance to the point.
-        chord.form, chord.dx = TO_SEGMENT, 1
+    if geometry.form == IN_SPACE:
+        for column in range(1, geometry.n_axes - 1):
+            chord.length_squared += step_along(chord, column) * step_along(chord, column)
+    if chord.length_squared < MINUTE_LENGTH * MINUTE_LENGTH:
+        # With these values the key is the squared distance to the start.
+        if geometry.form == IN_SPACE or geometry.form == ON_GLOBE:
+            chord.geometry.distance, chord.length_squared = SEGMENT, 1
+        else:
+            chord.geometry.form, chord.dx, chord.dy, chord.length_squared = TO_SEGMENT, 1, 0, 0
     return True
 
 
-cdef inline void aim_in_space(
-    Chord* chord, Distance distance, Py_ssize_t n_axes, Points start, Py_ssize_t width
-) noexcept nogil:
-    cdef double step
-    cdef Py_ssize_t axis
-    chord.form, chord.is_segment, chord.n_axes = IN_SPACE, distance == SEGMENT, n_axes
-    chord.start, chord.width, chord.reach, chord.dx = start, width, 0, 0
-    for axis in range(n_axes):
-        step = start.x[axis * start.pitch + width] - start.x[axis * start.pitch]
-        chord.reach += step * step
-    if chord.reach == 0:
-        chord.reach = 1
-
-
-cdef inline double across(const Chord* chord, double x, double y) noexcept nogil:
-    """The signed distance from the chord's line, times the chord's length."""
-    return (y - chord.y0) * chord.dx - (x - chord.x0) * chord.dy
-
-
-cdef inline double along(const Chord* chord, double x, double y) noexcept nogil:
-    return (x - chord.x0) * chord.dx + (y - chord.y0) * chord.dy
+cdef inline double across_chord(const Chord* chord, double run, double rise) noexcept nogil:
+    """Of a move from the start: the signed distance from the line, times the chord's length."""
+    return rise * chord.dx - run * chord.dy
 
 
 cdef inline double overshoot(const Chord* chord, double least, double greatest) noexcept nogil:
-    """How far a range of `along` values runs past the chord's ends."""
-    return larger(larger(-least, greatest - chord.reach), 0)
+    """How far a range of feet on the line runs past the chord's ends, times its length."""
+    return larger(larger(-least, greatest - chord.length_squared), 0)
+
+
+cdef inline double foot_within(const Chord* chord, double foot) noexcept nogil:
+    cdef bint is_segment = chord.geometry.distance == SEGMENT
+    return smaller(
+        larger(foot, 0 if is_segment else -INFINITY),
+        chord.length_squared if is_segment else INFINITY,
+    )
 
 
 cdef inline double key_in_space(
-    const Chord* chord, Py_ssize_t n_axes, Points points, Py_ssize_t i
+    const Chord* chord, Py_ssize_t n_axes, double run, Points points, Py_ssize_t i
 ) noexcept nogil:
-    cdef const double* start
-    cdef double foot = 0, key = 0, residual
-    cdef double least = 0 if chord.is_segment else -INFINITY
-    cdef double greatest = chord.reach if chord.is_segment else INFINITY
-    cdef Py_ssize_t axis
-    for axis in range(n_axes):
-        start = chord.start.x + axis * chord.start.pitch
-        foot += (points.x[axis * points.pitch + i] - start[0]) * (start[chord.width] - start[0])
-    foot = smaller(larger(foot, least), greatest)
-    for axis in range(n_axes):
-        start = chord.start.x + axis * chord.start.pitch
-        residual = (points.x[axis * points.pitch + i] - start[0]) * chord.reach
-        residual -= foot * (start[chord.width] - start[0])
+    cdef double foot = run * chord.dx, move, residual
+    cdef Py_ssize_t column
+    for column in range(n_axes - 1):
+        move = points.y[column * points.pitch + i] - origin_along(chord, column)
+        foot += move * step_along(chord, column)
+    foot = foot_within(chord, foot)
+    residual = run * chord.length_squared - foot * chord.dx
+    cdef double key = residual * residual
+    for column in range(n_axes - 1):
+        move = points.y[column * points.pitch + i] - origin_along(chord, column)
+        residual = move * chord.length_squared - foot * step_along(chord, column)
         key += residual * residual
     return key
 
 
-cdef inline double signed_key(
-    const Chord* chord, Form form, Py_ssize_t n_axes, Points points, Py_ssize_t i
+cdef inline double key_in_time(
+    const Chord* chord, Py_ssize_t n_axes, double run, Points points, Py_ssize_t i
 ) noexcept nogil:
+    cdef double key = 0, move, residual
+    cdef Py_ssize_t column
+    for column in range(n_axes - 1):
+        move = points.y[column * points.pitch + i] - origin_along(chord, column)
+        residual = move * chord.dx - run * step_along(chord, column)
+        key += residual * residual
+    return key
+
+
+cdef double key_on_globe(
+    const Chord* chord, double run, Vector point, double height
+) noexcept nogil:
+    """On a map with the arc's circle for its equator, where no distance comes out too short."""
+    cdef double along, across, share, rise = height - origin_along(chord, GLOBE_COLUMNS - 1)
+    locate_on_arc(&chord.arc, point, &along, &across)
+    if chord.geometry.distance == SYNCHRONOUS:
+        share = run / chord.dx
+    else:
+        share = foot_within(chord, along * chord.arc.length + rise * chord.dy)
+        share /= chord.length_squared
+    along, rise = along - share * chord.arc.length, rise - share * chord.dy
+    return along * along + across * across + rise * rise
+
+
+cdef inline double signed_key(
+    const Chord* chord, KeyForm form, Py_ssize_t n_axes, Points points, Py_ssize_t i
+) noexcept nogil:
+    cdef double run = points.x[i] - (chord.x0 - points.x_offset)
     if form == IN_SPACE:
-        return key_in_space(chord, n_axes, points, i)
-    cdef double side = across(chord, points.x[i], points.y[i])
+        return key_in_space(chord, n_axes, run, points, i)
+    if form == IN_TIME:
+        return key_in_time(chord, n_axes, run, points, i)
+    if form == ON_GLOBE:
+        return key_on_globe(
+            chord, run, vector_at(points, i), points.y[(GLOBE_COLUMNS - 1) * points.pitch + i]
+        )
+    cdef double rise = points.y[i] - chord.y0, side = across_chord(chord, run, rise)
     if form == TO_LINE:
         return side
-    cdef double foot = along(chord, points.x[i], points.y[i])
-    cdef double beyond = overshoot(chord, foot, foot)
+    cdef double foot = run * chord.dx + rise * chord.dy, beyond = overshoot(chord, foot, foot)
     return side * side + beyond * beyond
 
 
-cdef inline double stretch_of(
-    Distance distance, Py_ssize_t n_axes, double reach, double dx
-) noexcept nogil:
+cdef inline double key_at(const Chord* chord, Points points, Py_ssize_t i) noexcept nogil:
+    return fabs(signed_key(chord, chord.geometry.form, chord.geometry.n_axes, points, i))
+
+
+cdef inline double stretch_of(Geometry geometry, double length_squared, double dx) noexcept nogil:
     """By how much a key, or the root of a squared one, exceeds the distance."""
-    if n_axes > 2:
-        return reach
-    # The length is at least dx. That covers a chord of length zero, and a square that underflows.
-    return dx if distance == VERTICAL else larger(sqrt(reach), fabs(dx))
+    if geometry.form == ON_GLOBE:
+        return 1
+    if geometry.form == IN_SPACE:
+        return length_squared
+    return dx if goes_by_x(geometry.distance) else larger(sqrt(length_squared), fabs(dx))
 
 
-cdef inline double distance_to(
-    const Chord* chord, Distance distance, Points points, Py_ssize_t i
-) noexcept nogil:
-    cdef double key = fabs(signed_key(chord, chord.form, chord.n_axes, points, i))
-    if chord.form != TO_LINE:
+cdef inline double distance_to(const Chord* chord, Points points, Py_ssize_t i) noexcept nogil:
+    cdef double key = key_at(chord, points, i)
+    if chord.geometry.form != TO_LINE:
         key = sqrt(key)
-    return key / stretch_of(distance, chord.n_axes, chord.reach, chord.dx)
+    return key / stretch_of(chord.geometry, chord.length_squared, chord.dx)
 
 
 cdef inline int64_t top_rank_as(
-    const Chord* chord, Form form, Py_ssize_t n_axes, Points points, Py_ssize_t n_points,
+    const Chord* chord, KeyForm form, Py_ssize_t n_axes, Points points, Py_ssize_t n_points,
     Py_ssize_t n_lanes,
 ) noexcept nogil:
     cdef const int64_t* masks = &KEY_MASKS[PLACES - n_points]
@@ -155,19 +222,19 @@ cdef inline int64_t top_rank(
     const Chord* chord, Points points, Py_ssize_t n_points, Py_ssize_t n_lanes
 ) noexcept nogil:
     """Of the first n_points. The loop reads n_lanes, so that callers can fix its length."""
+    cdef KeyForm form = chord.geometry.form
+    cdef Py_ssize_t n_axes = chord.geometry.n_axes
     expect(0 < n_points <= n_lanes <= PLACES)
-    if chord.form == TO_LINE:  # each constant gets a loop of its own from the compiler
+    if form == TO_LINE:  # each constant gets a loop of its own from the compiler
         return top_rank_as(chord, TO_LINE, 2, points, n_points, n_lanes)
-    if chord.form == TO_SEGMENT:
+    if form == TO_SEGMENT:
         return top_rank_as(chord, TO_SEGMENT, 2, points, n_points, n_lanes)
-    if chord.n_axes == 3:
+    if form == IN_SPACE and n_axes == 3:
         return top_rank_as(chord, IN_SPACE, 3, points, n_points, n_lanes)
-    return top_rank_as(chord, IN_SPACE, chord.n_axes, points, n_points, n_lanes)
+    if form == IN_TIME and n_axes == 3:
+        return top_rank_as(chord, IN_TIME, 3, points, n_points, n_lanes)
+    return top_rank_as(chord, form, n_axes, points, n_points, n_points)
 
 
 cdef inline Py_ssize_t place_of(int64_t rank) noexcept nogil:
     return ~rank & (PLACES - 1)
-
-
-cdef inline Points points_from(Points points, Py_ssize_t i) noexcept nogil:
-    return Points(points.x + i, points.y + i, points.pitch)

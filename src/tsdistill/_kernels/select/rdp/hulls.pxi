@@ -1,9 +1,9 @@
 # The farthest sample from a line in O(log² n), whatever the shape, for x that never falls.
 #
-# Windows pair up into a binary tree. For the upper and the lower convex hull, each node stores
+# Blocks pair up into a binary tree. For the upper and the lower convex hull, each node stores
 # only its *bridge*: the hull's edge that joins its two halves. If the distance from a line rises
 # along the bridge, the node's farthest sample on that side is in the right half, and otherwise
-# in the left. A node is named by the window at its middle, and built when first needed.
+# in the left. A node is named by the block at its middle, and built when first needed.
 
 cdef struct Bridge:
     double x        # of its left end
@@ -21,48 +21,49 @@ cdef struct Hulls:
     bint is_current   # whether the flags are those of the present curve
 
 
-cdef struct Point:
+cdef struct HullVertex:
     double x
     double y
 
 
 cdef struct HullBuilder:
-    const Search* search
+    const ChordSearch* search
     int side  # the lower hull is the upper hull of -y
     Bridge* bridges
 
 
-cdef inline double sign_of(int side) noexcept nogil:
+cdef inline double sign_of_side(int side) noexcept nogil:
     return 1 - 2 * side
 
 
-cdef inline Point vertex_at(const HullBuilder* builder, Py_ssize_t index) noexcept nogil:
-    cdef double y = sample_at(&builder.search.curve.y, index)
-    return Point(x_at(builder.search, index), y * sign_of(builder.side))
+cdef inline HullVertex vertex_at(const HullBuilder* builder, Py_ssize_t index) noexcept nogil:
+    cdef double y = sample_at(&builder.search.y, index)
+    return HullVertex(x_at(builder.search, index), y * sign_of_side(builder.side))
 
 
-cdef inline bint stands_out(Point left, Point middle, Point right) noexcept nogil:
+cdef inline bint is_hull_corner(
+    HullVertex left, HullVertex middle, HullVertex right
+) noexcept nogil:
     return (middle.y - left.y) * (right.x - middle.x) > (right.y - middle.y) * (middle.x - left.x)
 
 
-cdef Py_ssize_t wrap_window(
+cdef Py_ssize_t wrap_block(
     const HullBuilder* builder, Py_ssize_t start, Py_ssize_t* vertices
 ) noexcept nogil:
     """Andrew's monotone chain. Of samples with one x, only the first highest can be a vertex."""
     cdef double[2 * SCAN_BLOCK] spare
-    cdef Chord unused
-    cdef Points points = read_points(builder.search, start, SCAN_BLOCK, spare, &unused)
-    cdef double sign = sign_of(builder.side)
-    cdef Point[SCAN_BLOCK] chain
-    cdef Point point
+    cdef Points points = read_points(builder.search, start, SCAN_BLOCK, spare)
+    cdef double sign = sign_of_side(builder.side)
+    cdef HullVertex[SCAN_BLOCK] chain
+    cdef HullVertex point
     cdef Py_ssize_t n = 0, i
     for i in range(SCAN_BLOCK):
-        point = Point(points.x[i], points.y[i] * sign)
+        point = HullVertex(points.x[i], points.y[i] * sign)
         if n and point.x == chain[n - 1].x:
             if point.y <= chain[n - 1].y:
                 continue
             n -= 1
-        while n >= 2 and not stands_out(chain[n - 2], chain[n - 1], point):
+        while n >= 2 and not is_hull_corner(chain[n - 2], chain[n - 1], point):
             n -= 1
         chain[n], vertices[n] = point, start + i
         n += 1
@@ -70,19 +71,19 @@ cdef Py_ssize_t wrap_window(
 
 
 cdef Py_ssize_t wrap_node(
-    const HullBuilder* builder, Py_ssize_t first, Py_ssize_t n_windows, Py_ssize_t* vertices
+    const HullBuilder* builder, Py_ssize_t first, Py_ssize_t n_blocks, Py_ssize_t* vertices
 ) except -1 nogil:
     """Store the bridges of a subtree, leave its hull in `vertices` and return their number."""
-    if n_windows == 1:
-        poll_interrupt(builder.search.curve.work, 8 * SCAN_BLOCK)
-        return wrap_window(builder, first * SCAN_BLOCK, vertices)
-    cdef Py_ssize_t half = n_windows // 2
+    if n_blocks == 1:
+        poll_interrupt(builder.search.work, 8 * SCAN_BLOCK)
+        return wrap_block(builder, first * SCAN_BLOCK, vertices)
+    cdef Py_ssize_t half = n_blocks // 2
     cdef Py_ssize_t n_left = wrap_node(builder, first, half, vertices)
     cdef Py_ssize_t n = n_left + wrap_node(builder, first + half, half, vertices + n_left)
     cdef Py_ssize_t left = n_left - 1, right = n_left
-    cdef Point a = vertex_at(builder, vertices[left]), b = vertex_at(builder, vertices[right])
+    cdef HullVertex a = vertex_at(builder, vertices[left]), b = vertex_at(builder, vertices[right])
     cdef Bridge* bridge = builder.bridges + 2 * (first + half) + builder.side
-    cdef double sign = sign_of(builder.side)
+    cdef double sign = sign_of_side(builder.side)
 
     if a.x == b.x:
         if b.y > a.y:
@@ -110,89 +111,101 @@ cdef inline void find_bridge(
     Py_ssize_t* left, Py_ssize_t* right,
 ) noexcept nogil:
     """Move outward from where two hulls meet, until both ends are corners of their union."""
-    cdef Point a = vertex_at(builder, vertices[left[0]]), b = vertex_at(builder, vertices[right[0]])
-    cdef Point outer
+    cdef HullVertex a = vertex_at(builder, vertices[left[0]])
+    cdef HullVertex b = vertex_at(builder, vertices[right[0]]), outer
     cdef bint moved = True
     while moved:
         while left[0] > 0:
             outer = vertex_at(builder, vertices[left[0] - 1])
-            if stands_out(outer, a, b):
+            if is_hull_corner(outer, a, b):
                 break
             a, left[0] = outer, left[0] - 1
         moved = False
         while right[0] < n - 1:
             outer = vertex_at(builder, vertices[right[0] + 1])
-            if stands_out(a, b, outer):
+            if is_hull_corner(a, b, outer):
                 break
             b, right[0], moved = outer, right[0] + 1, True
 
 
 cdef int build_node(
-    const Search* search, Hulls* hulls, Py_ssize_t first, Py_ssize_t n_windows
+    const ChordSearch* search, Hulls* hulls, Py_ssize_t first, Py_ssize_t n_blocks
 ) except -1 nogil:
     cdef HullBuilder builder = HullBuilder(search, 0, <Bridge*>hulls.bridges.data)
-    cdef void* vertices = reserve(&hulls.vertices, n_windows * SCAN_BLOCK * sizeof(Py_ssize_t))
+    cdef void* vertices = reserve(&hulls.vertices, n_blocks * SCAN_BLOCK * sizeof(Py_ssize_t))
     cdef int side
     for side in range(2):
         builder.side = side
-        wrap_node(&builder, first, n_windows, <Py_ssize_t*>vertices)
-    memset(<uint8_t*>hulls.built.data + first + 1, 1, n_windows - 1)
+        wrap_node(&builder, first, n_blocks, <Py_ssize_t*>vertices)
+    memset(<uint8_t*>hulls.built.data + first + 1, 1, n_blocks - 1)
     return 0
 
 
-cdef inline void descend(
-    Search* search, const Bridge* bridges, int side, Py_ssize_t first, Py_ssize_t n_windows
+cdef inline void descend_hull(
+    ChordSearch* search, const Bridge* bridges, int side, Py_ssize_t first, Py_ssize_t n_blocks
 ) noexcept nogil:
-    """Follow the bridges to the farthest window on one side, unless it cannot win."""
+    """Follow the bridges to the farthest block on one side, unless it cannot win."""
     cdef const Chord* chord = &search.chord
-    cdef double sign = sign_of(side), rise, bound
+    cdef double sign = sign_of_side(side), rise, bound
     cdef const Bridge* bridge
-    while n_windows > 1:
-        n_windows >>= 1
-        bridge = bridges + 2 * (first + n_windows) + side
+    while n_blocks > 1:
+        n_blocks >>= 1
+        bridge = bridges + 2 * (first + n_blocks) + side
         rise = (bridge.dy * chord.dx - bridge.dx * chord.dy) * sign
         # The whole node lies under its bridge's line. The margin keeps exact ties in the running.
         bound = larger(-rise * bridge.before, rise * bridge.after) * (1 + 1e-14)
-        bound += across(chord, bridge.x, bridge.y) * sign
+        bound += across_chord(chord, bridge.x - chord.x0, bridge.y - chord.y0) * sign
         if bound < 0 or not may_beat(search, bits_of(bound) & KEY_BITS, first * SCAN_BLOCK):
             return
-        first += n_windows * (rise > 0)
-    scan_window(search, first * SCAN_BLOCK)
+        first += n_blocks * (rise > 0)
+    scan_block(search, first * SCAN_BLOCK)
 
 
 cdef inline int search_node(
-    Search* search, Hulls* hulls, Py_ssize_t first, Py_ssize_t n_windows
+    ChordSearch* search, Hulls* hulls, Py_ssize_t first, Py_ssize_t n_blocks
 ) except -1 nogil:
     cdef int side
-    if n_windows == 1:
-        scan_window(search, first * SCAN_BLOCK)
+    if n_blocks == 1:
+        scan_block(search, first * SCAN_BLOCK)
         return 0
-    if not (<uint8_t*>hulls.built.data)[first + n_windows // 2]:
-        build_node(search, hulls, first, n_windows)
+    if not (<uint8_t*>hulls.built.data)[first + n_blocks // 2]:
+        build_node(search, hulls, first, n_blocks)
     for side in range(2):
-        descend(search, <Bridge*>hulls.bridges.data, side, first, n_windows)
+        descend_hull(search, <Bridge*>hulls.bridges.data, side, first, n_blocks)
     return 0
 
 
-cdef int search_hulls(Search* search, Hulls* hulls) except -1 nogil:
-    """Cover the chord's inside with two windows and the largest nodes that fit between."""
-    cdef Py_ssize_t n_nodes = search.curve.n // SCAN_BLOCK + 1, n_windows = 1
+cdef int search_hull_nodes(ChordSearch* search, Hulls* hulls) except -1 nogil:
+    """Cover the chord's inside with two blocks and the largest nodes that fit between."""
+    cdef Py_ssize_t n_nodes = search.curve.n // SCAN_BLOCK + 1, n_blocks = 1
     cdef Py_ssize_t first = search.first // SCAN_BLOCK + 1, stop = search.last // SCAN_BLOCK
-    expect(search.chord.dx > 0 and search.chord.form == TO_LINE)
+    expect(search.chord.dx > 0 and search.chord.geometry.form == TO_LINE)
     if not hulls.is_current:
         reserve(&hulls.bridges, 2 * n_nodes * sizeof(Bridge))
         memset(reserve(&hulls.built, n_nodes), 0, n_nodes)
         hulls.is_current = True
-    scan_window(search, search.first)
-    scan_window(search, search.last)
+    scan_block(search, search.first)
+    scan_block(search, search.last)
     while first < stop:
-        if first & n_windows:
-            search_node(search, hulls, first, n_windows)
-            first += n_windows
-        if stop & n_windows:
-            stop -= n_windows
-            search_node(search, hulls, stop, n_windows)
-        n_windows <<= 1
+        if first & n_blocks:
+            search_node(search, hulls, first, n_blocks)
+            first += n_blocks
+        if stop & n_blocks:
+            stop -= n_blocks
+            search_node(search, hulls, stop, n_blocks)
+        n_blocks <<= 1
+    return 0
+
+
+cdef int search_hulls(ChordSearch* search, Hulls* hulls, const Boxes* boxes) except -1 nogil:
+    """Hulls give the sample farthest from the line. Only one past an end can be farther still."""
+    cdef KeyForm form = search.chord.geometry.form
+    search.chord.geometry.form = TO_LINE
+    search_hull_nodes(search, hulls)
+    if form == TO_SEGMENT:
+        search.chord.geometry.form, search.key = form, -1
+        scan_block(search, search.farthest)
+        search_boxes(search, boxes, True)
     return 0
 
 

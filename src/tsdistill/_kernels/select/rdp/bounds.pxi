@@ -1,0 +1,115 @@
+# The greatest key that any point of a box can have.
+#
+# Each bound repeats the steps of its key on intervals. Rounding is monotonic, so no point's key
+# exceeds it, and a box of equal points has just their key. A search that trusts these bounds
+# therefore returns exactly what a scan of every sample would, ties included.
+
+cdef struct Corners:
+    # Of boxes side by side.
+    Points lows
+    Points highs
+
+
+cdef struct Spread:
+    double low
+    double high
+
+
+cdef inline Spread spread_times(Spread spread, double factor) noexcept nogil:
+    cdef double a = spread.low * factor, b = spread.high * factor
+    return Spread(smaller(a, b), larger(a, b))
+
+
+cdef inline Spread spread_sum(Spread a, Spread b) noexcept nogil:
+    return Spread(a.low + b.low, a.high + b.high)
+
+
+cdef inline double greatest_residual(Spread a, double p, Spread b, double q) noexcept nogil:
+    """The greatest magnitude of a * p - b * q."""
+    a, b = spread_times(a, p), spread_times(b, q)
+    return fabs(larger(a.high - b.low, b.high - a.low))
+
+
+cdef inline Spread moves_in(
+    Corners boxes, Py_ssize_t i, Py_ssize_t column, double origin
+) noexcept nogil:
+    cdef Py_ssize_t place = column * boxes.lows.pitch + i
+    return Spread(boxes.lows.y[place] - origin, boxes.highs.y[place] - origin)
+
+
+cdef inline double bound_in_space(
+    const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
+) noexcept nogil:
+    cdef Spread foot = spread_times(run, chord.dx), move
+    cdef Py_ssize_t column
+    for column in range(n_axes - 1):
+        move = moves_in(boxes, i, column, origin_along(chord, column))
+        foot = spread_sum(foot, spread_times(move, step_along(chord, column)))
+    foot = Spread(foot_within(chord, foot.low), foot_within(chord, foot.high))
+    cdef double residual = greatest_residual(run, chord.length_squared, foot, chord.dx)
+    cdef double bound = residual * residual
+    for column in range(n_axes - 1):
+        move = moves_in(boxes, i, column, origin_along(chord, column))
+        residual = greatest_residual(move, chord.length_squared, foot, step_along(chord, column))
+        bound += residual * residual
+    return bound
+
+
+cdef inline double bound_in_time(
+    const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
+) noexcept nogil:
+    cdef double bound = 0, residual
+    cdef Spread move
+    cdef Py_ssize_t column
+    for column in range(n_axes - 1):
+        move = moves_in(boxes, i, column, origin_along(chord, column))
+        residual = greatest_residual(move, chord.dx, run, step_along(chord, column))
+        bound += residual * residual
+    return bound
+
+
+cdef double bound_on_globe(
+    const Chord* chord, Spread run, Corners boxes, Py_ssize_t i
+) noexcept nogil:
+    """No point is farther than the box's centre is, plus its radius as the map stretches it."""
+    cdef double[GLOBE_COLUMNS] centre
+    cdef double radius = 0, along, across
+    cdef Spread sides
+    cdef Py_ssize_t column
+    for column in range(GLOBE_COLUMNS):
+        sides = moves_in(boxes, i, column, 0)
+        centre[column] = (sides.low + sides.high) / 2
+        radius += (sides.high - centre[column]) * (sides.high - centre[column])
+    cdef Vector point = Vector(centre[0], centre[1], centre[2])
+    cdef double bound = key_on_globe(chord, run.low, point, centre[3])
+    if chord.geometry.distance == SYNCHRONOUS:
+        bound = larger(bound, key_on_globe(chord, run.high, point, centre[3]))
+    if radius == 0:
+        return bound
+    locate_on_arc(&chord.arc, point, &along, &across)
+    radius = sqrt(radius)
+    if larger(50 * radius, larger(2 * fabs(across), fabs(along) / 3)) > EARTH_RADIUS:
+        return INFINITY  # the box is too wide, or too near the map's poles or its cut
+    bound = sqrt(bound) + 1.2 * radius + 1e-7
+    return bound * bound
+
+
+cdef inline double bound_as(
+    const Chord* chord, KeyForm form, Py_ssize_t n_axes, Corners boxes, Py_ssize_t i,
+    bint ends_only,
+) noexcept nogil:
+    """With `ends_only`, a box in the plane counts only if it runs past an end of the chord."""
+    cdef Spread run = Spread(boxes.lows.x[i] - chord.x0, boxes.highs.x[i] - chord.x0)
+    if form == IN_SPACE:
+        return bound_in_space(chord, n_axes, run, boxes, i)
+    if form == IN_TIME:
+        return bound_in_time(chord, n_axes, run, boxes, i)
+    if form == ON_GLOBE:
+        return bound_on_globe(chord, run, boxes, i)
+    cdef Spread rise = moves_in(boxes, i, 0, chord.y0)
+    cdef double side = greatest_residual(rise, chord.dx, run, chord.dy)
+    if form == TO_LINE:
+        return side
+    cdef Spread foot = spread_sum(spread_times(run, chord.dx), spread_times(rise, chord.dy))
+    cdef double beyond = overshoot(chord, foot.low, foot.high)
+    return 0 if ends_only & (beyond == 0) else side * side + beyond * beyond

@@ -1,0 +1,200 @@
+# Measuring again, where rounding may have hidden a sample.
+#
+# Keys are measured from a chord's start. If that is a fill value such as 1e37, the move from there
+# to 1 and to 50 is the same double, and both seem to lie on the chord. Rounding blurs a distance by
+# a small share of the chord's extent, so it can mislead only when the farthest sample seems very
+# near in proportion. Such a chord is *in doubt*. Its samples that are dwarfed by its start are then
+# measured from exact products. For any other sample the blur is a rounding of its own magnitude.
+#
+# A fill such as 1e300 makes the keys of the other samples underflow. They are all measured again.
+
+from libc.math cimport fma, hypot
+
+cdef double BLUR = 2.0**-46     # of a distance, as a share of the chord's extent
+cdef double DOUBT = 2.0**26     # a distance of fewer blurs than this is in doubt
+cdef double DWARFED = 2.0**-20  # a coordinate below this share of the start's
+cdef double FAINT = 2.0**-100   # coordinates below this may give keys that underflow
+
+
+cdef inline double greatest_blur(const Gauge* gauge) noexcept nogil:
+    """Of any chord of a channel, in the user's coordinates."""
+    return BLUR * gauge.extent + MINUTE_LENGTH * gauge.unscale
+
+
+cdef inline double coordinate_at(
+    const ChordSearch* search, Py_ssize_t axis, Py_ssize_t index
+) noexcept nogil:
+    if axis == 0:
+        return x_at(search, index)
+    cdef Samples samples = axis_of(search.curve, axis + search.channel)
+    return sample_at(&samples, index)
+
+
+cdef inline double lost_to_underflow(const ChordSearch* search) noexcept nogil:
+    cdef const Chord* chord = &search.chord
+    cdef double stretch = stretch_of(chord.geometry, chord.length_squared, chord.dx)
+    if chord.geometry.form == TO_LINE:
+        return ldexp(1, -1000) / stretch
+    return MINUTE_LENGTH if stretch == 1 else ldexp(1, -500) / stretch  # 1 if it counts as a point
+
+
+cdef int settle_doubt(
+    ChordSearch* search, const Boxes* boxes, double epsilon, double* distance
+) except -1 nogil:
+    """Correct a finished search's farthest sample and its distance, if they are in doubt.
+
+    A chord that is within `epsilon` for all its blur is left alone. `boxes` may be NULL.
+    """
+    cdef Geometry geometry = search.curve.geometry
+    cdef double lost = lost_to_underflow(search), blur = lost, move
+    cdef Py_ssize_t axis
+    for axis in range(goes_by_x(geometry.distance), geometry.n_axes):
+        move = coordinate_at(search, axis, search.last) - coordinate_at(search, axis, search.first)
+        blur += BLUR * fabs(move)
+    if distance[0] >= DOUBT * blur or distance[0] + blur <= epsilon or geometry.form == ON_GLOBE:
+        return 0
+    cdef bint is_faint = (
+        distance[0] < DOUBT * lost and geometry.distance != VERTICAL and has_faint_samples(search)
+    )
+    cdef Py_ssize_t index = search.first + 1, stop
+    if is_faint:
+        distance[0] = -1
+    while index < search.last:
+        if boxes != NULL and not is_faint:
+            index = skip_boxes_not_dwarfed(search, boxes, index)
+        stop = min((index | (SCAN_BLOCK - 1)) + 1, search.last)
+        while index < stop:
+            if is_faint or is_dwarfed(search, index):
+                move = precise_distance(search, index)
+                if outdoes(move, index, distance[0], search.farthest):
+                    distance[0], search.farthest = move, index
+            index += 1
+        poll_interrupt(search.work, 64 * SCAN_BLOCK * geometry.n_axes * geometry.n_axes)
+    return 0
+
+
+cdef int has_faint_samples(const ChordSearch* search) except -1 nogil:
+    cdef double[BLOCK] spare
+    cdef const double* values
+    cdef Samples samples
+    cdef Py_ssize_t axis, start, count, i
+    cdef int64_t n_faint = 0
+    for axis in range(search.by_position, search.curve.geometry.n_axes):
+        samples, start = axis_of(search.curve, axis), search.first
+        while start <= search.last and not n_faint:
+            count = min(BLOCK, search.last + 1 - start)
+            values = read(&samples, start, count, spare)
+            for i in range(count):
+                n_faint += (values[i] != 0) & (fabs(values[i]) < FAINT)
+            start += count
+            poll_interrupt(search.work, count)
+    return n_faint > 0
+
+
+cdef inline Py_ssize_t first_rounded_axis(const ChordSearch* search) noexcept nogil:
+    """Positions are exact, and x is no part of a distance that goes by it."""
+    return search.by_position or goes_by_x(search.curve.geometry.distance)
+
+
+cdef inline bint is_dwarfed(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t axis
+    cdef double start
+    for axis in range(first_rounded_axis(search), search.curve.geometry.n_axes):
+        start = coordinate_at(search, axis, search.first)
+        if fabs(coordinate_at(search, axis, index)) < DWARFED * fabs(start):
+            return True
+    return False
+
+
+cdef Py_ssize_t skip_boxes_not_dwarfed(
+    const ChordSearch* search, const Boxes* boxes, Py_ssize_t index
+) noexcept nogil:
+    """The first sample from `index` on whose block may hold a dwarfed one."""
+    cdef int level = boxes.n_levels - 1
+    cdef Py_ssize_t axis, box
+    cdef double limit
+    cdef Spread sides
+    while level >= 0 and index < search.last:
+        box = index >> box_bits(level)
+        for axis in range(first_rounded_axis(search), search.curve.geometry.n_axes):
+            limit = DWARFED * fabs(coordinate_at(search, axis, search.first))
+            sides = sides_of(boxes, axis + search.channel, level, box)
+            if larger(larger(sides.low, -sides.high), 0) < limit:
+                level -= 1
+                break
+        else:
+            index, level = (box + 1) << box_bits(level), boxes.n_levels - 1
+    return index
+
+
+cdef double precise_distance(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
+    """Correct to a few roundings of the distance itself, whatever the magnitudes."""
+    cdef Geometry geometry = search.curve.geometry
+    cdef double length = 0, area = 0, past_first = 0, before_last = 0, step, here
+    cdef Py_ssize_t axis, other
+    if goes_by_x(geometry.distance):
+        for axis in range(1, geometry.n_axes):
+            area = hypot(area, parallelogram(search, 0, axis, index))
+        return area / search.chord.dx
+    for axis in range(geometry.n_axes):
+        step = coordinate_at(search, axis, search.last) - coordinate_at(search, axis, search.first)
+        length = hypot(length, step)
+    if length == 0:
+        return distance_between(search, search.first, index)
+    for axis in range(geometry.n_axes):
+        step = coordinate_at(search, axis, search.last) - coordinate_at(search, axis, search.first)
+        here = coordinate_at(search, axis, index)
+        past_first += (here - coordinate_at(search, axis, search.first)) * (step / length)
+        before_last += (coordinate_at(search, axis, search.last) - here) * (step / length)
+        for other in range(axis):  # Lagrange's identity
+            area = hypot(area, parallelogram(search, other, axis, index))
+    if geometry.distance == SEGMENT and smaller(past_first, before_last) < 0:
+        return distance_between(search, search.first if past_first < 0 else search.last, index)
+    return area / length
+
+
+cdef double distance_between(const ChordSearch* search, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    cdef double distance = 0
+    cdef Py_ssize_t axis
+    for axis in range(search.curve.geometry.n_axes):
+        distance = hypot(distance, coordinate_at(search, axis, a) - coordinate_at(search, axis, b))
+    return distance
+
+
+cdef double parallelogram(
+    const ChordSearch* search, Py_ssize_t x_axis, Py_ssize_t y_axis, Py_ssize_t index
+) noexcept nogil:
+    """Twice the signed area between the chord and a sample, seen along two axes."""
+    cdef Py_ssize_t[3] corners = [search.first, search.last, index]
+    cdef double[3] x, y
+    cdef double[12] terms
+    cdef int i
+    for i in range(3):
+        x[i] = coordinate_at(search, x_axis, corners[i])
+        y[i] = coordinate_at(search, y_axis, corners[i])
+    for i in range(3):  # the shoelace formula, with each product as two doubles
+        multiply_exactly(x[i], y[(i + 1) % 3], &terms[4 * i])
+        multiply_exactly(-y[i], x[(i + 1) % 3], &terms[4 * i + 2])
+    return sum_exactly(terms, 12)
+
+
+cdef inline void multiply_exactly(double a, double b, double* parts) noexcept nogil:
+    parts[0] = a * b
+    parts[1] = fma(a, b, -parts[0])
+
+
+cdef inline double sum_exactly(double* terms, int count) noexcept nogil:
+    """Shewchuk's expansion: the terms become parts that do not overlap, from the least up."""
+    cdef double total, carried, taken
+    cdef int i, j
+    for i in range(1, count):
+        carried = terms[i]
+        for j in range(i):
+            total = carried + terms[j]
+            taken = total - carried
+            terms[j], carried = (carried - (total - taken)) + (terms[j] - taken), total
+        terms[i] = carried
+    total = 0
+    for i in range(count):
+        total += terms[i]
+    return total

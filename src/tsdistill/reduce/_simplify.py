@@ -1,0 +1,78 @@
+"""What RDP's public functions share: their text, and running the kernel on a batch."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from tsdistill._docstrings import documented
+from tsdistill._input.arrays import Indices
+from tsdistill._kernels import kernels
+from tsdistill._threads import count_workers, run_parts
+from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._selection import run_selector, select, select_with
+
+DISTANCES = {
+    "vertical": kernels.Distance.VERTICAL,
+    "perpendicular": kernels.Distance.PERPENDICULAR,
+    "segment": kernels.Distance.SEGMENT,
+}
+
+_SHARED = "channels epsilon x axis max_gap max_interval offsets nan_policy workers indices"
+with_rdp_text = documented(
+    **{name: f"{{{name}}}" for name in _SHARED.split()},  # left for `with_shared_parameters`
+    budget="""
+n_points : int, optional
+    A budget of at least 2 for each series. The worst chord is split first, the leftmost of
+    equals. Given `epsilon` too, whichever is reached first ends the splitting.
+""",
+    distance="""
+distance : {"vertical", "perpendicular", "segment"}
+    Along y, to the endless line through the chord, or to the chord itself. Only the vertical
+    distance bounds the error of `reconstruct`.
+""",
+    heartbeats="""
+`max_interval` adds samples only to chords that are too long, each as late as it can, and the
+tolerance still holds. A budget stays a ceiling: it pays for those samples first, and if it is too
+small for them, it is spent as though there were no `max_interval`.
+""",
+    papers="""
+U. Ramer, "An iterative procedure for the polygonal approximation of plane curves", Computer
+Graphics and Image Processing 1, 1972.
+
+D. H. Douglas and T. K. Peucker, "Algorithms for the reduction of the number of points required
+to represent a digitized line or its caricature", The Canadian Cartographer 10, 1973.
+""",
+)
+
+_WORTH_SHARING = 1 << 17  # samples
+_NANOSECONDS_TO_SURVEY = 0.5
+_NANOSECONDS_TO_SPLIT = 3
+
+
+def simplify(batch: Batch, distance: kernels.Distance, lonlat: bool = False) -> Indices:
+    if batch.epsilon is None and batch.n_points is None:
+        raise ValueError("pass epsilon (a tolerance), n_points (a budget) or both")
+    if batch.workers == 1:
+        return select(lambda: kernels.Rdp(distance, lonlat), batch)
+    return select_with(partial(_simplify_in_threads, distance, lonlat), batch)
+
+
+def _simplify_in_threads(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
+    """Each thread starts from the whole chord, and follows only the halves in its share."""
+    starts, stops = batch.ranges()
+    n = int(stops[0] - starts[0]) if len(starts) == 1 else 0
+    if n < _WORTH_SHARING or batch.n_points is not None:
+        return run_selector(lambda: kernels.Rdp(distance, lonlat), batch)
+    survey = kernels.RdpSurvey(batch, distance, lonlat)
+    run_parts(survey.enclose, n, batch.y.size * _NANOSECONDS_TO_SURVEY, batch.workers)
+    survey.finish()
+    n_shares = count_workers(batch.workers)  # no more, since each repeats the widest chords
+
+    def split(first: int, stop: int) -> Indices:
+        share = n * first // n_shares, n * stop // n_shares
+        return kernels.Rdp(distance, lonlat, survey=survey).run(batch, 0, 1, share)
+
+    cost = batch.y.size * _NANOSECONDS_TO_SPLIT
+    return np.concatenate(run_parts(split, n_shares, cost, batch.workers))

@@ -1,0 +1,137 @@
+"""Ramer-Douglas-Peucker simplification of outlines and tracks."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arguments import NanPolicy, one_of
+from tsdistill._input.arrays import Array, Indices, is_within
+from tsdistill._input.frames import channel_names
+from tsdistill._kernels import kernels
+from tsdistill.reduce._batch import as_batch
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
+
+_FILL_VALUE = 1e9  # a longitude or a height beyond this is one
+
+
+@with_shared_parameters
+@with_rdp_text
+def rdp_polyline(
+    points: ArrayLike,
+    epsilon: ArrayLike | None = None,
+    *,
+    n_points: int | None = None,
+    x: ArrayLike | None = None,
+    lonlat: bool = False,
+    distance: Literal["perpendicular", "segment"] = "segment",
+    max_gap: Any = None,
+    max_interval: Any = None,
+    offsets: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    workers: int = 1,
+) -> Indices:
+    """Simplify a path in two or more dimensions, such as an outline, a closed ring or a track.
+
+    The ends are joined by a chord. A chord is split at its farthest point, the first of equals,
+    while that lies strictly more than `epsilon` away.
+
+    Parameters
+    ----------
+    points : array_like, shape (n, d)
+        A point with any coordinate missing counts as missing. Up to two points come back whole.
+    epsilon : float or array_like, optional
+        The tolerance, at least 0, in the unit of the coordinates or with `lonlat` in metres. Pass
+        one number, or one for each path of a batch.
+    {budget}
+    x : array_like, shape (n,), optional
+        When each point was reached: numbers, times or durations, which may repeat but not fall. By
+        default, the time index of a pandas or xarray object, if it has one. A point is then
+        measured to where the chord is at that time, so stops and changes of speed are kept.
+    lonlat : bool
+        The columns are longitude and latitude in degrees, and then optionally height in metres.
+        A chord follows a great circle on a sphere of the Earth's mean radius, also across the date
+        line or a pole.
+    distance : {"segment", "perpendicular"}
+        For a path without times: to the chord itself, which keeps overshoots and returns, or to
+        the endless line through it. A chord of length zero measures to its point.
+    {max_gap}
+    {max_interval}
+    {offsets}
+    {nan_policy}
+    {workers}
+
+    Returns
+    -------
+    {indices}
+
+    See Also
+    --------
+    rdp : A series, or channels that each have a tolerance.
+    visvalingam_polyline : Simplifies by area, which rounds off small features.
+
+    Notes
+    -----
+    {heartbeats}
+
+    References
+    ----------
+    {papers}
+
+    N. Meratnia and R. A. de By, "Spatiotemporal compression techniques for moving point objects",
+    EDBT, 2004.
+
+    Examples
+    --------
+    >>> td.rdp_polyline([[0, 0], [5, 0], [10, 0], [1, 0]], 1)
+    array([0, 2, 3])
+
+    A stop on a straight road is kept when the times are known:
+
+    >>> td.rdp_polyline([[0, 0], [5, 0], [5, 0], [10, 0]], 1, x=[0, 5, 60, 65])
+    array([0, 1, 2, 3])
+
+    The middle point lies 111 m north of the equator:
+
+    >>> td.rdp_polyline([[179, 0], [180, 0.001], [-179, 0]], 120, lonlat=True)
+    array([0, 2])
+    """
+    if not isinstance(lonlat, (bool, np.bool_)):
+        raise TypeError(f"lonlat must be True or False, not {lonlat!r:.60}")
+    batch = as_batch(
+        points,
+        offsets,
+        nan_policy,
+        workers,
+        x=x,
+        is_polyline=True,
+        epsilon=epsilon,
+        n_points=n_points,
+        max_gap=max_gap,
+        max_interval=max_interval,
+        subtracts_values=not lonlat,
+    )
+    measure = DISTANCES[one_of(distance, "distance", ("segment", "perpendicular"))]
+    if lonlat:
+        _check_lonlat(batch.y, channel_names(points, 0))
+    return simplify(batch, measure if batch.x is None else kernels.Distance.SYNCHRONOUS, lonlat)
+
+
+def _check_lonlat(points: Array, names: list[Any] | None) -> None:
+    order = "pass longitude, latitude and optionally height, in that order"
+    if points.shape[1] > 3:
+        raise ValueError(f"points has {points.shape[1]} columns, but lonlat is set: {order}")
+    if names is not None and str(names[0]).lower() in ("lat", "latitude"):
+        raise ValueError(f"points has the columns {names}, but lonlat is set: {order}")
+    limits = (
+        ("longitude", _FILL_VALUE, "mark a missing value with NaN"),
+        ("latitude", 90, f"{order}, and mark a missing value with NaN"),
+        ("height", _FILL_VALUE, "mark a missing value with NaN"),
+    )
+    for column, (name, limit, remedy) in zip(points.T, limits, strict=False):
+        if not is_within(column, limit, allow_nan=True):
+            index = np.argmax(np.abs(column.astype(float)) > limit)
+            raise ValueError(f"points has the {name} {column[index]} at index {index}: {remedy}")
