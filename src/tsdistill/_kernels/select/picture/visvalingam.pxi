@@ -1,37 +1,59 @@
 # Visvalingam and Whyatt: drop the point whose triangle with its neighbours is least, and repeat.
 #
-# The areas meet in a tournament, whose leaves are in the order of the points. The three leaves that
+# The areas meet in a tournament, whose leaves are in the order of the points. The three areas that
 # a step changes are near one another, and so share most of their way up and of their cache lines.
 # A heap would scatter them.
 
 from libc.math cimport frexp, hypot
 
 cdef enum:
+    HEAT = 8  # points that share a leaf of the tournament, and a cache line
     TOP_EXPONENT = 500  # of scaled coordinates, whose products then neither overflow nor vanish
+
+# A point's key is the bits of its area, doubled and scaled. The ends have NO_AREA, and the dropped
+# less by the length of their run. Those keys lie above every double, and link the points that stay.
+cdef int64_t NO_AREA = INT64_MAX
 
 
 cdef struct Contender:
-    int64_t area  # the bits of a double, doubled and scaled; INT64_MAX for the ends and the dropped
+    int64_t key
     Py_ssize_t point
 
 
-cdef struct Neighbours:
-    Py_ssize_t before
-    Py_ssize_t after
+cdef inline Py_ssize_t n_dropped_at(const int64_t* keys, Py_ssize_t point) noexcept nogil:
+    """The length of the dropped run that starts or ends at a point, or 0."""
+    return pick(keys[point] > bits_of(INFINITY), NO_AREA - keys[point], 0)
+
+
+cdef inline Py_ssize_t point_before(const int64_t* keys, Py_ssize_t point) noexcept nogil:
+    return point - 1 - n_dropped_at(keys, point - 1)
+
+
+cdef inline Py_ssize_t point_after(const int64_t* keys, Py_ssize_t point) noexcept nogil:
+    return point + 1 + n_dropped_at(keys, point + 1)
 
 
 cdef inline Contender lesser_of(Contender a, Contender b) noexcept nogil:
-    cdef int64_t a_wins = a.area - (a.point < b.point) < b.area
-    return Contender(min(a.area, b.area), pick(a_wins, a.point, b.point))
+    cdef int64_t a_wins = a.key - (a.point < b.point) < b.key
+    return Contender(min(a.key, b.key), pick(a_wins, a.point, b.point))
 
 
-cdef inline void replay(
-    Contender* tree, Py_ssize_t n, Py_ssize_t point, int64_t area
+cdef inline Contender winner_of_heat(const int64_t* keys, Py_ssize_t heat) noexcept nogil:
+    cdef int64_t least = keys[heat * HEAT]
+    cdef Py_ssize_t place = 0, i
+    for i in range(1, HEAT):
+        place = pick(keys[heat * HEAT + i] < least, i, place)
+        least = min(least, keys[heat * HEAT + i])
+    return Contender(least, heat * HEAT + place)
+
+
+cdef inline void replay_heat(
+    Contender* tree, Py_ssize_t n_heats, const int64_t* keys, Py_ssize_t heat
 ) noexcept nogil:
-    """Change a leaf. Node k is the lesser of nodes 2k and 2k + 1, and leaves start at node n."""
-    cdef Contender winner = Contender(area, point)
-    cdef Py_ssize_t node = n + point
-    while (tree[node].area != winner.area) | (tree[node].point != winner.point):
+    """Node k is the lesser of nodes 2k and 2k + 1, and the leaves start at node n_heats."""
+    cdef Contender winner = winner_of_heat(keys, heat)
+    cdef Py_ssize_t node = n_heats + heat
+    while (tree[node].key != winner.key) | (tree[node].point != winner.point):
         tree[node] = winner
         if node == 1:
             return
@@ -49,53 +71,66 @@ cdef class Visvalingam(Selector):
         free(self.memory.data)
 
     cdef int select(self, const Series* series) except -1 nogil:
-        cdef Py_ssize_t n = series.y.n, n_left = n, point, before, after, node
+        cdef Py_ssize_t n = series.y.n, n_heats = (n + HEAT - 1) // HEAT, n_left = n, point, node
         cdef Py_ssize_t ceiling = series.n_points if series.n_points else n
         self.n_dimensions = series.n_columns if series.layout == POLYLINE else 2
-        cdef Contender* tree = <Contender*>reserve(
-            &self.memory,
-            n * (2 * sizeof(Contender) + sizeof(Neighbours) + self.n_dimensions * sizeof(double)),
+        cdef size_t heat_bytes = HEAT * (1 + self.n_dimensions) * 8 + 2 * sizeof(Contender)
+        cdef int64_t* keys = <int64_t*>cache_aligned(
+            reserve(&self.memory, n_heats * heat_bytes + 64)
         )
-        cdef Neighbours* links = <Neighbours*>(tree + 2 * n)
-        self.points = <double*>(links + n)
+        cdef Contender* tree = <Contender*>(keys + n_heats * HEAT)
+        self.points = <double*>(tree + 2 * n_heats)
         cdef int exponent = self.load(series)
-        cdef int64_t limit = -1  # the greatest area that is dropped, budget or not
+        cdef int64_t limit = -1  # the greatest key that is dropped, budget or not
         if series.epsilon != NULL:
             limit = bits_of(ldexp(fabs(series.epsilon[0]), exponent + 1))
 
-        for point in range(n):
-            links[point] = Neighbours(point - 1, point + 1)
-            tree[n + point] = Contender(self.area_at(links, n, point), point)
+        for point in range(n_heats * HEAT):
+            keys[point] = self.key_of(point - 1, point, point + 1) if 0 < point < n - 1 else NO_AREA
             poll_interrupt(&self.work, 10)
-        for node in range(n - 1, 0, -1):
-            tree[node] = lesser_of(tree[2 * node], tree[2 * node + 1])
-            poll_interrupt(&self.work, 4)
-        while n_left > 2 and (n_left > ceiling or tree[1].area <= limit):
-            point = tree[1].point
-            before, after = links[point].before, links[point].after
-            links[before].after, links[after].before = after, before
-            replay(tree, n, before, self.area_at(links, n, before))
-            replay(tree, n, after, self.area_at(links, n, after))
-            replay(tree, n, point, INT64_MAX)
+        for node in range(2 * n_heats - 1, 0, -1):
+            if node >= n_heats:
+                tree[node] = winner_of_heat(keys, node - n_heats)
+            else:
+                tree[node] = lesser_of(tree[2 * node], tree[2 * node + 1])
+            poll_interrupt(&self.work, 10)
+        while n_left > 2 and (n_left > ceiling or tree[1].key <= limit):
+            self.drop_least(tree, n_heats, keys, n)
             n_left -= 1
             poll_interrupt(&self.work, 200)
 
         cdef int64_t* indices = <int64_t*>self.kept.room_for(n_left)
         point = 0
-        for node in range(n_left):
-            indices[node], point = series.origin + point, links[point].after
+        for node in range(n_left - 1):
+            indices[node], point = series.origin + point, point_after(keys, point)
+        indices[n_left - 1] = series.origin + n - 1
         self.kept.n += n_left
         return 0
 
-    cdef inline int64_t area_at(
-        self, const Neighbours* links, Py_ssize_t n, Py_ssize_t point
+    cdef inline void drop_least(
+        self, Contender* tree, Py_ssize_t n_heats, int64_t* keys, Py_ssize_t n
+    ) noexcept nogil:
+        """The tree may keep a stale key of a dropped point, since it never wins."""
+        cdef Py_ssize_t point = tree[1].point
+        cdef Py_ssize_t before = point_before(keys, point), after = point_after(keys, point)
+        keys[point] = keys[before + 1] = keys[after - 1] = NO_AREA - (after - before - 1)
+        if before > 0:
+            keys[before] = self.key_of(point_before(keys, before), before, after)
+        if after < n - 1:
+            keys[after] = self.key_of(before, after, point_after(keys, after))
+        replay_heat(tree, n_heats, keys, point // HEAT)
+        if before // HEAT != point // HEAT:
+            replay_heat(tree, n_heats, keys, before // HEAT)
+        if after // HEAT != point // HEAT:
+            replay_heat(tree, n_heats, keys, after // HEAT)
+
+    cdef inline int64_t key_of(
+        self, Py_ssize_t before, Py_ssize_t point, Py_ssize_t after
     ) noexcept nogil:
         """In more than two dimensions, the areas of the triangle's shadows add in squares."""
-        if point == 0 or point == n - 1:
-            return INT64_MAX
-        cdef const double* a = self.points + self.n_dimensions * links[point].before
+        cdef const double* a = self.points + self.n_dimensions * before
         cdef const double* b = self.points + self.n_dimensions * point
-        cdef const double* c = self.points + self.n_dimensions * links[point].after
+        cdef const double* c = self.points + self.n_dimensions * after
         cdef double area = shadow_area(a, b, c, 0, 1)
         cdef Py_ssize_t i, j
         for j in range(2, self.n_dimensions):
@@ -126,15 +161,24 @@ cdef class Visvalingam(Selector):
 
     cdef double copy_column(self, Samples column, Py_ssize_t dimension) except -1 nogil:
         """Return its greatest magnitude. A column without data counts the points."""
-        cdef double value, largest = 0
-        cdef Py_ssize_t point
-        for point in range(column.n):
-            value = <double>point if column.data == NULL else sample_at(&column, point)
-            if not fabs(value) <= LARGEST:
-                refuse_value()
-            self.points[point * self.n_dimensions + dimension] = value
-            largest = larger(largest, fabs(value))
-            poll_interrupt(&self.work, 4)
+        cdef double[BLOCK] spare
+        cdef const double* values
+        cdef double low, high, largest = 0
+        cdef Py_ssize_t start = 0, count, i
+        while start < column.n:
+            count = min(BLOCK, column.n - start)
+            if column.data == NULL:
+                for i in range(count):
+                    spare[i] = start + RAMP[i]
+                values = spare
+            else:
+                values = read(&column, start, count, spare)
+            find_range(values, count, &low, &high)
+            largest = larger(largest, larger(-low, high))
+            for i in range(count):
+                self.points[(start + i) * self.n_dimensions + dimension] = values[i]
+            start += count
+            poll_interrupt(&self.work, 4 * count)
         return largest
 
     cdef int scale_column(self, Py_ssize_t n, Py_ssize_t dimension, double scale) except -1 nogil:
