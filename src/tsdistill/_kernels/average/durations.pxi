@@ -9,7 +9,6 @@ cdef struct Timeline:
 
 
 cdef Timeline timeline_of(Samples x) noexcept nogil:
-    """Of a series that has samples."""
     cdef Timeline timeline = Timeline(x, 1, x.n, 0)
     cdef double span, magnitude = 0
     if x.data != NULL:
@@ -22,7 +21,7 @@ cdef Timeline timeline_of(Samples x) noexcept nogil:
             magnitude = 0 if x.dtype == INT64 else fabs(sample_at(&x, 0)) * timeline.scale
     # Floats that are too coarse for their steps are taken at their word.
     timeline.rounding = smaller(
-        ldexp(1, -50) * (magnitude + timeline.duration), timeline.duration / x.n / 1024
+        ldexp(1, -50) * (magnitude + timeline.duration), timeline.duration / max(x.n, 1) / 1024
     )
     return timeline
 

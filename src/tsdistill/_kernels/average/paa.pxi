@@ -76,6 +76,14 @@ cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q)
     return fold_lanes(lanes, 1)
 
 
+cdef inline void sum_even_segments(
+    const real* values, Py_ssize_t width, Py_ssize_t count, double* sums
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(count):
+        sums[j] = sum_piece(values + j * width, width, width - 1)
+
+
 cdef inline void sum_short_segments(
     const real* values, Py_ssize_t n_values, Segments* at, Py_ssize_t count, double* sums
 ) noexcept nogil:
@@ -86,8 +94,12 @@ cdef inline void sum_short_segments(
     cdef double m = at.m, r = at.r, fraction = at.fraction
     cdef int carry, k
     if at.r == 0:
-        for j in range(count):
-            sums[j] = sum_piece(values + j * q, q, q - 1)
+        if q == 2:  # as constants, the narrowest widths vectorise across the segments
+            sum_even_segments(values, 2, count, sums)
+        elif q == 4:
+            sum_even_segments(values, 4, count, sums)
+        else:
+            sum_even_segments(values, q, count, sums)
         at.start += count * q
         return
     for k in range(<int>count + 1):  # whole numbers, which doubles hold exactly

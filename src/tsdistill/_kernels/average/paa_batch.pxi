@@ -8,52 +8,68 @@ cdef inline double border_of(const Timeline* timeline, Py_ssize_t j, Py_ssize_t 
     return timeline.duration * (<double>j / m)
 
 
+cdef inline Py_ssize_t add_durations(
+    const Columns* y, bint is_one_line, const double* values, Py_ssize_t row, const double* ends,
+    double now, double limit, double* sums,
+) noexcept nogil:
+    """Add the rows that end by `limit`, and return how many. One line has its own in `values`."""
+    cdef double[TILE] spare
+    cdef double total = sums[0]
+    cdef Py_ssize_t i = 0, column
+    while ends[i] <= limit:
+        if is_one_line:
+            total += values[i] * (ends[i] - now)
+        else:
+            values = read_row(y, row + i, spare)
+            for column in range(y.row.n):
+                sums[column] += values[column] * (ends[i] - now)
+        now, i = ends[i], i + 1
+    if is_one_line:
+        sums[0] = total
+    return i
+
+
 cdef inline int average_durations(
     const Columns* y, bint is_one_line, const Timeline* timeline, Py_ssize_t m, Py_ssize_t first,
     Py_ssize_t stop, real* out, Py_ssize_t step, Py_ssize_t* work,
 ) except -1 nogil:
-    """Segments `first` to `stop` of a tile of columns. One alone is read a block at a time."""
-    cdef double[BLOCK] ends
-    cdef double[BLOCK + TILE] spare
+    """Segments `first` to `stop` of a tile of columns, or of its first line alone."""
+    cdef double[BLOCK + 1] ends  # of the block's samples, and then infinity
+    cdef double[2] cut           # the same for a sample that a border cuts
+    cdef double[BLOCK] spare
     cdef double[TILE] sums
     cdef Samples line = Samples(y.row.data, y.n_rows, y.stride, y.row.dtype)
-    cdef const double* values = NULL
+    cdef const double* values = spare
     cdef double rounding = smaller(timeline.rounding, timeline.duration / m / 1024)
-    cdef double border = border_of(timeline, first, m), now, begin, end, total
+    cdef double border = border_of(timeline, first, m), now, begin
     cdef Py_ssize_t start = sample_lasting_at(timeline, border + rounding) if first else 0
-    cdef Py_ssize_t width = 1 if is_one_line else y.row.n, n_read = 0, i = 0, column, j
-    cdef bint is_whole
+    cdef Py_ssize_t width = 1 if is_one_line else y.row.n, count = 0, i = 0, n_whole, j
     read_times(timeline, start, 1, &now)
     now = border if border - now > rounding else now
+    ends[0] = cut[1] = INFINITY
     for j in range(first, stop):
-        begin, border, total = now, border_of(timeline, j + 1, m), 0
-        if not is_one_line:
-            memset(sums, 0, width * sizeof(double))
-        is_whole = True
-        while is_whole:
-            if i == n_read:
-                start, n_read, i = start + n_read, min(BLOCK, line.n - start - n_read), 0
-                if n_read == 0:
-                    break
-                read_times(timeline, start + 1, n_read, ends)
-                values = read(&line, start, n_read, spare) if is_one_line else NULL
-                poll_interrupt(work, 2 * n_read * width)
-            end, is_whole = ends[i], ends[i] <= border + rounding
-            if not is_whole:
-                end = border if border - now > rounding else now
+        begin, border = now, border_of(timeline, j + 1, m)
+        memset(sums, 0, width * sizeof(double))
+        while True:
+            n_whole = add_durations(
+                y, is_one_line, values + i, start + i, &ends[i], now, border + rounding, sums
+            )
+            i += n_whole
+            now = ends[i - 1] if n_whole else now
+            if i < count or start + count == line.n:
+                break
+            start, count, i = start + count, min(BLOCK, line.n - start - count), 0
+            read_times(timeline, start + 1, count, ends)
+            ends[count] = INFINITY
             if is_one_line:
-                total += values[i] * (end - now)
-            else:
-                values = read_row(y, start + i, spare)
-                for column in range(width):
-                    sums[column] += values[column] * (end - now)
-            now = end
-            if is_whole:
-                i += 1
-        if is_one_line:
-            sums[0] = total
-        store_means(sums, width, now - begin, out, 1)
-        out += step
+                values = read(&line, start, count, spare)
+            poll_interrupt(work, 2 * count * width)
+        if border - now > rounding:
+            expect(i < count)
+            cut[0] = border
+            add_durations(y, is_one_line, values + i, start + i, cut, now, border, sums)
+            now = border
+        store_means(sums, width, now - begin, out + (j - first) * step, 1)
         poll_interrupt(work, 16 + width)
     return 0
 

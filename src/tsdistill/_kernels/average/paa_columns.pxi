@@ -1,44 +1,33 @@
 # PAA of many series side by side, for when time is not the innermost axis.
 
-cdef double[TILE] ZEROS
-
-
-cdef inline void add_four(
-    const real* first, const void** rows, Py_ssize_t width, const double* before, double* after
+cdef inline void add_values(
+    const real* values, Py_ssize_t count, bint is_first, double* totals
 ) noexcept nogil:
-    cdef const real* second = <const real*>rows[1]
-    cdef const real* third = <const real*>rows[2]
-    cdef const real* fourth = <const real*>rows[3]
     cdef Py_ssize_t i
-    for i in range(width):
-        after[i] = before[i] + first[i] + second[i] + third[i] + fourth[i]
+    if is_first:
+        for i in range(count):
+            totals[i] = values[i]
+    else:
+        for i in range(count):
+            totals[i] += values[i]
 
 
-cdef void sum_rows(
-    const Columns* columns, Py_ssize_t extra, Py_ssize_t t, Py_ssize_t step, Py_ssize_t count,
-    double* totals,
+cdef inline void add_rows(
+    const Columns* columns, Py_ssize_t t, Py_ssize_t count, bint is_first, double* totals
 ) noexcept nogil:
-    """Row `extra` unless it is -1, then `count` rows t, t + step and so on, four at a time."""
-    cdef double[4 * TILE] spare
-    cdef const void* rows[4]
-    cdef const double* before = ZEROS
-    cdef bint is_single = is_plain_single(&columns.row)
-    cdef Py_ssize_t number = -(extra >= 0), row, k
-    while number < count or before != totals:
-        for k in range(4):
-            row = extra if number < 0 else t + number * step
-            if number >= count:
-                rows[k] = &ZEROS[0]
-            elif is_single:
-                rows[k] = columns.row.data + row * columns.stride
-            else:
-                rows[k] = read_row(columns, row, spare + k * TILE)
-            number += 1
-        if is_single:
-            add_four(<const float*>rows[0], rows, columns.row.n, before, totals)
+    """Add each of `count` rows to a row of totals of its own, or with `is_first` start those."""
+    cdef double[TILE] spare
+    cdef Samples run = columns.row
+    cdef Py_ssize_t n_runs = count, i
+    expect(0 <= t and t + count <= columns.n_rows)
+    if columns.stride == run.n * run.stride and count * run.n <= TILE:  # short rows, end to end
+        run.n, n_runs = count * run.n, 1
+    for i in range(n_runs):
+        run.data = columns.row.data + (t + i) * columns.stride
+        if is_plain_single(&run):
+            add_values(<const float*>run.data, run.n, is_first, totals + i * run.n)
         else:
-            add_four(<const double*>rows[0], rows, columns.row.n, before, totals)
-        before = totals
+            add_values(read(&run, 0, run.n, spare), run.n, is_first, totals + i * run.n)
 
 
 cdef void add_piece_of_rows(
@@ -46,16 +35,17 @@ cdef void add_piece_of_rows(
 ) noexcept nogil:
     """`sum_piece` for each column."""
     cdef double[LANES * TILE] lanes
-    cdef Py_ssize_t width = columns.row.n, n_rows = q // LANES, head, lane, i
-    cdef Py_ssize_t n_head = count - n_rows * LANES
+    cdef Py_ssize_t width = columns.row.n, n_rows = q // LANES, n_head = count - n_rows * LANES, i
     if n_rows == 0:
-        sum_rows(columns, -1, start, 1, count, lanes)
-        for i in range(width):
-            totals[i] += lanes[i]
+        for i in range(count):
+            add_rows(columns, start + i, 1, i == 0, lanes)
+        add_values(&lanes[0], width, False, totals)
         return
-    for lane in range(LANES):
-        head = start + lane if lane < n_head else -1
-        sum_rows(columns, head, start + n_head + lane, LANES, n_rows, lanes + lane * width)
+    add_rows(columns, start, n_head, True, lanes)
+    add_rows(columns, start + n_head, n_head, False, lanes)
+    add_rows(columns, start + 2 * n_head, LANES - n_head, True, lanes + n_head * width)
+    for i in range(1, n_rows):
+        add_rows(columns, start + n_head + i * LANES, LANES, False, lanes)
     for i in range(width):
         totals[i] += fold_lanes(lanes + i, width)
 

@@ -3,60 +3,36 @@
 # The means give a centre and a scale beforehand, so one pass over the samples finds their mean and
 # variance without cancellation or overflow.
 
-cdef struct Moments:
-    # Sums, in lanes, of the samples' weights times the powers of their deviations.
-    double weight[LANES]
-    double first[LANES]
-    double second[LANES]
-
-
-cdef double[BLOCK] UNIT_WEIGHTS = [1 for _ in range(BLOCK)]
-
-
-cdef inline void add_to_moments(
-    Moments* moments, Py_ssize_t lane, double deviation, double weight
-) noexcept nogil:
-    """A missing value counts for nothing."""
-    cdef int64_t is_present = -<int64_t>(deviation == deviation)
-    deviation = from_bits(bits_of(deviation) & is_present)
-    moments.weight[lane] += from_bits(bits_of(weight) & is_present)
-    moments.first[lane] += weight * deviation
-    moments.second[lane] += weight * deviation * deviation
-
-
 cdef int find_moments(
     const Samples* y, Samples x, double centre, double scale, double* mean, double* mean_square,
     Py_ssize_t* work,
 ) except -1 nogil:
-    """Of (y - centre) * scale."""
-    cdef double[BLOCK] spare, times
-    cdef Timeline timeline
-    cdef Moments moments
+    """Of (y - centre) * scale. A missing value counts for nothing."""
+    cdef double[BLOCK] spare, times, weights, terms, squares
+    cdef Timeline timeline = timeline_of(x)
     cdef const double* values
-    cdef const double* weights = UNIT_WEIGHTS
-    cdef Py_ssize_t start = 0, count, row, i
-    memset(&moments, 0, sizeof(Moments))
-    if x.data != NULL:
-        timeline, weights = timeline_of(x), times
+    cdef const double* starts = RAMP
+    cdef double weight = 0, total = 0, total_square = 0, deviation
+    cdef Py_ssize_t start = 0, count, i
+    cdef int64_t is_present
     while start < y.n:
         count = min(BLOCK - LANES, y.n - start)
         values = read(y, start, count, spare)
         if x.data != NULL:
             read_times(&timeline, start, count + 1, times)
-            for i in range(count):
-                times[i] = times[i + 1] - times[i]
-        for row in range(count // LANES):
-            for i in range(LANES):
-                add_to_moments(
-                    &moments, i, (values[row * LANES + i] - centre) * scale,
-                    weights[row * LANES + i],
-                )
-        for i in range(count - count % LANES, count):
-            add_to_moments(&moments, 0, (values[i] - centre) * scale, weights[i])
+            starts = times
+        for i in range(count):
+            is_present = -<int64_t>(values[i] == values[i])
+            deviation = from_bits(bits_of((values[i] - centre) * scale) & is_present)
+            weights[i] = from_bits(bits_of(starts[i + 1] - starts[i]) & is_present)
+            terms[i] = weights[i] * deviation
+            squares[i] = terms[i] * deviation
+        weight += sum_piece(&weights[0], count, count - 1)
+        total += sum_piece(&terms[0], count, count - 1)
+        total_square += sum_piece(&squares[0], count, count - 1)
         start += count
         poll_interrupt(work, count + 16)
-    mean[0] = fold_lanes(moments.first, 1) / fold_lanes(moments.weight, 1)
-    mean_square[0] = fold_lanes(moments.second, 1) / fold_lanes(moments.weight, 1)
+    mean[0], mean_square[0] = total / weight, total_square / weight
     return 0
 
 
@@ -68,10 +44,11 @@ cdef int spell_line(
     cdef Py_ssize_t[BLOCK] places
     cdef double centre = 0, greatest = 0, n_present = 0, value, shift, mean_square, spread
     cdef Py_ssize_t start = 0, count, j
+    cdef double share = 1.0 / m
     for j in range(m):
         value = means[j * step]
         if value == value:
-            centre += value / m
+            centre += value * share
             greatest, n_present = larger(greatest, fabs(value)), n_present + 1
     centre *= m / larger(n_present, 1)
     cdef double scale = unit_scale(greatest)
