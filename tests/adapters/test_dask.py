@@ -1,13 +1,18 @@
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from distributed import Client, LocalCluster
+from fleets import fleet
 from numpy.testing import assert_allclose, assert_array_equal
 
 import signals
 import tsdistill as td
 import tsdistill.dask as tdd
+from tsdistill import tables
 
 BANK = td.FilterBank.random(5, seed=0)
 
@@ -116,10 +121,106 @@ def test_bad_arguments_are_refused_at_once():
             call()
 
 
+def never(*_, **__):
+    raise AssertionError("computed too early")
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize("x_from", ["column", "index", "own index"])
+def test_partitioned_times_stay_lazy(x_from, zone):
+    times = pd.Timestamp("2024", tz=zone) + pd.to_timedelta([0, 1, 2, 3, 50, 51, 52], "h")
+    frame = pd.DataFrame({"t": times, "y": pd.array(range(7), "Int64")}, index=times)
+    lazy = dd.from_pandas(frame, chunksize=6)
+    x = {"column": lazy["t"], "index": lazy.index, "own index": None}[x_from]
+    with dask.config.set(scheduler=never):
+        kept = tdd.rdp(lazy["y"], 0.01, x=x)
+    assert kept.compute().tolist() == [0, 3, 4, 5, 6]
+    assert tdd.rdp(da.arange(7, chunks=7), 0.01, x=lazy["t"]).compute().tolist() == [0, 3, 4, 6]
+
+
+def test_a_step_back_is_found_across_an_empty_partition():
+    lazy = dd.from_dict({"t": [1, 2, 9, 9, 0, 5], "y": np.zeros(6)}, npartitions=3)
+    lazy = lazy[lazy["t"] < 9]
+    with pytest.raises(ValueError, match="steps back at index 2"):
+        tdd.rdp(lazy["y"], 1, x=lazy["t"]).compute()
+
+
+def test_channels_keep_their_bounds():
+    Y, epsilon = signals.walk(3000).reshape(3, 1000), np.array([1, 2, 4])
+    frame = dd.from_pandas(pd.DataFrame(Y.T), npartitions=3)
+    for lazy, axis in ((da.from_array(Y, (2, 300)), 1), (frame, 0)):
+        kept = tdd.rdp(lazy, epsilon, axis=axis).compute()
+        assert (td.max_diff(Y, td.reconstruct(Y, kept, axis=1), axis=1) <= epsilon).all()
+        assert len(kept) < 700
+
+
+def test_the_time_axis_is_never_guessed():
+    Y = signals.noise((40, 3))
+    times = np.arange(40).astype("M8[s]")
+    labelled = xr.DataArray(da.from_array(Y, 7), {"t": times}, ("t", "channel"))
+    for lazy in (dd.from_pandas(pd.DataFrame(Y), npartitions=3), labelled):
+        for call in (lambda y, **k: tdd.paa(y, 2, **k), lambda y, **k: tdd.filter(BANK, y, **k)):
+            with pytest.raises(ValueError, match="axis=0"):
+                call(lazy)
+        assert_allclose(tdd.paa(lazy, 2, axis=0).compute(), td.paa(Y, 2, axis=0))
+        expected = BANK.filter(Y.T).swapaxes(0, 1)
+        assert_allclose(tdd.filter(BANK, lazy, axis=0).compute(), expected, atol=1e-12)
+
+
+def test_paa_reads_no_times_as_values_and_ignores_no_uneven_index():
+    frame = pd.DataFrame({"y": [0.0, 1, 2, 3], "t": pd.to_datetime([0, 1, 2, 9], unit="h")})
+    with pytest.raises(TypeError, match="column 't'"):
+        tdd.paa(dd.from_pandas(frame, npartitions=2), 1, axis=0)
+    series = frame.set_index("t")["y"]
+    with pytest.raises(ValueError, match="uneven steps"):
+        tdd.paa(dd.from_pandas(series, npartitions=2), 1)
+    assert tdd.paa(dd.from_pandas(series[:3], npartitions=2), 1).compute().tolist() == [1]
+
+
+def test_a_lazy_result_keeps_the_filters_of_its_call():
+    X = signals.noise((10, 40))
+    rpfb = td.RPFB(4).fit(X)
+    lazy, expected = tdd.transform(rpfb, da.from_array(X, 5)), rpfb.transform(X)
+    rpfb.fit(X[::-1] * 9)
+    assert_array_equal(lazy.compute(), expected)
+
+
+def test_transform_finds_channels_by_name():
+    dims = ("case", "channel", "time")
+    X = xr.DataArray(signals.noise((6, 3, 40)), {"channel": list("abc")}, dims)
+    rpfb = td.RPFB(8, seed=0).fit(X)
+    shuffled = X.sel(channel=list("cab")).chunk(2)
+    assert_array_equal(tdd.transform(rpfb, shuffled).compute(), rpfb.transform(X))
+
+
+@pytest.mark.parametrize("by", ["device", ["device", "site"], None])
+@pytest.mark.parametrize("time", ["ts", None])
+def test_reduce_table_keeps_the_rows_of_reduce(by, time):
+    frame, options = fleet("shuffled"), {"time": time, "by": by, "method": "swinging_door"}
+    with dask.config.set(scheduler=never):
+        lazy = tdd.reduce_table(dd.from_pandas(frame, npartitions=4), {"temp": 2}, **options)
+    expected = tables.reduce(frame, {"temp": 2}, **options)
+    pd.testing.assert_frame_equal(lazy.compute().sort_index(), expected, check_dtype=False)
+
+
+def test_reduce_table_names_what_is_wrong():
+    frame = fleet("sorted")
+    with pytest.raises(ValueError, match="no column 'tmp'"):
+        tdd.reduce_table(dd.from_pandas(frame, npartitions=2), {"tmp": 1}, by="device")
+    frame.loc[103, "temp"] = np.inf
+    lazy = tdd.reduce_table(dd.from_pandas(frame, chunksize=100), {"temp": 1}, by="device")
+    with pytest.raises(ValueError, match=r"'temp' of partition 1 .* index 3"):
+        lazy.compute()
+
+
 def test_on_two_worker_processes():
     y = signals.walk(40_000)
     X = y.reshape(200, 200)
     lazy, rpfb = da.from_array(y, 6001), td.RPFB(8, seed=0).fit(X)
+    frame, table_options = fleet("interleaved"), {"time": "ts", "by": "device"}
+    small = tdd.reduce_table(
+        dd.from_pandas(frame, npartitions=5), {"temp": 2, "volt": 3}, **table_options
+    )
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         results = [
@@ -129,6 +230,8 @@ def test_on_two_worker_processes():
             tdd.transform(rpfb, da.from_array(X, 64)),
         ]
         means, kept, filtered, features = client.compute(results, sync=True)
+        rows = sorted(small.compute().index)
+    assert rows == tables.reduce(frame, {"temp": 2, "volt": 3}, **table_options).index.tolist()
     assert_allclose(means, td.paa(y, 77))
     assert td.max_diff(y, td.reconstruct(y, kept)) <= 3
     assert_allclose(filtered, BANK.filter(y), atol=1e-10)

@@ -1,0 +1,15 @@
+"""The core functions over Dask arrays and frames. They need the extra ``tsdistill[dask]``.
+
+All are lazy, and take arrays chunked along any axes. Bad arguments are refused at once; bad
+values when the result is computed, by their index in the whole array.
+"""
+
+from tsdistill._extras import needs_extra
+
+with needs_extra("dask"):
+    from tsdistill.dask._filters import filter, transform
+    from tsdistill.dask._paa import paa
+    from tsdistill.dask._rdp import rdp
+    from tsdistill.dask._tables import reduce_table
+
+__all__ = ["filter", "paa", "rdp", "reduce_table", "transform"]

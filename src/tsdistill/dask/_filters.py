@@ -1,0 +1,154 @@
+"""Filter banks and their features across chunks."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask import config
+from dask.base import tokenize
+from dask.utils import parse_bytes
+
+from tsdistill._input.arrays import Array
+from tsdistill._input.axes import time_axis
+from tsdistill.dask._graphs import Origin, as_lazy, assemble, checked, each_chunk, replaced
+from tsdistill.rpfb.bank import FilterBank
+from tsdistill.rpfb.features import RPFB
+
+
+def filter(bank: FilterBank, y: Any, *, axis: int | None = None, output: str = "real") -> da.Array:
+    """Filter a lazy array, with the state carried from each chunk of time to the next.
+
+    The result is the in-memory one within rounding, and all chunks can run in parallel. A chunk
+    whose output would exceed Dask's ``array.chunk-size`` is cut smaller first.
+
+    Parameters
+    ----------
+    bank : FilterBank
+    y : dask array, series or frame, or xarray
+        One series or many. A missing or infinite value is a ValueError.
+    axis : int, optional
+        The time axis: by default the last, unless that is in doubt.
+    output : {"real", "complex"}
+        The real part of each state, or the whole of it.
+
+    Returns
+    -------
+    dask array, shape ``y.shape + (n_filters,)``
+
+    See Also
+    --------
+    tsdistill.FilterBank.filter
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> filter(td.FilterBank([0.5]), da.ones(3, chunks=2)).compute().ravel().tolist()
+    [1.0, 1.5, 1.75]
+    """
+    if not isinstance(bank, FilterBank):
+        raise TypeError(f"bank must be a FilterBank, not a {type(bank).__name__}")
+    given, (y, dtype) = y, as_lazy(y, "y")
+    axis = time_axis(given, y.shape, axis, "y")
+    dtype = bank.filter(np.zeros(0, dtype), output=output).dtype
+    growth = len(bank) * dtype.itemsize / y.dtype.itemsize
+    limit = parse_bytes(config.get("array.chunk-size")) / growth
+    if np.prod(y.chunksize, dtype=float) * y.dtype.itemsize > limit:
+        y = y.rechunk("auto", block_size_limit=max(int(limit), y.dtype.itemsize))
+
+    name = f"tsdistill-filter-{tokenize(y, bank.poles, axis, output)}"
+    bank_key = f"bank-{name}"
+    graph: dict[Any, Any] = {bank_key: bank}
+    for index, origin in each_chunk(y):
+        chunk, t = (y.name, *index), index[axis]
+        state = (f"state-{name}", *replaced(index, axis, t - 1)) if t else None
+        finish = partial(_filter_chunk, origin, axis, output)
+        graph[name, *index, 0] = finish, bank_key, chunk, state
+        # Filters are linear, so each chunk's own part of the state needs no earlier chunk.
+        graph[f"own-{name}", *index] = partial(_state_from_rest, origin, axis), bank_key, chunk
+        carry = partial(_carry_state, y.chunks[axis][t])
+        graph[f"state-{name}", *index] = carry, bank_key, state, (f"own-{name}", *index)
+    return assemble(name, graph, [y], (*y.chunks, (len(bank),)), dtype)
+
+
+def transform(rpfb: RPFB, X: Any) -> da.Array:
+    """Compute the features of a lazy collection of cases.
+
+    Chunks of channels and time are joined, so one case must fit in memory.
+
+    Parameters
+    ----------
+    rpfb : RPFB
+        Fitted. The result has the filters that it holds now, even if it is fitted again later.
+    X : dask array or frame, or xarray
+        The cases, laid out as they were for `fit`.
+
+    Returns
+    -------
+    dask array, shape (cases, features)
+
+    See Also
+    --------
+    tsdistill.RPFB.transform
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = np.random.default_rng(0).normal(size=(10, 100))
+    >>> transform(td.RPFB(4, seed=0).fit(X), da.from_array(X, chunks=(5, 30))).shape
+    (10, 32)
+    """
+    if not isinstance(rpfb, RPFB):
+        raise TypeError(f"rpfb must be a fitted RPFB, not a {type(rpfb).__name__}")
+    rpfb, label = copy.copy(rpfb), _labeller_of(X)  # `fit` replaces the filters, never alters them
+    X, dtype = as_lazy(X, "X")
+    n_features = rpfb.transform(label(np.zeros((0, *X.shape[1:])))).shape[1]
+    if max(X.numblocks[1:]) > 1:
+        X = X.rechunk(("auto", *X.shape[1:]))
+
+    name = f"tsdistill-transform-{tokenize(X, rpfb, label)}"
+    graph: dict[Any, Any] = {f"rpfb-{name}": rpfb}
+    for index, origin in each_chunk(X):
+        task = partial(_transform_chunk, origin, label)
+        graph[name, index[0], 0] = task, f"rpfb-{name}", (X.name, *index)
+    return assemble(name, graph, [X], (X.chunks[0], (n_features,)), dtype)
+
+
+def _labeller_of(X: Any) -> Callable[[Array], Any]:
+    """What gives a chunk the labels of an xarray's channels and times, which a model goes by."""
+    if not hasattr(type(X), "coords"):
+        return np.asarray
+    labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
+    return partial(type(X), dims=X.dims, coords=labels)
+
+
+def _filter_chunk(
+    origin: Origin, axis: int, output: str, bank: FilterBank, chunk: Any, state: Array | None
+) -> Array:
+    with checked(chunk, "y", origin) as y:
+        filtered = bank.stream(output=output, state=state).update(np.moveaxis(y, axis, -1))
+        return np.moveaxis(filtered, -2, axis)
+
+
+def _state_from_rest(origin: Origin, axis: int, bank: FilterBank, chunk: Any) -> Array:
+    memory = int(700 / (1 - np.abs(bank.poles).max()))  # older samples have faded by 1e-300
+    stream = bank.stream()
+    with checked(chunk, "y", origin) as y:
+        recent = np.moveaxis(y, axis, -1)[..., -memory:]
+        stream.update(recent)
+        return np.broadcast_to(stream.state, (*recent.shape[:-1], len(bank)))
+
+
+def _carry_state(n_steps: int, bank: FilterBank, earlier: Array | None, own: Array) -> Array:
+    return own if earlier is None else own + bank.poles**n_steps * earlier
+
+
+def _transform_chunk(
+    origin: Origin, label: Callable[[Array], Any], rpfb: RPFB, chunk: Any
+) -> Array:
+    with checked(chunk, "X", origin, allow_nan=rpfb.nan_policy == "omit") as cases:
+        return rpfb.transform(label(cases))

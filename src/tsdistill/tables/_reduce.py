@@ -1,0 +1,188 @@
+"""Keeping the rows of a table that hold its columns within their bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from tsdistill._input.arguments import (
+    GAP_REMEDY,
+    NanPolicy,
+    check_workers,
+    one_of,
+    real_number,
+)
+from tsdistill._input.arrays import Array, Indices, check_finite
+from tsdistill._input.integers import rounding_residuals
+from tsdistill._threads import run_parts
+from tsdistill.reduce.deadband import deadband
+from tsdistill.reduce.rdp import rdp
+from tsdistill.reduce.swinging_door import swinging_door
+from tsdistill.tables._table import Table, as_names, in_order, with_table_parameters
+
+_SELECTORS: dict[str, Callable[..., Indices]] = {
+    "rdp": rdp,
+    "swinging_door": swinging_door,
+    "deadband": deadband,
+}
+# Groups are reduced in blocks of about this many rows, so that their copies stay in the cache.
+_BLOCK_ROWS = 1 << 17
+_NANOSECONDS_PER_VALUE = 5
+
+
+@with_table_parameters
+def reduce(
+    frame: Any,
+    epsilon: Mapping[Any, float | str | None] | Sequence[Any],
+    *,
+    time: Hashable | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
+    method: Literal["rdp", "swinging_door", "deadband"] = "rdp",
+    n_points: int | None = None,
+    max_gap: Any = None,
+    max_interval: Any = None,
+    nan_policy: NanPolicy = "split",
+    workers: int = 1,
+) -> Any:
+    """Keep the rows that hold every named column of every group within its tolerance.
+
+    Parameters
+    ----------
+    {frame}
+    epsilon : dict
+        For each column to watch, its tolerance: a number, or the name of a column that holds one
+        for each group. With `n_points` alone, pass a list of the columns.
+    {time}
+    {by}
+    method : {"rdp", "swinging_door", "deadband"}
+        The selector. The bound of ``"deadband"`` is for values that are held.
+    n_points : int, optional
+        With ``"rdp"``, the most rows to keep of each group.
+    max_gap, max_interval : float or duration, optional
+        Keep the rows on both sides of a longer jump in time; keep rows at most this far apart.
+    nan_policy : {"split", "omit", "raise"}
+        ``"split"`` keeps the rows that show each column's nulls, and ``"omit"`` skips nulls.
+    workers : int
+        The number of threads, or -1 for all CPUs. It never changes the result.
+
+    Returns
+    -------
+    table
+        Whole rows of `frame`, in their order, with all its columns and dtypes.
+
+    See Also
+    --------
+    restore : From the kept rows back to values at any times.
+    tsdistill.dask.reduce_table : The same for a table larger than memory.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from tsdistill import tables
+    >>> frame = pd.DataFrame({"device": list("abababab"), "temp": [1, 5, 2, 5, 3, 9, 4, 5]})
+    >>> tables.reduce(frame, {"temp": 0.1}, by="device").index.tolist()
+    [0, 1, 3, 5, 6, 7]
+    """
+    table = Table(frame, "frame", time, by)
+    tolerances = _as_mapping(epsilon, n_points)
+    columns = {label: _exact_values(table, label) for label in tolerances}
+    options = {"max_gap": max_gap, "max_interval": max_interval, "nan_policy": nan_policy}
+    if n_points is not None:
+        options["n_points"] = n_points
+        one_of(method, "with n_points, method", ("rdp",))
+    select = partial(_SELECTORS[one_of(method, "method", _SELECTORS)], axis=1, **options)
+
+    order, offsets, stamps = table.series()
+    bounds = _bounds_by_group(table, tolerances, order, offsets)
+    firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK_ROWS))
+    blocks = list(pairwise(np.union1d(firsts, [len(offsets) - 1]).tolist())) or [(0, 0)]
+    # One long group has only its selector to share it out.
+    inner_workers = check_workers(workers) if len(blocks) == 1 else 1
+
+    def reduce_block(first: int, stop: int) -> Indices:
+        span = slice(offsets[first], offsets[stop])
+        rows = span if order is None else order[span]
+        channels = [values[rows] for values in columns.values()]
+        kept = select(
+            channels[0][np.newaxis] if len(channels) == 1 else np.array(channels),
+            None if bounds is None else bounds[first:stop],
+            x=None if stamps is None else stamps[span],
+            offsets=offsets[first : stop + 1] - span.start,
+            workers=inner_workers,
+        )
+        return kept + span.start if order is None else order[span][kept]
+
+    def reduce_blocks(first: int, stop: int) -> list[Indices]:
+        return [reduce_block(*block) for block in blocks[first:stop]]
+
+    cost = len(table.frame) * len(columns) * _NANOSECONDS_PER_VALUE
+    try:
+        parts = run_parts(reduce_blocks, len(blocks), cost, workers)
+    except ValueError:
+        check_values(table, list(columns), nan_policy)
+        raise
+    kept = np.concatenate([rows for part in parts for rows in part])
+    return table.frame[kept if order is None else np.sort(kept)].to_native()
+
+
+def check_values(table: Table, labels: list[Any], nan_policy: str) -> None:
+    """Name the column and the row of a value that the `nan_policy` cannot deal with."""
+    for label in labels:
+        allows_nan = nan_policy != "raise"
+        check_finite(
+            table.values(label), table.describe(label), allow_nan=allows_nan, remedy=GAP_REMEDY
+        )
+
+
+def _as_mapping(epsilon: Any, n_points: int | None) -> dict[Any, Any]:
+    """A tolerance for each column, or None for each."""
+    tolerances = dict(epsilon) if hasattr(epsilon, "keys") else dict.fromkeys(as_names(epsilon))
+    n_lacking = sum(tolerance is None for tolerance in tolerances.values())
+    if not tolerances or (n_lacking and (n_points is None or n_lacking < len(tolerances))):
+        raise ValueError(
+            f"epsilon is {epsilon!r:.100}: give each column its tolerance, as in {{'temp': 0.1}}, "
+            "or pass a list of columns and n_points"
+        )
+    return tolerances
+
+
+def _exact_values(table: Table, label: Any) -> Array:
+    """Integers beyond float64 go as objects, which joining them to other columns cannot round."""
+    values, column = table.values(label), table.column(label)
+    if rounding_residuals(column.to_native(), values) is None:
+        return values
+    return np.array(column.to_list(), object)
+
+
+def _bounds_by_group(
+    table: Table, tolerances: dict[Any, Any], order: Indices | None, offsets: Indices
+) -> Array | None:
+    """(groups, columns)."""
+    bounds = np.empty((len(offsets) - 1, len(tolerances)))
+    for bound, (label, tolerance) in zip(bounds.T, tolerances.items(), strict=True):
+        if tolerance is None:
+            return None
+        if isinstance(tolerance, str):
+            bound[:] = _one_for_each_group(table, tolerance, order, offsets)
+        else:
+            bound[:] = real_number(tolerance, f"the tolerance of the column {label!r}", 0)
+    return bounds
+
+
+def _one_for_each_group(table: Table, label: str, order: Indices | None, offsets: Indices) -> Array:
+    values = table.values(label)
+    grouped = in_order(values, order)
+    firsts = grouped[offsets[:-1]]
+    is_bad = ~(values >= 0)
+    if is_bad.any():
+        row, problem = is_bad.argmax(), "a tolerance is a number of at least 0"
+    elif (differs := grouped != np.repeat(firsts, np.diff(offsets))).any():
+        row = differs.argmax() if order is None else order[differs.argmax()]
+        problem = "all rows of a group must have the same tolerance"
+    else:
+        return firsts
+    raise ValueError(f"{table.describe(label)} holds {values[row]} at row {row}, but {problem}")
