@@ -106,8 +106,8 @@ cdef inline void rank_boxes_as(
 
 
 cdef inline void rank_boxes(
-    const ChordSearch* search, const Boxes* boxes, int level, Py_ssize_t first_box, Py_ssize_t n_boxes,
-    bint ends_only, int64_t* ranks,
+    const ChordSearch* search, const Boxes* boxes, int level, Py_ssize_t first_box,
+    Py_ssize_t n_boxes, bint ends_only, int64_t* ranks,
 ) noexcept nogil:
     cdef double[2 * FAN] positions
     cdef const Chord* chord = &search.chord

@@ -8,7 +8,7 @@
 #
 # A fill such as 1e300 makes the keys of the other samples underflow. They are all measured again.
 
-from libc.math cimport fma, hypot
+from libc.math cimport fma, frexp, hypot
 
 cdef double BLUR = 2.0**-46     # of a distance, as a share of the chord's extent
 cdef double DOUBT = 2.0**26     # a distance of fewer blurs than this is in doubt
@@ -130,12 +130,12 @@ cdef Py_ssize_t skip_boxes_not_dwarfed(
 cdef double precise_distance(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
     """Correct to a few roundings of the distance itself, whatever the magnitudes."""
     cdef Geometry geometry = search.curve.geometry
-    cdef double length = 0, area = 0, past_first = 0, before_last = 0, step, here
+    cdef double length = 0, aside = 0, past_first = 0, before_last = 0, step, here
     cdef Py_ssize_t axis, other
     if goes_by_x(geometry.distance):
         for axis in range(1, geometry.n_axes):
-            area = hypot(area, parallelogram(search, 0, axis, index))
-        return area / search.chord.dx
+            aside = hypot(aside, height_over(search, 0, axis, index, search.chord.dx))
+        return aside
     for axis in range(geometry.n_axes):
         step = coordinate_at(search, axis, search.last) - coordinate_at(search, axis, search.first)
         length = hypot(length, step)
@@ -147,10 +147,10 @@ cdef double precise_distance(const ChordSearch* search, Py_ssize_t index) noexce
         past_first += (here - coordinate_at(search, axis, search.first)) * (step / length)
         before_last += (coordinate_at(search, axis, search.last) - here) * (step / length)
         for other in range(axis):  # Lagrange's identity
-            area = hypot(area, parallelogram(search, other, axis, index))
+            aside = hypot(aside, height_over(search, other, axis, index, length))
     if geometry.distance == SEGMENT and smaller(past_first, before_last) < 0:
         return distance_between(search, search.first if past_first < 0 else search.last, index)
-    return area / length
+    return aside
 
 
 cdef double distance_between(const ChordSearch* search, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
@@ -161,21 +161,32 @@ cdef double distance_between(const ChordSearch* search, Py_ssize_t a, Py_ssize_t
     return distance
 
 
-cdef double parallelogram(
-    const ChordSearch* search, Py_ssize_t x_axis, Py_ssize_t y_axis, Py_ssize_t index
+cdef double height_over(
+    const ChordSearch* search, Py_ssize_t x_axis, Py_ssize_t y_axis, Py_ssize_t index, double base
 ) noexcept nogil:
-    """Twice the signed area between the chord and a sample, seen along two axes."""
+    """The area that the chord and a sample span along two axes, divided by `base`."""
     cdef Py_ssize_t[3] corners = [search.first, search.last, index]
     cdef double[3] x, y
     cdef double[12] terms
-    cdef int i
+    cdef int base_exponent, i
     for i in range(3):
         x[i] = coordinate_at(search, x_axis, corners[i])
         y[i] = coordinate_at(search, y_axis, corners[i])
+    cdef int exponent = magnify_corners(x) + magnify_corners(y)
     for i in range(3):  # the shoelace formula, with each product as two doubles
         multiply_exactly(x[i], y[(i + 1) % 3], &terms[4 * i])
         multiply_exactly(-y[i], x[(i + 1) % 3], &terms[4 * i + 2])
-    return sum_exactly(terms, 12)
+    base = frexp(base, &base_exponent)
+    return ldexp(sum_exactly(terms, 12) / base, -exponent - base_exponent)
+
+
+cdef inline int magnify_corners(double* values) noexcept nogil:
+    """Multiply three values by 2**exponent, so that their products neither vanish nor overflow."""
+    cdef int exponent, i
+    frexp(larger(fabs(values[0]), larger(fabs(values[1]), fabs(values[2]))), &exponent)
+    for i in range(3):
+        values[i] = ldexp(values[i], 500 - exponent)
+    return 500 - exponent
 
 
 cdef inline void multiply_exactly(double a, double b, double* parts) noexcept nogil:
