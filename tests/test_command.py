@@ -1,5 +1,9 @@
 """python -m tsdistill"""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -39,6 +43,8 @@ def test_recordings(data_folder, tmp_path, capsys, name):
         (np.zeros((3, 2)), "one-dimensional"),
         (np.array([{}]), "numpy.save"),
         (np.array([1, np.inf]), "infinite"),
+        (np.full(3, np.nan), "all 3 values of y are missing"),
+        (np.empty(0), "empty"),
     ],
 )
 def test_bad_file(tmp_path, content, words):
@@ -49,3 +55,27 @@ def test_bad_file(tmp_path, content, words):
         np.save(path, content)
     with pytest.raises(SystemExit, match=words):
         main([str(path)])
+
+
+def test_an_archive_is_named(tmp_path):
+    np.savez(tmp_path / "data.npz", t=[0, 1], y=[1, 2])
+    with pytest.raises(SystemExit, match=r"an \.npz archive of the arrays \['t', 'y'\]"):
+        main([str(tmp_path / "data.npz")])
+
+
+def test_a_choice_of_methods(tmp_path, capsys):
+    np.save(tmp_path / "y.npy", np.arange(50) % 7)
+    main([str(tmp_path / "y.npy"), "--points", "8", "--methods", "lttb", "m4"])
+    table = capsys.readouterr().out.split("\n\n")[1]
+    assert [line.split()[0] for line in table.splitlines()] == ["method", "lttb", "m4"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe as another error")
+def test_a_closed_pipe_is_no_error_to_print(tmp_path):
+    np.save(tmp_path / "y.npy", np.arange(50))
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tsdistill", tmp_path / "y.npy"]
+    finished = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert finished.stderr == b""

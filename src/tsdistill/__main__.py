@@ -3,37 +3,60 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+import zipfile
 from collections.abc import Sequence
 
 import numpy as np
 
 import tsdistill as td
 from tsdistill._demo import classification, reduction
-from tsdistill._extras import needs_extra
 from tsdistill._input.arrays import Array, as_series
+from tsdistill.reduce._methods import DEFAULT_METHODS, METHODS
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.points < 2:
+        parser.error(f"--points must be at least 2, not {options.points}")
+    try:
+        _run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has seen enough; Python must not flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        sys.exit(f"{parser.prog}: {error}")
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tsdistill", description=__doc__)
     parser.add_argument("file", nargs="?", help="a one-dimensional array saved by numpy.save")
     parser.add_argument(
         "--points", type=int, default=200, metavar="N", help="samples to keep (200)"
     )
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        choices=METHODS,
+        default=DEFAULT_METHODS,
+        metavar="NAME",
+        help=f"any of {', '.join(METHODS)} ({' '.join(DEFAULT_METHODS)})",
+    )
     parser.add_argument("--plot", metavar="FILE", help="also draw the comparison, as .png or .svg")
-    options = parser.parse_args(arguments)
-    if options.points < 2:
-        parser.error(f"--points must be at least 2, not {options.points}")
-    try:
-        y = reduction.generated_signal() if options.file is None else _load(options.file)
-        report = reduction.report(y, options.points)
-        source = options.file or "a generated signal"
-        print(f"tsdistill {td.__version__} ({td.simd_level()}): {len(y):,} samples of {source}\n")
-        print(report)
-        if options.plot:
-            _draw(y, options.points, options.plot)
-    except (OSError, ValueError, TypeError, ImportError) as error:
-        sys.exit(f"{parser.prog}: {error}")
+    return parser
+
+
+def _run(options: argparse.Namespace) -> None:
+    y = reduction.generated_signal() if options.file is None else _load(options.file)
+    report = reduction.report(y, options.points, options.methods)
+    source = options.file or "a generated signal"
+    print(f"tsdistill {td.__version__} ({td.simd_level()}): {len(y):,} samples of {source}\n")
+    print(report)
+    if options.plot:
+        _draw(y, options.points, options.methods, options.plot)
     if options.file is None:
         print(f"\n{classification.report()}")
 
@@ -42,20 +65,23 @@ def _load(path: str) -> Array:
     try:
         return as_series(np.lib.format.open_memmap(path, mode="r"))
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{path} is not one series of numbers from numpy.save: {error}") from None
+        cause = _describe_archive(path) if zipfile.is_zipfile(path) else error
+        raise ValueError(f"{path} is not one series of numbers from numpy.save: {cause}") from None
 
 
-def _draw(y: Array, n_points: int, path: str) -> None:
-    with needs_extra("plot"):
-        import matplotlib.pyplot as plt
+def _describe_archive(path: str) -> str:
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist()]
+    return (
+        f"it is an .npz archive of the arrays {names!r:.200}. Take one out first, with "
+        f"numpy.save('series.npy', numpy.load({path!r})[name])"
+    )
+
+
+def _draw(y: Array, n_points: int, methods: Sequence[str], path: str) -> None:
     from tsdistill import plot
 
-    figure, panels = plt.subplots(
-        2, 2, figsize=(11, 5), sharex=True, sharey=True, layout="constrained"
-    )
-    plot.comparison(y, n_points, nan_policy="omit", ax=panels)
-    figure.savefig(path)
-    plt.close(figure)
+    plot.comparison(y, n_points, methods=methods, nan_policy="omit").savefig(path)
     print(f"\nWrote {path}")
 
 

@@ -22,6 +22,15 @@ def test_comparison_on_one_axes_or_four():
     assert list(lines_of(panels[1, 1])) == ["signal", "paa"]
 
 
+def test_comparison_gives_each_method_a_panel():
+    for methods in (None, ["m4"], ["lttb", "paa", "minmax"]):
+        figure = plot.comparison(signals.walk(300), 20, methods=methods)
+        names = [list(lines_of(ax)) for ax in figure.axes]
+        assert names == [["signal", name] for name in td.compare([1, 2], 20, methods=methods)]
+    with pytest.raises(ValueError, match="one for each of 4 methods"):
+        plot.comparison([1, 2, 3], 2, ax=figure.axes)
+
+
 def test_selection_marks_true_extrema_only():
     y = np.uint8([0, 2, 2, 5, 5, 1, 3, 3])
     lines = lines_of(plot.selection(y, [0, 1, 3, 5, 6, 7]))
@@ -34,7 +43,13 @@ def test_selection_marks_true_extrema_only():
 
 def test_times_show_in_their_own_zone():
     x = pd.date_range("2024-05-01 09:00", periods=50, freq="6min", tz="Asia/Tokyo")
-    for ax in (plot.selection(signals.walk(50), [0, 49], x=x), plot.comparison(x.minute, 5, x=x)):
+    series = pd.Series(signals.walk(50), x)
+    for ax in (
+        plot.selection(signals.walk(50), [0, 49], x=x),
+        plot.selection(series, [0, 49]),
+        plot.comparison(series, 5).axes[-1],
+        plot.line(series),
+    ):
         ax.figure.canvas.draw()
         assert "10:00" in [label.get_text() for label in ax.get_xticklabels()]
 

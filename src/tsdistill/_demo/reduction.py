@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 import tsdistill as td
 from tsdistill._input.arrays import Array, float_type
+from tsdistill.reduce._methods import METHODS
 
 _N_FILTERS = 64
 _SAMPLES_PER_CHUNK = 1024  # whose output stays in the cache
@@ -23,17 +24,13 @@ def generated_signal(n: int = 1_000_000) -> Array:
     return np.asarray(signal + rng.normal(0, 0.05, n))
 
 
-def report(y: Array, n_points: int) -> str:
-    header, *rows = str(td.compare(y, n_points, nan_policy="omit")).splitlines()
-    calls = (
-        partial(td.nth_point, y, n_points=n_points),
-        partial(td.rdp, y, n_points=n_points),
-        partial(td.important_points, y, n_points=n_points),
-        partial(td.paa, y, min(n_points, len(y))),
-    )
+def report(y: Array, n_points: int, methods: Sequence[str]) -> str:
+    results = td.compare(y, n_points, methods=methods, nan_policy="omit")
+    header, *rows = str(results).splitlines()
     lines = [f"{header}  million samples/s"]
-    for row, call in zip(rows, calls, strict=True):
-        lines.append(f"{row}  {len(y) / _seconds(partial(call, nan_policy='omit')) / 1e6:17,.0f}")
+    for row, name in zip(rows, results, strict=True):
+        seconds = _seconds(partial(METHODS[name].reduce, y, n_points, x=None, nan_policy="omit"))
+        lines.append(f"{row}  {len(y) / seconds / 1e6:17,.0f}")
 
     is_missing = np.isnan(y)
     present = y[~is_missing] if is_missing.any() else y

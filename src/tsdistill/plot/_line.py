@@ -1,0 +1,164 @@
+"""A line that draws only the samples which the screen can tell apart."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import own_or_given
+from tsdistill.plot._figures import new_axes
+from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
+from tsdistill.reduce._selection import merge
+
+__all__ = ["line"]
+
+# A stroke has a width, so where an extreme lies within its pixel still moves the stroke's edge.
+_BUCKETS_PER_PIXEL = 2
+
+
+@with_shared_parameters
+def line(
+    y: ArrayLike,
+    x: ArrayLike | None = None,
+    ax: Axes | None = None,
+    *,
+    workers: int = 1,
+    **style: Any,
+) -> Axes:
+    """Draw a series of any length as a line that picks its points anew for every view.
+
+    The series is read once and is not copied, so it may be memory-mapped. After that a zoom, pan,
+    resize or ``savefig`` draws just the first, least, greatest and last sample of each half pixel.
+
+    Parameters
+    ----------
+    y : array_like, shape (n,)
+        The series, which must not change afterwards. Missing values show as gaps. If a view has
+        more than two gaps for each pixel of its width, the narrowest are bridged.
+    {x}
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    {workers}
+    **style
+        Properties of the line, such as ``color`` and ``label``.
+
+    Returns
+    -------
+    Axes
+        Its last line is the new one.
+
+    See Also
+    --------
+    tsdistill.ZoomIndex : The same choice of samples, for other plotting libraries.
+
+    Examples
+    --------
+    >>> ax = line(np.sin(np.arange(1_000_000) / 9), label="tone")
+    >>> len(ax.lines[-1].get_xdata()) < 10_000
+    True
+    """
+    trace = Trace(y, own_or_given(y, x), workers)
+    ax = new_axes(9, 4) if ax is None else ax
+    trace.draw_on(ax, **style)
+    return ax
+
+
+class Trace:
+    """A series, indexed so that any view of it is quick to draw."""
+
+    def __init__(self, y: Any, x: Any, workers: int = 1) -> None:
+        self._pyramid = Pyramid.of(y, x, "split", workers)
+        dtype = getattr(x, "dtype", None)
+        self._zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)  # or Polars'
+
+    def __len__(self) -> int:
+        return len(self._pyramid.batch.y)
+
+    def places(self, rows: Indices) -> Array:
+        """Where samples lie, in a form that matplotlib takes: durations become seconds."""
+        stamps = self._pyramid.batch.stamps
+        places = rows if stamps is None else stamps[rows]
+        return places / np.timedelta64(1, "s") if places.dtype.kind == "m" else places
+
+    def points(self, rows: Indices) -> tuple[Array, Array]:
+        return self.places(rows), self._pyramid.batch.y[rows]
+
+    def draw_on(self, ax: Axes, **style: Any) -> None:
+        # A plain line through the corners sets the limits and units, and takes the next colour.
+        corners = self._pyramid.extremes(np.array([0, len(self)]), keeps_bucket_ends=True)
+        (outline,) = ax.plot(*self.points(corners), **style)
+        zooming = _ZoomingLine(self, outline, style)
+        outline.remove()
+        ax.add_line(zooming)
+        ax.callbacks.connect("xlim_changed", zooming.follow)
+        zooming.follow(ax)
+
+        stamps = self._pyramid.batch.stamps
+        if stamps is not None and stamps.dtype.kind == "m":
+            ax.set_xlabel(ax.get_xlabel() or "seconds")
+        elif stamps is not None and stamps.dtype.kind == "M" and ax.xaxis.isDefault_majfmt:
+            locator = dates.AutoDateLocator(tz=self._zone)
+            formatter = dates.ConciseDateFormatter(locator, self._zone)
+            ax.xaxis.set(major_locator=locator, major_formatter=formatter)
+
+    def rows_in_view(self, ax: Axes, edges: Array) -> Indices:
+        """What shows of the buckets between rising edges, and the sample beyond either end."""
+        rows = self._first_rows_from(ax, edges)
+        start, stop = max(rows[0] - 1, 0), min(rows[-1] + 1, len(self))
+        if stop - start <= LEAST_POINTS * len(edges):
+            return np.arange(start, stop)
+        gap_starts = self._pyramid.widest_gaps(start, stop, count=len(edges))[:, 0]
+        rows = merge(rows, gap_starts, np.array([start, stop]))
+        return merge(self._pyramid.extremes(rows, keeps_bucket_ends=True), gap_starts)
+
+    def _first_rows_from(self, ax: Axes, edges: Array) -> Indices:
+        """A bisection, which has the axis convert only the few places that it looks at."""
+        n = len(self)
+        rows = np.zeros(len(edges), np.intp)
+        for bit in reversed(range(n.bit_length())):
+            further = np.minimum(rows + (1 << bit), n)
+            rows = np.where(ax.convert_xunits(self.places(further - 1)) < edges, further, rows)
+        return rows
+
+
+class _ZoomingLine(Line2D):  # type: ignore[misc]
+    def __init__(self, trace: Trace, outline: Line2D, style: dict[str, Any]) -> None:
+        super().__init__([], [])
+        self.set(**style)
+        self.update_from(outline)
+        self._trace, self._corners = trace, outline.get_xydata()
+        self._bucket_edges: Array = np.empty(0)
+
+    def follow(self, ax: Axes, magnification: float = 1) -> None:
+        """Pick the points for the view, unless it is the last one."""
+        ax.get_xlim()  # which brings about any autoscaling that is due
+        per_pixel = _BUCKETS_PER_PIXEL * magnification
+        margin = self.get_linewidth() * ax.figure.dpi / 72  # a stroke from outside can reach in
+        left, right = sorted(ax.bbox.intervalx)
+        numbers = np.arange(
+            math.floor((left - margin) * per_pixel), math.ceil((right + margin) * per_pixel) + 1
+        )
+        on_screen = np.column_stack([numbers / per_pixel, np.zeros(len(numbers))])
+        edges = np.sort(ax.get_xaxis_transform().inverted().transform(on_screen)[:, 0])
+        if not np.array_equal(edges, self._bucket_edges):
+            self._bucket_edges = edges
+            self.set_data(*self._trace.points(self._trace.rows_in_view(ax, edges)))
+
+    def draw(self, renderer: Any) -> None:
+        """Only now are the layout and the resolution known."""
+        self.follow(self.axes, renderer.get_image_magnification())
+        super().draw(renderer)
+
+    def get_path(self) -> Path:
+        """With the whole series' corners as lone points, for ``relim`` to find."""
+        lone = np.insert(self._corners, range(len(self._corners)), np.nan, axis=0)
+        return Path(np.concatenate([super().get_path().vertices, lone]))

@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NAN_POLICIES, NanPolicy, one_of, whole_number
 from tsdistill._input.arrays import Array, Indices, as_series
-from tsdistill._input.positions import as_stamps, positions_of
-from tsdistill.reduce.extrema import important_points
+from tsdistill._input.positions import as_stamps, check_order, own_or_given
+from tsdistill.reduce._methods import methods_named
+from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
-from tsdistill.reduce.nth_point import nth_point
-from tsdistill.reduce.paa import paa, paa_inverse
-from tsdistill.reduce.rdp import rdp
+from tsdistill.reduce.paa import paa_inverse
 from tsdistill.reduce.reconstruct import reconstruct
 
 
 class Reduction(NamedTuple):
-    """What one method made of a series. `indices` is None for PAA, which keeps no samples."""
+    """What one method made of a series.
+
+    Attributes
+    ----------
+    n_points : int
+        The samples or means that it kept, which may be fewer than the budget.
+    mean_diff, rms_diff, max_diff : float
+        The errors of `approximation`.
+    approximation : ndarray, shape (n,)
+        The series as those points give it back.
+    indices : ndarray of intp, or None
+        The kept samples. None for PAA, which keeps means.
+
+    See Also
+    --------
+    compare : Makes these.
+
+    Examples
+    --------
+    >>> td.compare([0, 4, 0], 2)["rdp"].max_diff
+    4.0
+    """
 
     n_points: int
     mean_diff: float
@@ -29,7 +51,18 @@ class Reduction(NamedTuple):
 
 
 class Comparison(dict[str, Reduction]):
-    """A `Reduction` for each method's name. It shows as a table, in a notebook too."""
+    """A dict with a `Reduction` for each method's name. It shows as a table, in a notebook too.
+
+    See Also
+    --------
+    compare : Makes it.
+
+    Examples
+    --------
+    >>> results = td.compare([0, 1, 2, 9, 4, 3, 2, 1], 4)
+    >>> min(results, key=lambda name: results[name].max_diff)
+    'rdp'
+    """
 
     def _rows(self) -> list[tuple[str, ...]]:
         rows: list[tuple[str, ...]] = [("method", *Reduction._fields[:4])]
@@ -55,27 +88,46 @@ class Comparison(dict[str, Reduction]):
         return f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
 
 
+@with_shared_parameters
 def compare(
-    y: ArrayLike, n_points: int, *, x: ArrayLike | None = None, nan_policy: NanPolicy = "raise"
+    y: ArrayLike,
+    n_points: int,
+    *,
+    methods: Iterable[str] | None = None,
+    x: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
 ) -> Comparison:
-    """Run `nth_point`, `rdp`, `important_points` and `paa` on one budget and measure their errors.
-
-    Selections are joined by `reconstruct`. PAA's means are stretched in steps, and its segments
-    hold equally many samples whatever `x` is.
+    """Run several reducers on one budget, and measure their errors.
 
     Parameters
     ----------
     y : array_like, shape (n,)
+        The series, with at least one sample that is not missing.
     n_points : int
-        The budget, at least 2.
-    x, nan_policy
-        As in `rdp`. Errors are taken over the samples that are present.
+        The budget: at least 2, or 4 for ``"m4"`` and ``"minmax"``.
+    methods : list of str, optional
+        Any of ``"nth_point"``, ``"rdp"``, ``"important_points"``, ``"paa"``, ``"m4"``,
+        ``"minmax"``, ``"lttb"`` and ``"visvalingam"``. By default the first four.
+    {x}
+    {nan_policy}
 
     Returns
     -------
     Comparison
-        A mapping from each method's name to a record of `n_points`, `mean_diff`, `rms_diff`,
-        `max_diff`, `approximation` and `indices`.
+        A `Reduction` for each method's name, in the order of `methods`.
+
+    See Also
+    --------
+    tsdistill.plot.comparison : Draws them.
+
+    Notes
+    -----
+    Kept samples are joined by `reconstruct`. PAA's means are stretched in steps, and its segments
+    hold equally many samples whatever `x` is. Errors are taken over the samples that are present.
+
+    References
+    ----------
+    D. Grzelak, "A Small Study of Line Simplification Algorithms for Feature Selection".
 
     Examples
     --------
@@ -85,29 +137,31 @@ def compare(
     rdp                      4       0.75     1.323         3
     important_points         3        1.5     2.062         4
     paa                      4       1.25     1.803       3.5
+    >>> td.compare([0, 1, 2, 9, 4, 3, 2, 1], 4, methods=["m4", "lttb"])["m4"].indices
+    array([0, 3, 7])
     """
-    series = as_series(y)
+    series, x = as_series(y), own_or_given(y, x)
     if len(series) == 0:
         raise ValueError("y is empty: pass at least one sample to compare")
-    budget = whole_number(n_points, "n_points", 2)
+    if np.isnan(series[0]) and np.isnan(series).all():
+        raise ValueError(f"all {len(series):,} values of y are missing (NaN): nothing to compare")
+    budget, chosen = whole_number(n_points, "n_points", 2), methods_named(methods)
     one_of(nan_policy, "nan_policy", NAN_POLICIES)
-    positions = None if x is None else positions_of(as_stamps(x, len(series)))
+    stamps = None if x is None else as_stamps(x, len(series))
+    if stamps is not None:
+        check_order(stamps)
 
-    def assess(count: int, approximation: Array, indices: Indices | None) -> Reduction:
+    results = Comparison()
+    for name, method in chosen.items():
+        reduced = method.reduce(series, budget, stamps, nan_policy)
+        if method.gives_indices:
+            approximation = reconstruct(series, reduced, x=stamps, nan_policy=nan_policy)
+        else:
+            approximation = paa_inverse(reduced, len(series), nan_policy="omit")
         mean, rms, worst = (
             float(metric(series, approximation, nan_policy="omit"))
             for metric in (mean_diff, rms_diff, max_diff)
         )
-        return Reduction(count, mean, rms, worst, approximation, indices)
-
-    results = Comparison()
-    for name, kept in (
-        ("nth_point", nth_point(series, n_points=budget, nan_policy=nan_policy)),
-        ("rdp", rdp(series, n_points=budget, x=positions, nan_policy=nan_policy)),
-        ("important_points", important_points(series, n_points=budget, nan_policy=nan_policy)),
-    ):
-        joined = reconstruct(series, kept, x=positions, nan_policy=nan_policy)
-        results[name] = assess(len(kept), joined, kept)
-    means = paa(series, min(budget, len(series)), nan_policy="omit")
-    results["paa"] = assess(len(means), paa_inverse(means, len(series), nan_policy="omit"), None)
+        indices = reduced if method.gives_indices else None
+        results[name] = Reduction(len(reduced), mean, rms, worst, approximation, indices)
     return results

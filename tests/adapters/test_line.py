@@ -1,0 +1,145 @@
+"""plot.line"""
+
+import io
+import pickle
+import tracemalloc
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import signals
+from tsdistill import plot
+
+N = 60_000
+
+
+@pytest.fixture(autouse=True)
+def _without_matplotlibs_own_simplification():
+    with plt.rc_context({"path.simplify": False}):
+        yield
+
+
+def ink(ax):
+    ax.figure.canvas.draw()
+    return np.asarray(ax.figure.canvas.buffer_rgba())[..., 0] < 128
+
+
+def grown(pixels):
+    """Each pixel with its eight neighbours."""
+    return np.any([np.roll(pixels, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1)], axis=0)
+
+
+def both_ways(y, x):
+    """Bare axes with our line, and with matplotlib's line through every sample."""
+    ours, whole = (plt.figure(figsize=(3, 1.5)).add_axes((0.07, 0.1, 0.85, 0.8)) for _ in range(2))
+    style = {"color": "black", "linewidth": 0.72, "antialiased": False}  # one pixel wide
+    plot.line(y, x, ours, **style)
+    whole.plot(x, y, **style)
+    for ax in (ours, whole):
+        ax.axis("off")
+    return ours, whole
+
+
+def assert_same_picture(ours, whole):
+    drawn, expected = ink(ours), ink(whole)
+    assert expected.any()
+    assert (drawn != expected).sum() <= 0.03 * expected.sum()
+    assert not (drawn & ~grown(expected)).any()
+    assert not (expected & ~grown(drawn)).any()
+
+
+def spiky():
+    y = signals.walk(N) / 30 + signals.noise(N)
+    y[[5, 20_000, 31_007]] += [25, -25, 25]
+    return y
+
+
+@pytest.mark.parametrize("kind", ["even", "uneven", "dates", "gaps"])
+def test_the_pixels_are_those_of_the_whole_series(kind):
+    y, x = spiky(), np.arange(N)
+    if kind in ("uneven", "dates"):
+        x = np.random.default_rng(0).choice([1, 3, 9000], N, p=[0.5, 0.4999, 0.0001]).cumsum()
+    if kind == "dates":
+        x = np.datetime64("2024-01-01") + x.astype("m8[s]")
+    if kind == "gaps":
+        y[:4] = y[9000:15_000] = y[30_500:30_900] = y[31_000:31_004] = y[::997] = np.nan
+    pair = both_ways(y, x)
+    assert_same_picture(*pair)
+    for first, last in ((10_000, 50_000), (30_000, 34_000), (31_020, 30_990), (N - 1, 0)):
+        for ax in pair:
+            ax.set_xlim(x[first], x[last])
+        assert_same_picture(*pair)
+    for ax in pair:
+        ax.figure.set_size_inches(7, 1)
+    assert_same_picture(*pair)
+    assert len(pair[0].lines[0].get_xdata()) < N / 10
+
+
+def test_a_logarithmic_axis():
+    pair = both_ways(spiky(), np.arange(1, N + 1))
+    for ax in pair:
+        ax.set_xscale("log")
+    assert_same_picture(*pair)
+
+
+def test_the_points_follow_the_view_of_a_shared_axis():
+    _, (above, below) = plt.subplots(2, sharex=True)
+    (line,) = plot.line(spiky(), ax=above).lines
+    below.set_xlim(100, 200)
+    assert set(range(100, 201)) <= set(line.get_xdata()) <= set(range(98, 203))
+    below.set_xlim(10.2, 10.4)
+    assert line.get_xdata().tolist() == [10, 11]
+    below.set_xlim(2 * N, 3 * N)
+    assert line.get_xdata().tolist() == [N - 1]
+
+
+@pytest.mark.parametrize("kind", ["png", "svg"])
+def test_a_finer_file_gets_more_points(kind):
+    ax, counts = plot.line(spiky(), ax=plt.subplots(figsize=(2, 1))[1]), []
+    for dpi in (72, 288):
+        ax.figure.savefig(io.BytesIO(), format=kind, dpi=dpi)
+        counts.append(len(ax.lines[0].get_xdata()))
+    assert counts[1] > 3 * counts[0]
+
+
+def test_it_behaves_as_a_plain_line():
+    ax, y = plt.subplots()[1], spiky()
+    ax.plot([0, 1])
+    assert plot.line(y, ax=ax, label="ours", lw=3, zorder=7) is ax
+    line = ax.lines[1]
+    assert (line.get_label(), line.get_linewidth(), line.get_zorder()) == ("ours", 3, 7)
+    assert line.get_color() != ax.lines[0].get_color()
+    ax.set_xlim(100, 200)
+    ax.relim()
+    assert_array_equal(ax.dataLim.extents, [0, y.min(), N - 1, y.max()])
+    assert_array_equal(ink(pickle.loads(pickle.dumps(ax.figure)).axes[0]), ink(ax))
+    line.remove()
+    ax.set_xlim(0, 5)
+
+
+def test_few_samples_durations_and_bad_input():
+    ax = plt.subplots()[1]
+    for y in ([], [np.nan], [1], np.full(20_000, np.nan), pd.Series([1, None], dtype="Int64")):
+        plot.line(y, ax=ax)
+    ax.figure.canvas.draw()
+    assert [np.isfinite(line.get_xydata()[:, 1]).sum() for line in ax.lines] == [0, 0, 1, 0, 1]
+    ax = plot.line([1, 2], np.array([0, 2], "m8[m]"))
+    assert (ax.get_xlabel(), ax.lines[0].get_xdata().tolist()) == ("seconds", [0, 120])
+    with pytest.raises(ValueError, match="steps back"):
+        plot.line([1, 2], [1, 0], ax)
+    assert len(ax.lines) == 1
+
+
+def test_a_mapped_file_is_not_copied(tmp_path):
+    y = np.lib.format.open_memmap(tmp_path / "y.npy", "w+", np.int16, (20_000_000,))
+    y[12_345_678] = 5
+    ax = plt.subplots()[1]
+    tracemalloc.start()
+    plot.line(y, ax=ax)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < y.nbytes / 10
+    assert 12_345_678 in ax.lines[0].get_xdata()
