@@ -3,15 +3,14 @@
     python bench/paper.py [experiment ...] [--data FOLDER] [--figures FOLDER] [--seeds N]
 
 It prints test errors as mean ± standard deviation over the seeds, and draws one figure each.
---data (default: TSDISTILL_DATA) holds ucr/, paper/cwru_48k_load0.npz and paper/mit_heart_rate.npz.
+--data (default: TSDISTILL_DATA) holds ucr/, ucr_harder/, paper/cwru_48k_load0.npz and
+paper/mit_heart_rate.npz.
 """
 
 import argparse
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from timing import data_folder  # isort: skip
 
 import numpy as np
 from accuracy import Task, cut_recordings, read_ucr
@@ -24,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import tsdistill as td
+from inputs import data_folder
 
 FEATURES = ("sequence", "pooled")
 CLASSIFIERS: dict[str, Callable[[int], Any]] = {
@@ -46,9 +46,13 @@ class Experiment(NamedTuple):
     curves: dict[str, Callable[[np.ndarray, Any], np.ndarray]]
 
 
-def ucr_set(name: str, n_train: int) -> Callable[[Path, np.random.Generator], Task]:
+def ucr_set(
+    folder: str, n_train: int, halvings: int = 0
+) -> Callable[[Path, np.random.Generator], Task]:
     def draw(data: Path, rng: np.random.Generator) -> Task:
-        X, y, X_test, y_test = read_ucr(data / "ucr" / name)
+        X, y, X_test, y_test = read_ucr(data / folder)
+        if halvings:
+            X, X_test = td.paa(X, level=halvings), td.paa(X_test, level=halvings)
         rows = rng.permutation(len(y))[:n_train]
         return Task(X[rows], y[rows], X_test, y_test)
 
@@ -90,7 +94,7 @@ WHOLE_AND_DISTILLED = {
 EXPERIMENTS = {
     "quality": Experiment(
         "Banks of 100 filters by score (ProximalPhalanxOutlineAgeGroup)",
-        ucr_set("ProximalPhalanxOutlineAgeGroup", 400),
+        ucr_set("ucr/ProximalPhalanxOutlineAgeGroup", 400),
         300,
         "bank",
         ("excellent", "average", "inferior"),
@@ -103,8 +107,9 @@ EXPERIMENTS = {
         "Heart rate", heart_rate, 128, "filters drawn", (4, 8, 16, 32, 64, 128), WHOLE_AND_DISTILLED
     ),
     "share": Experiment(
-        "The share kept of 200 filters (PhalangesOutlinesCorrect)",
-        ucr_set("PhalangesOutlinesCorrect", 300),
+        "The share kept of 200 filters (HandOutlines)",
+        # At their full 2,709 steps, each case would have 541,800 sequence features.
+        ucr_set("ucr_harder/HandOutlines", 300, halvings=3),
         200,
         "share kept",
         (0.05, 0.25, 0.5, 0.75, 1.0),

@@ -5,19 +5,76 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from accuracy import read_ucr
 
 import tsdistill as td
 from harness import Calls, case
-from inputs import machine_signal
+from inputs import machine_signal, recorded
 
 
-def labelled_cases(size):
-    X = machine_signal(size).reshape(-1, 250)
+def labelled_cases(size, length=250):
+    X = machine_signal(size).reshape(-1, 1, length)
     return X, np.arange(len(X)) % 4
 
 
-def classifier():
-    return td.RPFBClassifier(seed=0).fit(*labelled_cases(10**5))
+def classifier(**arguments):
+    return td.RPFBClassifier(seed=0, **arguments).fit(*labelled_cases(10**5))
+
+
+def warm_minirocket(kind, X, y):
+    """Numba compiles on the first call."""
+    rows = np.linspace(0, len(X) - 1, 20).astype(int)
+    model = kind(random_state=0)
+    model.fit(X[rows], y[rows]).predict(X[rows])
+    return model
+
+
+def fit_beside_minirocket(X, y):
+    from aeon.classification.convolution_based import MiniRocketClassifier
+
+    peer = warm_minirocket(MiniRocketClassifier, X, y)
+    return Calls(
+        partial(td.RPFBClassifier(seed=0).fit, X, y), peers={"MiniRocket": partial(peer.fit, X, y)}
+    )
+
+
+@case(against=["MiniRocket"], target=10, rounds=1, name=["FordA"])
+def fit_on_many_cases(name):
+    return fit_beside_minirocket(*read_ucr(recorded(f"ucr_harder/{name}"))[:2])
+
+
+@case(
+    against=["MiniRocket"], rounds=1, name=["Crop"]
+)  # a sweep, since the peer takes over a minute
+def fit_on_more_cases_than_features(name):
+    return fit_beside_minirocket(*read_ucr(recorded(f"ucr_harder/{name}"))[:2])
+
+
+@case(sizes=[1000, 10_000, 100_000], rounds=1)
+def fit_on_short_cases(size):
+    """The peak of memory should not grow past 10,000 cases."""
+    return Calls(partial(td.RPFBClassifier(seed=0).fit, *labelled_cases(50 * size, 50)))
+
+
+@case(against=["MiniRocket"], target=8, name=["Tecator", "Covid3Month", "CardanoSentiment"])
+def regressor_fit_and_predict(name):
+    from aeon.regression.convolution_based import MiniRocketRegressor
+
+    with np.load(recorded(f"regression/{name}.npz")) as file:
+        X, y, X_test = file["X_train"], file["y_train"], file["X_test"]
+
+    def run(model):
+        return model.fit(X, y).predict(X_test)
+
+    peer = warm_minirocket(MiniRocketRegressor, X, y)
+    return Calls(partial(run, td.RPFBRegressor(seed=0)), peers={"MiniRocket": partial(run, peer)})
+
+
+@case(sizes=[250_000], against=["all 1,024 filters"], target=12)
+def predict_with_64_of_1024_filters(size):
+    X = labelled_cases(size)[0]
+    whole, small = classifier(n_filters=1024), classifier(n_filters=1024, keep=64, method="ridge")
+    return Calls(partial(small.predict, X), peers={"all 1,024 filters": partial(whole.predict, X)})
 
 
 @case(sizes=[10**6], against=["1 worker"], target=1.7)
@@ -26,14 +83,28 @@ def predict_on_two_workers(size):
     return Calls(partial(call, workers=2), peers={"1 worker": call})
 
 
-@case(sizes=[10**5])
-def fit(size):
-    return Calls(partial(td.RPFBClassifier(seed=0).fit, *labelled_cases(size)))
+ESTIMATORS = {"sizes": [60, 10**4, 10**7], "kind": ["RPFBClassifier", "RPFBRegressor"]}
 
 
-@case(sizes=[10**5])
-def predict(size):
-    return Calls(partial(classifier().predict, labelled_cases(size)[0]))
+def estimator_and_cases(size, kind):
+    return getattr(td, kind)(seed=0), *labelled_cases(size, min(size // 4, 5000))
+
+
+@case(**ESTIMATORS)
+def fit(size, kind):
+    model, X, y = estimator_and_cases(size, kind)
+    return Calls(partial(model.fit, X, y), n_samples=size)
+
+
+@case(**ESTIMATORS)
+def predict(size, kind):
+    model, X, y = estimator_and_cases(size, kind)
+    return Calls(partial(model.fit(X[:40], y[:40]).predict, X), n_samples=size)
+
+
+@case()
+def explain():
+    return Calls(classifier().explain)
 
 
 @case()

@@ -173,3 +173,53 @@ def test_accuracy_on_real_data(data_folder, name, least):
     train, test = (np.loadtxt(folder / f"{name}_{part}.tsv.gz") for part in ("TRAIN", "TEST"))
     model = td.RPFBClassifier(seed=0).fit(train[:, 1:], train[:, 0])
     assert model.score(test[:, 1:], test[:, 0]) >= least
+
+
+def test_time_down_the_rows_is_refused_unless_axis_says_so():
+    X, y = textures(60, length=120)
+    X = X.reshape(60, 3, 40)
+    by_time = X.transpose(0, 2, 1)
+    with pytest.raises(ValueError, match="axis=1"):
+        td.RPFBClassifier(32).fit(by_time, y)
+    expected = td.RPFBClassifier(32, seed=0).fit(X, y).predict_proba(X)
+    model = td.RPFBClassifier(32, axis=1, seed=0).fit(by_time, y)
+    assert np.array_equal(model.predict_proba(by_time), expected)
+    with pytest.raises(ValueError, match="axis"):
+        td.RPFBClassifier(8).fit(X[:, 0], y).predict(X[0, 0, :, None])
+
+
+def test_channels_of_frames_are_found_by_name():
+    X, y = textures(30, length=120)
+    frames = [pd.DataFrame(case.reshape(3, 40).T, columns=list("abc")) for case in X]
+    model = td.RPFBClassifier(32, keep=16, seed=0).fit(frames, y)
+    shuffled = [frame[list("cab")] for frame in frames]
+    assert np.array_equal(model.predict_proba(shuffled), model.predict_proba(frames))
+
+
+def test_padding_is_dropped_on_request():
+    X, y = textures(30)
+    cut = [series[: 50 + row] for row, series in enumerate(X)]
+    padded = np.where(np.arange(80) < 50 + np.arange(30)[:, None], X, np.nan)
+    with pytest.raises(ValueError, match="nan_policy='omit'"):
+        td.RPFBClassifier(32).fit(padded, y)
+    expected = td.RPFBClassifier(32, seed=0).fit(cut, y).predict_proba(cut)
+    model = td.RPFBClassifier(32, nan_policy="omit", seed=0).fit(padded, y)
+    assert np.array_equal(model.predict_proba(padded), expected)
+
+
+def test_a_file_keeps_the_probabilities(tmp_path):
+    X, y = textures(30)
+    model = td.RPFBClassifier(32, class_weight={0: 5}).fit(X, y)
+    model.save(tmp_path / "model")
+    assert np.array_equal(td.load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
+
+
+def test_a_file_without_calibration_predicts_but_has_no_probabilities(tmp_path):
+    X, y = textures(30)
+    td.RPFBClassifier(32, seed=0).fit(X, y).save(tmp_path / "new.npz")
+    with np.load(tmp_path / "new.npz") as file:
+        np.savez(tmp_path / "old.npz", **{key: file[key] for key in file if key != "sharpness"})
+    model = td.load(tmp_path / "old.npz")
+    assert model.score(X, y) == 1
+    with pytest.raises(ValueError, match="fit again"):
+        model.predict_proba(X)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
+from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arrays import as_array, check_finite
@@ -67,7 +68,7 @@ def importance(model: Any, *, ax: Axes | None = None) -> Axes:
     model : RPFBClassifier, RPFBRegressor or Explanation
         A fitted model, or what its ``explain()`` returned.
     ax : matplotlib.axes.Axes, optional
-        By default a new figure's. With several channels, their bars go in an inset to its right.
+        By default a new figure's. With several channels, their bars take its right part.
 
     Returns
     -------
@@ -100,7 +101,9 @@ def importance(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="frequency (cycles a step)", ylabel="filter's share", ylim=(0, None))
     ax.set_xlim(0.8 * found.frequencies.min(), 0.55)
     if n_channels > 1:
-        bars = ax.inset_axes((1.2, 0, 0.4, 1), xlabel="channel's share", ylabel="channel")
+        bars = make_axes_locatable(ax).append_axes("right", size="40%", pad=0.2)
+        bars.set(xlabel="channel's share", ylabel="channel")
+        bars.yaxis.set(ticks_position="right", label_position="right")
         bars.barh(np.arange(n_channels), found.channels)
         bars.invert_yaxis()
         if n_channels <= _MOST_NAMED_CHANNELS:
