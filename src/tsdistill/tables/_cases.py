@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from tsdistill._input.arrays import Array, float_type
-from tsdistill.tables._table import Table, as_names, in_order, with_table_parameters
+from tsdistill.tables._table import Table, as_names, rows_at, with_table_parameters
 
 
 @with_table_parameters
@@ -55,15 +55,15 @@ def cases(
     channels = list(map(table.values, as_names(columns)))
     if not channels:
         raise ValueError("columns is empty: name at least one column of values")
-    order, offsets, _ = table.series()
-    firsts = offsets[:-1] if order is None else order[offsets[:-1]]
+    rows, offsets, _ = table.series()
+    firsts = rows_at(rows, offsets[:-1])
     keys = nw.from_dict(
         {key.name: nw.maybe_reset_index(key[firsts]) for key in table.keys},
         backend=table.frame.implementation,
     )
 
     dtype = np.result_type(*map(float_type, channels))
-    values = np.array([in_order(channel, order) for channel in channels], dtype)
+    values = np.array([channel[rows] for channel in channels], dtype)
     lengths = np.unique(np.diff(offsets))
     if len(lengths) > 1:
         return keys.to_native(), np.split(values, offsets[1:-1], axis=1)

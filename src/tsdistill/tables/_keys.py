@@ -21,15 +21,13 @@ def group_rows(keys: list[nw.Series[Any]], n_rows: int) -> tuple[Indices | None,
     """
     if not keys or n_rows == 0:
         return None, np.unique([0, n_rows])
-    keys = list(map(_with_one_null, keys))
+    keys = list(map(_comparable, keys))
     starts = _run_starts(keys, n_rows)
-    if starts is None:
-        numbers = _number_rows(keys)
-    else:
-        numbers = _number_rows([key[starts] for key in keys])
-        steps = np.diff(numbers, prepend=-1)
-        if (steps >= 0).all():
-            return None, np.append(starts[steps > 0], n_rows)
+    numbers = _number_rows(keys if starts is None else [key[starts] for key in keys])
+    if not (numbers[1:] < numbers[:-1]).any():
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        return None, np.append(firsts if starts is None else starts[firsts], n_rows)
+    if starts is not None:
         numbers = np.repeat(numbers, np.diff(starts, append=n_rows))
     return stable_order(numbers), np.append(0, np.bincount(numbers).cumsum())
 
@@ -43,8 +41,11 @@ def keys_at(keys: list[nw.Series[Any]], rows: Indices) -> list[tuple[Any, ...]]:
     return list(zip(*columns, strict=True)) if keys else [()] * len(rows)
 
 
-def _with_one_null(key: nw.Series[Any]) -> nw.Series[Any]:
-    """NaN is the null key, and zero has one sign. Arrow's dictionaries become their numbers."""
+def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
+    """The key in the form that compares fastest, with NaN as null and one sign of zero."""
+    native = key.to_native()
+    if key.implementation.is_pandas() and getattr(native.dtype, "storage", "") == "pyarrow":
+        key = nw.from_native(native.array.__arrow_array__(), series_only=True)
     if key.dtype.is_float():
         return key.fill_nan(None) + 0.0
     if key.implementation.is_pyarrow() and key.dtype == nw.Categorical:

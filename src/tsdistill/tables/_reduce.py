@@ -22,7 +22,14 @@ from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
 from tsdistill.reduce.rdp import rdp
 from tsdistill.reduce.swinging_door import swinging_door
-from tsdistill.tables._table import Table, as_names, in_order, with_table_parameters
+from tsdistill.tables._table import (
+    Rows,
+    Table,
+    as_names,
+    rows_at,
+    rows_between,
+    with_table_parameters,
+)
 
 _SELECTORS: dict[str, Callable[..., Indices]] = {
     "rdp": rdp,
@@ -96,25 +103,25 @@ def reduce(
         one_of(method, "with n_points, method", ("rdp",))
     select = partial(_SELECTORS[one_of(method, "method", _SELECTORS)], axis=1, **options)
 
-    order, offsets, stamps = table.series()
-    bounds = _bounds_by_group(table, tolerances, order, offsets)
+    order, offsets = table.groups()
+    bounds = _bounds_by_group(table, tolerances, rows_between(order, 0, offsets[-1]), offsets)
     firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK_ROWS))
     blocks = list(pairwise(np.union1d(firsts, [len(offsets) - 1]).tolist())) or [(0, 0)]
     # One long group has only its selector to share it out.
     inner_workers = check_workers(workers) if len(blocks) == 1 else 1
 
     def reduce_block(first: int, stop: int) -> Indices:
-        span = slice(offsets[first], offsets[stop])
-        rows = span if order is None else order[span]
+        borders = offsets[first : stop + 1] - offsets[first]
+        rows, stamps = table.by_time(rows_between(order, offsets[first], offsets[stop]), borders)
         channels = [values[rows] for values in columns.values()]
         kept = select(
             channels[0][np.newaxis] if len(channels) == 1 else np.array(channels),
             None if bounds is None else bounds[first:stop],
-            x=None if stamps is None else stamps[span],
-            offsets=offsets[first : stop + 1] - span.start,
+            x=stamps,
+            offsets=borders,
             workers=inner_workers,
         )
-        return kept + span.start if order is None else order[span][kept]
+        return rows_at(rows, kept)
 
     def reduce_blocks(first: int, stop: int) -> list[Indices]:
         return [reduce_block(*block) for block in blocks[first:stop]]
@@ -126,11 +133,14 @@ def reduce(
         check_values(table, list(columns), nan_policy)
         raise
     kept = np.concatenate([rows for part in parts for rows in part])
-    return table.frame[kept if order is None else np.sort(kept)].to_native()
+    if (kept[1:] < kept[:-1]).any():
+        kept.sort()
+    return table.frame[kept].to_native()
 
 
 def check_values(table: Table, labels: list[Any], nan_policy: str) -> None:
-    """Name the column and the row of a value that the `nan_policy` cannot deal with."""
+    """Name the column and the row of a time or a value that the `nan_policy` cannot deal with."""
+    table.check_times()
     for label in labels:
         allows_nan = nan_policy != "raise"
         check_finite(
@@ -159,7 +169,7 @@ def _exact_values(table: Table, label: Any) -> Array:
 
 
 def _bounds_by_group(
-    table: Table, tolerances: dict[Any, Any], order: Indices | None, offsets: Indices
+    table: Table, tolerances: dict[Any, Any], rows: Rows, offsets: Indices
 ) -> Array | None:
     """(groups, columns)."""
     bounds = np.empty((len(offsets) - 1, len(tolerances)))
@@ -167,21 +177,21 @@ def _bounds_by_group(
         if tolerance is None:
             return None
         if isinstance(tolerance, str):
-            bound[:] = _one_for_each_group(table, tolerance, order, offsets)
+            bound[:] = _one_for_each_group(table, tolerance, rows, offsets)
         else:
             bound[:] = real_number(tolerance, f"the tolerance of the column {label!r}", 0)
     return bounds
 
 
-def _one_for_each_group(table: Table, label: str, order: Indices | None, offsets: Indices) -> Array:
+def _one_for_each_group(table: Table, label: str, rows: Rows, offsets: Indices) -> Array:
     values = table.values(label)
-    grouped = in_order(values, order)
+    grouped = values[rows]
     firsts = grouped[offsets[:-1]]
     is_bad = ~(values >= 0)
     if is_bad.any():
         row, problem = is_bad.argmax(), "a tolerance is a number of at least 0"
     elif (differs := grouped != np.repeat(firsts, np.diff(offsets))).any():
-        row = differs.argmax() if order is None else order[differs.argmax()]
+        row = rows_at(rows, differs.argmax())
         problem = "all rows of a group must have the same tolerance"
     else:
         return firsts

@@ -13,9 +13,9 @@ from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._input.positions import kind_of_stamps
 from tsdistill.reduce.restore import restore as restore_series
-from tsdistill.tables._keys import group_rows, keys_at
+from tsdistill.tables._keys import keys_at
 from tsdistill.tables._reduce import check_values
-from tsdistill.tables._table import Table, as_names, in_order, with_table_parameters
+from tsdistill.tables._table import Table, as_names, rows_at, rows_between, with_table_parameters
 
 
 @with_table_parameters
@@ -78,17 +78,18 @@ def restore(
     labels = [time, *as_names(by)]
     names = as_names(columns) if columns is not None else _value_columns(kept.frame, labels)
     check_values(kept, names, nan_policy)
+    wanted.check_times()
 
-    order, offsets, stamps = kept.series()
-    at_order, at_offsets = group_rows(wanted.keys, len(wanted.frame))
-    rows, offsets = _rows_of_groups(
-        _keys_of_groups(wanted, at_order, at_offsets),
-        _keys_of_groups(kept, order, offsets),
+    rows, offsets, stamps = kept.series()
+    at_order, at_offsets = wanted.groups()
+    at_rows = rows_between(at_order, 0, len(wanted.frame))
+    places, offsets = _places_of_groups(
+        keys_at(wanted.keys, rows_at(at_rows, at_offsets[:-1])),
+        keys_at(kept.keys, rows_at(rows, offsets[:-1])),
         offsets,
     )
     assert stamps is not None
-    stamps, at_stamps = stamps[rows], in_order(wanted.stamps, at_order)
-    rows = rows if order is None else order[rows]
+    rows, stamps, at_stamps = rows_at(rows, places), stamps[places], wanted.stamps[at_rows]
 
     backend, restored = wanted.frame.implementation, []
     for name in names:
@@ -118,11 +119,7 @@ def _value_columns(frame: nw.DataFrame[Any], others: list[Any]) -> list[Any]:
     ]
 
 
-def _keys_of_groups(table: Table, order: Indices | None, offsets: Indices) -> list[Any]:
-    return keys_at(table.keys, offsets[:-1] if order is None else order[offsets[:-1]])
-
-
-def _rows_of_groups(
+def _places_of_groups(
     wanted: list[Any], held: list[Any], offsets: Indices
 ) -> tuple[Indices, Indices]:
     """Lay out the groups `held` in the order `wanted`, with an empty one for a key that is not."""

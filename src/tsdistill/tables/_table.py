@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -14,6 +14,9 @@ from tsdistill._input.frames import time_index
 from tsdistill._input.positions import as_stamps, as_ticks
 from tsdistill._kernels import kernels
 from tsdistill.tables._keys import group_rows, stable_order
+
+#: Rows of a table. A slice spares the columns a copy.
+Rows: TypeAlias = Indices | slice
 
 with_table_parameters = documented(
     frame="""
@@ -54,7 +57,10 @@ class Table:
         self.keys = list(map(self.column, as_names(by)))
         #: The user's own column of times, which knows its zone.
         self.times = time_index(frame) if time is None else self.column(time).to_native()
-        self.stamps = None if self.times is None else self._read_times(time)
+        self._time_name = f"the time index of {name}" if time is None else self.describe(time)
+        self.stamps = None
+        if self.times is not None:
+            self.stamps = as_stamps(self.times, len(wrapped), self._time_name)
 
     def column(self, label: Any) -> nw.Series[Any]:
         if label in self.frame.columns:
@@ -70,33 +76,45 @@ class Table:
     def values(self, label: Any) -> Array:
         return as_array(self.column(label).to_native(), self.describe(label))
 
-    def _read_times(self, label: Any) -> Array:
-        name = f"the time index of {self.name}" if label is None else self.describe(label)
-        stamps = as_stamps(self.times, len(self.frame), name)
-        if stamps.dtype.kind in "mMf" and len(stamps):
-            # Each of NaT, NaN and infinity is an extreme of its type.
-            numbers = stamps if stamps.dtype.kind == "f" else as_ticks(stamps)[0]
-            for row in [numbers.argmin(), *([numbers.argmax()] if numbers is stamps else [])]:
-                if not np.isfinite(stamps[row]):
-                    raise ValueError(
-                        f"{name} has no time at row {row} (it holds {stamps[row]}): drop that row"
-                    )
-        return stamps
+    def check_times(self) -> None:
+        """Name the first row without a time."""
+        if self.stamps is not None and not (is_present := np.isfinite(self.stamps)).all():
+            row = is_present.argmin()
+            raise ValueError(
+                f"{self._time_name} has no time at row {row} (it holds {self.stamps[row]}): "
+                "drop that row"
+            )
 
-    def series(self) -> tuple[Indices | None, Indices, Array | None]:
-        """The rows by group and time (None if they lie so), the offsets, and those rows' stamps."""
-        order, offsets = group_rows(self.keys, len(self.frame))
+    def groups(self) -> tuple[Indices | None, Indices]:
+        """The rows group by group, or None if they lie so already, and the groups' offsets."""
+        return group_rows(self.keys, len(self.frame))
+
+    def by_time(self, rows: Rows, offsets: Indices) -> tuple[Rows, Array | None]:
+        """Put the rows of each of some groups in order of time, and return their stamps too."""
         if self.stamps is None:
-            return order, offsets, None
-        stamps = in_order(self.stamps, order)
+            return rows, None
+        stamps = self.stamps[rows]
         sortable = stamps if stamps.dtype.kind == "f" else as_ticks(stamps)[0]
-        if kernels.first_step_back(sortable, offsets) < 0:
-            return order, offsets, stamps
-        groups = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        by_time = np.argsort(sortable, kind="stable")
-        by_time = by_time[stable_order(groups[by_time])]
-        return (by_time if order is None else order[by_time]), offsets, stamps[by_time]
+        if kernels.first_step_back(sortable, offsets) >= 0:
+            groups = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            order = np.argsort(sortable, kind="stable")
+            order = order[stable_order(groups[order])]
+            rows, stamps = rows_at(rows, order), stamps[order]
+        ends = np.append(offsets[:-1], offsets[1:] - 1)  # where sorting puts what is no time
+        if not np.isfinite(stamps[ends]).all():
+            self.check_times()
+        return rows, stamps
+
+    def series(self) -> tuple[Rows, Indices, Array | None]:
+        """All rows by group and time, the groups' offsets, and those rows' stamps."""
+        order, offsets = self.groups()
+        rows, stamps = self.by_time(rows_between(order, 0, len(self.frame)), offsets)
+        return rows, offsets, stamps
 
 
-def in_order(values: Array, order: Indices | None) -> Array:
-    return values if order is None else values.take(order)
+def rows_between(order: Indices | None, start: int, stop: int) -> Rows:
+    return slice(start, stop) if order is None else order[start:stop]
+
+
+def rows_at(rows: Rows, places: Indices) -> Indices:
+    return places + rows.start if isinstance(rows, slice) else rows[places]
