@@ -112,6 +112,19 @@ def test_a_group_that_comes_back_and_more_groups_than_16_bits_count(held):
     assert set(column(tables.reduce(held(frame), {"y": 0}, by="key"), "y")) == {0, 2}
 
 
+@pytest.mark.parametrize("text_type", [pa.string(), pa.large_string()])
+def test_text_keys_that_are_nearly_alike(text_type, each_level):
+    names = ["", None, "a", "aa", "ab", "aaa", "b" * 99 + "c", "b" * 100]
+    lengths = [63, 64, 65, 5, 127, 128, 200, 9]
+    keys = pa.array(np.repeat(np.array(names, object), lengths), text_type)[3:]
+    table = pa.table(
+        {"key": pa.chunked_array([keys[:100], keys[:0], keys[100:]]), "y": np.zeros(len(keys))}
+    )
+    found, X = tables.cases(table, "y", by="key")
+    assert found["key"].to_pylist() == names
+    assert [case.size for case in X] == [60, *lengths[1:]]
+
+
 def test_a_pandas_index_serves_as_time_and_as_key():
     times = pd.to_datetime([0, 1, 2, 3, 50, 51, 52], unit="h").rename("ts")
     frame = pd.DataFrame({"y": range(7), "device": "a"}, index=times)

@@ -8,10 +8,12 @@ import narwhals as nw
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices, is_null
+from tsdistill._kernels import kernels
 
 # With fewer rows than this in the average run of equal keys, numbering every row is quicker.
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024
+_BORDER_TYPES = {"string": np.int32, "large_string": np.int64}
 
 
 def group_rows(keys: list[nw.Series[Any]], n_rows: int) -> tuple[Indices | None, Indices]:
@@ -60,24 +62,38 @@ def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
 def _run_starts(keys: list[nw.Series[Any]], n_rows: int) -> Indices | None:
     """Rows at which the key may change, with every one at which it does. None if most may."""
     for n in (min(n_rows, _ROWS_SAMPLED), n_rows):
-        changes = np.zeros(n, bool)
-        changes[0] = True
-        for key in keys:
-            changes[1:] |= _may_change(key[:n])
-        if np.count_nonzero(changes) > n // _ROWS_PER_RUN:
+        changes = [_changes(key[:n]) for key in keys]
+        if max(map(len, changes)) > n // _ROWS_PER_RUN:
             return None
-    return np.flatnonzero(changes)
+    return np.unique(np.concatenate([[0], *changes]).astype(np.intp))
 
 
-def _may_change(key: nw.Series[Any]) -> Array:
-    if key.implementation.is_pandas() and (objects := _objects_of(key.to_native())) is not None:
+def _changes(key: nw.Series[Any]) -> Array:
+    native = key.to_native()
+    if key.implementation.is_pandas() and (objects := _objects_of(native)) is not None:
         addresses = np.frombuffer(objects.data, np.intp)  # one object is one key
-        return addresses[1:] != addresses[:-1]
-    differs = key[1:] != key[:-1]
-    if differs.null_count():
-        is_missing = key.is_null().to_numpy()
-        return differs.fill_null(False).to_numpy() | (is_missing[1:] != is_missing[:-1])
-    return differs.to_numpy()
+        return np.flatnonzero(addresses[1:] != addresses[:-1]) + 1
+    if key.implementation.is_pyarrow() and str(native.type) in _BORDER_TYPES:
+        changes = _changes_of_text(native)
+    else:
+        changes = (key[1:] != key[:-1]).fill_null(False).arg_true().to_numpy() + 1
+    if key.null_count():
+        changes = np.append(changes, np.flatnonzero(np.diff(key.is_null().to_numpy())) + 1)
+    return changes
+
+
+def _changes_of_text(column: Any) -> Indices:
+    """Arrow's own comparison takes half as long as the whole reduction."""
+    changes, start = [], 0
+    for chunk in filter(len, column.chunks):
+        _, borders, data = chunk.buffers()
+        borders = np.frombuffer(
+            borders, _BORDER_TYPES[str(column.type)], chunk.offset + len(chunk) + 1
+        )
+        found = kernels.text_changes(borders[chunk.offset :], np.frombuffer(data or b"", np.uint8))
+        changes += [[start], start + found]
+        start += len(chunk)
+    return np.concatenate(changes)
 
 
 def _objects_of(column: Any) -> Array | None:

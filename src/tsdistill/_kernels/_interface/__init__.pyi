@@ -4,6 +4,7 @@ from tsdistill._kernels._interface.average import *  # noqa: F403
 from tsdistill._kernels._interface.core import *  # noqa: F403
 from tsdistill._kernels._interface.extrema import *  # noqa: F403
 from tsdistill._kernels._interface.filters import *  # noqa: F403
+from tsdistill._kernels._interface.keys import *  # noqa: F403
 from tsdistill._kernels._interface.measure import *  # noqa: F403
 from tsdistill._kernels._interface.online import *  # noqa: F403
 from tsdistill._kernels._interface.picture import *  # noqa: F403

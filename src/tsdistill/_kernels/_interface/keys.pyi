@@ -1,0 +1,3 @@
+from tsdistill._input.arrays import Array, Indices
+
+def text_changes(borders: Array, data: Array) -> Indices: ...

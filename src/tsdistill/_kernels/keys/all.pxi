@@ -1,0 +1,3 @@
+# The keys of tables.
+
+include "texts.pxi"
