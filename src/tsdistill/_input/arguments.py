@@ -68,9 +68,9 @@ def axis_number(axis: Any, ndim: int) -> int:
 
 def check_workers(workers: Any) -> int:
     """Return a number of threads, or -1 for all CPUs."""
-    count = whole_number(workers, "workers", -1)
-    if count == 0:
-        raise ValueError("workers must be at least 1, or -1 for all CPUs, not 0")
+    count = workers if type(workers) is int else int(_scalar(workers, "workers", numbers.Integral))
+    if count < 1 and count != -1:
+        raise ValueError(f"workers must be at least 1, or -1 for all CPUs, not {count}")
     return count
 
 

@@ -30,6 +30,8 @@ def select(
     """Return the indices that a kernel keeps. Each thread makes its own, for its working memory."""
     if batch.max_gap is None and batch.residuals is None:
         try:
+            if batch.starts is None:
+                return make_selector().run(batch, 0, 1)
             return run_selector(make_selector, batch)
         except FloatingPointError:  # most input is clean, and the kernel finds out for free
             pass
@@ -68,8 +70,6 @@ def around_gaps(compute: Callable[[Batch], Result], batch: Batch) -> tuple[Resul
 
 
 def run_selector(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
-    if batch.starts is None:
-        return make_selector().run(batch, 0, 1)
     parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
