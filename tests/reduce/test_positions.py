@@ -25,11 +25,25 @@ def streamed(y, x):
         partial(td.rdp, epsilon=1, distance="perpendicular"),
         td.rdp_importance,
         partial(td.swinging_door, epsilon=1),
+        partial(td.m4, n_points=4),
+        partial(td.lttb, n_points=4),
+        partial(td.visvalingam, area=999),
         streamed,
         lambda y, x: td.reconstruct(y, [0, len(y) // 2, len(y) - 1], x=x),
         lambda y, x: td.compare(y, 5, x=x)["rdp"].approximation,
     ],
-    ids=["rdp", "perpendicular", "importance", "door", "stream", "reconstruct", "compare"],
+    ids=[
+        "rdp",
+        "perpendicular",
+        "importance",
+        "door",
+        "m4",
+        "lttb",
+        "visvalingam",
+        "stream",
+        "reconstruct",
+        "compare",
+    ],
 )
 def function(request):
     return request.param

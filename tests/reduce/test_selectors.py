@@ -22,12 +22,18 @@ CALLS = {
     "extrema budget": ("important_points", {"n_points": 8}),
     "extrema window": ("important_points", {"delta": 1, "window": 5}),
     "swinging_door": ("swinging_door", {"epsilon": 1}),
+    "deadband": ("deadband", {"epsilon": 1}),
+    "m4": ("m4", {"n_points": 12}),
+    "minmax": ("minmax", {"n_points": 10}),
+    "lttb": ("lttb", {"n_points": 9}),
+    "visvalingam": ("visvalingam", {"area": 1}),
+    "visvalingam budget": ("visvalingam", {"n_points": 9}),
 }
 
 
 def bind(call, module=td, unit=1.0):
     name, options = CALLS[call]
-    scaled = {key: options[key] * unit for key in options.keys() & {"epsilon", "delta"}}
+    scaled = {key: options[key] * unit for key in options.keys() & {"epsilon", "delta", "area"}}
     return partial(getattr(module, name), **{**options, **scaled})
 
 
@@ -81,7 +87,7 @@ def test_every_kind_of_gap(call):
     gaps = [0, 1, 20, 21, 22, 40, 59]
     runs = [start + select(y[start:stop]) for start, stop in ((2, 20), (23, 40), (41, 59))]
     present = np.setdiff1d(np.arange(60), gaps)
-    knows_x = CALLS[call][0] in ("rdp", "swinging_door")
+    knows_x = CALLS[call][0] not in ("nth_point", "important_points")
     omitted = present[select(y[present], **({"x": present} if knows_x else {}))]
     for name, held in awkward.with_gaps(y, gaps):
         split = select(held, nan_policy="split")

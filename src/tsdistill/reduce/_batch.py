@@ -82,7 +82,7 @@ class Batch:
     def cut_before(self, rows: Indices) -> Batch:
         """Start a new piece at each of these rows, so that the samples on both sides are kept."""
         old_starts, old_stops = self.ranges()
-        starts = np.union1d(old_starts, rows)
+        starts = merge(old_starts, rows)
         series = self.series_of(starts)
         stops = np.minimum(np.append(starts[1:], len(self.y)), old_stops[series])
         has_samples = (series >= 0) & (starts < stops)
@@ -93,7 +93,7 @@ class Batch:
         starts, stops = (np.searchsorted(rows, ends) for ends in self.ranges())
         return replace(
             self,
-            y=self.y[rows],
+            y=self.y[rows] if self.y.ndim == 1 else self.y.T.take(rows, axis=1).T,
             x=rows if self.x is None else self.x[rows],
             stamps=None,
             starts=starts,
@@ -118,6 +118,13 @@ class Batch:
             check_order(self.stamps, np.append(self.ranges()[0], len(self.y)))
         name = "points" if self.layout == POLYLINE else "y"
         check_finite(self.y, name, allow_nan=self.nan_policy != "raise", remedy=GAP_REMEDY)
+
+
+def merge(*rows: Indices) -> Indices:
+    """The rising union. A stable sort joins rising runs in linear time, unlike np.unique."""
+    joined = np.concatenate(rows)
+    joined.sort(kind="stable")
+    return joined[np.diff(joined, prepend=-1) > 0]
 
 
 def as_batch(

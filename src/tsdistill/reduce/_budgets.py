@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._batch import Batch, merge
 from tsdistill.reduce._gaps import Gapless, find_jumps, find_missing, rebased
 
 # A gap is a row of a table: its first and last row, counting the samples on both sides, and then
@@ -21,25 +21,25 @@ def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
     missing = find_missing(batch)
     if not missing.any() and batch.max_gap is None:
         return Gapless(rebased(batch))
-    is_present = ~missing.all(axis=1)
+    is_present = ~missing.all(axis=0)
     rows = np.flatnonzero(is_present)
     present = batch.take(rows)
-    if batch.y.ndim == 2 and missing[rows].any():
-        present.y = _interpolated(present, missing[rows])
+    if (missing & is_present).any():
+        present.y = _interpolated(present, missing.take(rows, axis=1))
 
     jumps = find_jumps(present)
     jumps = jumps[present.series_of(jumps) == present.series_of(jumps - 1)]
     before, after = rows[jumps - 1], rows[jumps]
     gaps = np.column_stack([before, after, before, after, after])
     if batch.nan_policy == "split" and shows_gaps:
-        runs = [_missing_runs(batch, channel) for channel in missing.T]
+        runs = [_missing_runs(batch, channel) for channel in missing]
         gaps = np.concatenate([gaps[after == before + 1], *runs])
 
     starts, stops = present.ranges()
     is_end = np.zeros(len(batch.y), bool)  # the method counts these itself
     is_end[rows[starts[starts < stops]]] = is_end[rows[stops[starts < stops] - 1]] = True
     assert isinstance(batch.n_points, int)
-    budget, wanted = batch.n_points, np.unique(gaps[:, _SHOWN])
+    budget, wanted = batch.n_points, merge(gaps[:, _SHOWN].ravel())
     fits = stops - starts + _count_by_series(batch, wanted[~is_present[wanted]]) <= budget
     allowance = np.where(fits, budget, min(budget // 2, budget - batch.least_points))
     marks = _show_widest(batch, gaps, is_end, allowance)
@@ -80,7 +80,7 @@ def _interpolated(batch: Batch, missing: Array) -> Array:
     """Fill each channel's own gaps with straight lines, which draw none of the budget."""
     assert batch.x is not None
     values = batch.y.astype(np.float64)
-    for channel, is_missing in zip(values.T, missing.T, strict=True):
+    for channel, is_missing in zip(values.T, missing, strict=True):
         known, gaps = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
         first, stop = (ends[batch.series_of(gaps)] for ends in batch.ranges())
         neighbours = np.concatenate([[-1], known, [len(values)]])

@@ -36,11 +36,9 @@ class Gapless(NamedTuple):
 
 
 def find_missing(batch: Batch) -> Array:
-    """(rows, channels): whether each value is missing. A point counts as one value."""
-    missing = np.isnan(batch.y)
-    if batch.layout is POLYLINE:
-        missing = missing.any(axis=1)
-    return missing if batch.layout is CHANNELS else missing[:, np.newaxis]
+    """(channels, rows): whether each value is missing. A point counts as one value."""
+    missing = np.atleast_2d(np.isnan(batch.y.T, order="C"))
+    return missing.any(axis=0, keepdims=True) if batch.layout is POLYLINE else missing
 
 
 def without_gaps(batch: Batch) -> Gapless:
@@ -59,17 +57,18 @@ def without_gaps(batch: Batch) -> Gapless:
 
 
 def _split(batch: Batch, missing: Array) -> Gapless:
-    changes = np.unique(np.flatnonzero(missing[1:] != missing[:-1]) // missing.shape[1]) + 1
+    changes = np.flatnonzero((missing[:, 1:] != missing[:, :-1]).any(axis=0)) + 1
     pieces = batch.cut_before(changes)
     starts, stops = pieces.ranges()
-    is_gap = missing[starts].all(axis=1)
-    if missing[starts[~is_gap]].any():  # a channel that a whole piece lacks asks nothing of it
-        pieces.y = np.where(missing, 0, batch.y)
+    is_gap = missing[:, starts].all(axis=0)
+    if missing[:, starts[~is_gap]].any():  # a channel that a whole piece lacks asks nothing of it
+        pieces.y = batch.y.copy("K")
+        np.copyto(pieces.y.T, 0, where=missing)
     return Gapless(pieces.in_pieces(starts[~is_gap], stops[~is_gap]), None, starts[is_gap])
 
 
 def _omit(batch: Batch, missing: Array) -> Gapless:
-    rows = np.flatnonzero(~missing.any(axis=1))
+    rows = np.flatnonzero(~missing.any(axis=0))
     present = batch.take(rows)
     if batch.x is not None and batch.epsilon is not None:
         # Among equal stamps a line goes by position, which a kernel cannot see across a gap.

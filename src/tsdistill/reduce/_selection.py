@@ -13,7 +13,7 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._batch import CHANNELS, Batch
+from tsdistill.reduce._batch import CHANNELS, Batch, merge
 from tsdistill.reduce._budgets import bridge_gaps
 from tsdistill.reduce._gaps import NO_ROWS, Gapless, find_missing, without_gaps
 
@@ -88,19 +88,12 @@ def run_series(task: Callable[[int, int], Result], batch: Batch) -> list[Result]
     )
 
 
-def merge(*rising: Indices) -> Indices:
-    """The union. A stable sort merges rising runs in linear time."""
-    rows = np.concatenate(rising)
-    rows.sort(kind="stable")
-    return rows[np.diff(rows, prepend=-1) > 0]
-
-
 def _within_bound(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
     gapless = without_gaps(batch)
     kept = gapless.to_input(method(gapless.batch))
     if batch.layout is CHANNELS and batch.nan_policy == "omit":
         missing = find_missing(batch)
-        if (missing.any(axis=1) != missing.all(axis=1)).any():
+        if (missing.any(axis=0) != missing.all(axis=0)).any():
             return _mend_channels(method, batch, kept)
     return merge(kept, gapless.gap_marks) if shows_gaps and len(gapless.gap_marks) else kept
 
@@ -122,7 +115,8 @@ def _mend_channels(method: Method, batch: Batch, kept: Indices) -> Indices:
         n_before = len(kept)
         for number, channel in enumerate(channels):
             knots = _places_in(channel, kept)
-            is_new = ~np.isin(knots, sound[number], assume_unique=True)
+            is_new = np.ones(len(knots), bool)
+            is_new[np.searchsorted(knots, sound[number])] = False
             chords = np.flatnonzero((is_new[:-1] | is_new[1:]) & (np.diff(knots) > 1))
             added = method(channel.batch.in_pieces(knots[chords], knots[chords + 1] + 1))
             sound[number], kept = merge(knots, added), merge(kept, channel.to_input(added))
