@@ -55,27 +55,22 @@ cdef inline Py_ssize_t list_word(uint64_t bits, Py_ssize_t start, int64_t* indic
 cdef int list_marks(
     const uint8_t* marks, Py_ssize_t n, Py_ssize_t origin, int64_t* indices, Py_ssize_t n_marked
 ) except -1 nogil:
-    cdef Py_ssize_t start = 0, count = 0, work = 0, word
+    cdef Py_ssize_t start = 0, count = 0, work = 0, stop, word
     cdef uint64_t bits
-    while start + 64 <= n and count + 64 <= n_marked:
-        bits = 0
-        for word in range(8):
-            bits |= word_at(marks + start + 8 * word)
-        if bits:
-            for word in range(8):
-                bits = word_at(marks + start + 8 * word)
-                count += list_word(bits, origin + start + 8 * word, indices + count)
-            poll_interrupt(&work, 256)
-        start += 64
     while start < n and count < n_marked:
-        bits = word_at(marks + start) if start + 8 <= n else 1
-        if bits == 0:
-            start += 8
-        elif start + 8 <= n and count + 8 <= n_marked:
-            count += list_word(bits, origin + start, indices + count)
-            start += 8
-        else:
-            indices[count] = origin + start
-            count += marks[start] & 1
-            start += 1
+        stop = min(start + 64, n)
+        bits = stop - start < 64
+        if not bits:
+            for word in range(8):
+                bits |= word_at(marks + start + 8 * word)
+        if bits:
+            while start + 8 <= stop and count + 8 <= n_marked:
+                count += list_word(word_at(marks + start), origin + start, indices + count)
+                start += 8
+            while start < stop and count < n_marked:
+                indices[count] = origin + start
+                count += marks[start] & 1
+                start += 1
+            poll_interrupt(&work, 256)
+        start = stop
     return 0
