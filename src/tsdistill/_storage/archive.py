@@ -31,7 +31,7 @@ def write_archive(path: str | os.PathLike[str], arrays: dict[str, Any]) -> None:
         with open(draft, "xb") as file:
             with suppress(FileNotFoundError):
                 os.chmod(draft, os.stat(target).st_mode)
-            np.savez(file, format=FORMAT, **arrays)
+            np.savez(file, n_arrays=len(arrays) + 2, format=FORMAT, **arrays)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)
@@ -95,6 +95,9 @@ def open_archive(path: str | os.PathLike[str]) -> Iterator[Record]:
             file = zipfile.ZipFile(raw)
         most_bytes = max(_MOST_UNPACKED_BYTES, os.fstat(raw.fileno()).st_size)
         record = Record(_Archive(file, name, most_bytes), name)
+        # No checksum covers a zip's directory, and damage there can hide an optional array.
+        if "n_arrays" in record and record.take("n_arrays", values("iu")) != len(file.infolist()):
+            raise _damaged(name, "some of its arrays are missing")
         if "format" not in record or record.take("format", values("U")) != FORMAT:
             raise foreign
         yield record
