@@ -1,7 +1,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from scipy.signal import lfilter
 
 import tsdistill as td
@@ -46,7 +48,7 @@ def test_agrees_with_the_baseline_at_every_length_and_magnitude():
 def test_any_form_of_input_gives_the_result_of_its_float64_copy(shape):
     bank = td.FilterBank.random(5, seed=0)
     for name, held, clean in forms(shape):
-        result = bank.filter(held)
+        result = bank.filter(held, axis=-1)
         assert result.dtype == (np.float32 if name.startswith("float32") else np.float64), name
         assert np.array_equal(result, bank.filter(clean).astype(result.dtype)), name
 
@@ -154,7 +156,7 @@ def test_bad_input_names_its_cause():
         with pytest.raises(ValueError, match=r"missing.*index 600"):
             bank.filter(y)
     with pytest.raises(ValueError, match=r"infinite.*index \(1, 0\)"):
-        bank.filter([[1], [np.inf]])
+        bank.filter([[1], [np.inf]], axis=0)
     with pytest.raises(TypeError, match="complex"):
         bank.filter([1j])
     with pytest.raises(ValueError, match="time axis"):
@@ -197,3 +199,30 @@ def test_bad_out_is_refused_and_left_alone():
     with pytest.raises(ValueError, match="missing"):
         bank.filter([1, 1, 1, np.nan], out=out)
     assert not out.any()
+
+
+def test_time_down_the_rows_is_asked_about():
+    bank, column = td.FilterBank([0.5]), [[0], [3], [6]]
+    frame = pd.DataFrame({"a": [0, 3, 6], "b": [4, 0, 0]})
+    labelled = xr.DataArray(frame.to_numpy(), dims=("time", "sensor"))
+    for y in (column, frame, labelled):
+        with pytest.raises(ValueError, match=r"shape \(3, .*axis=0.*axis=-1"):
+            bank.filter(y)
+        assert bank.filter(y, axis=0)[:, 0, 0].tolist() == [0, 3, 7.5]
+    assert bank.filter(column, axis=-1).ravel().tolist() == [0, 3, 6]
+    with pytest.raises(TypeError, match="'when'"):
+        bank.filter(frame.assign(when=pd.date_range("2024", periods=3)), axis=0)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -2, 2])
+@pytest.mark.parametrize("output", ["real", "complex"])
+def test_any_axis_can_be_time(axis, output):
+    bank, y = td.FilterBank.random(3, seed=0), np.random.default_rng(0).normal(size=(4, 5, 6))
+    expected = np.moveaxis(bank.filter(np.moveaxis(y, axis, -1), output=output), 2, axis % 3)
+    assert np.array_equal(bank.filter(y, axis=axis, output=output), expected)
+    out = np.empty_like(expected, order="C")
+    assert bank.filter(y, axis=axis, output=output, out=out, workers=2) is out
+    assert np.array_equal(out, expected)
+    stream = bank.stream(axis=axis, output=output)
+    parts = [stream.update(chunk) for chunk in np.split(y, [1, 1, 3], axis)]
+    assert np.array_equal(np.concatenate(parts, axis % 3), expected)

@@ -3,6 +3,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,3 +84,19 @@ def test_updates_from_threads_take_turns():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(stream.update, np.ones((200, 1000))))
     assert np.array_equal(stream.state, bank.filter(np.ones(200_000), output="complex")[-1])
+
+
+def test_a_stream_of_frames_keeps_its_axis_and_its_channels(tmp_path):
+    bank, frame = td.FilterBank([0.5]), pd.DataFrame({"a": [4, 0], "b": [0, 2]})
+    with pytest.raises(ValueError, match="axis=0"):
+        bank.stream().update(frame)
+    stream = bank.stream(axis=0)
+    assert stream.update(frame[:1]).tolist() == [[[4], [0]]]
+    stream.save(tmp_path / "stream")
+    resumed = td.load(tmp_path / "stream")
+    assert repr(resumed) == "<FilterStream of 1 filters, output='real', axis=0>"
+    with pytest.raises(ValueError, match=r"\['b', 'a'\].*that order"):
+        resumed.update(frame[["b", "a"]])
+    with pytest.raises(ValueError, match=r"takes \(time, 2\)"):
+        resumed.update(np.ones((1, 3)))
+    assert resumed.update(frame[1:]).tolist() == [[[2], [2]]]

@@ -19,6 +19,7 @@ from tsdistill._storage import Record, choice, integers, values
 from tsdistill.rpfb.channels import (
     check_time_order,
     frame_channels,
+    holds_series,
     in_order,
     labels_along,
     places_of,
@@ -65,6 +66,11 @@ class Layout(NamedTuple):
     @property
     def names(self) -> list[str] | None:
         return None if self.channel_names is None else self.channel_names.tolist()
+
+    def named(self, labels: list[str]) -> Layout:
+        """This layout, with the labels as its channels' names unless it has names already."""
+        is_named = self.channel_names is not None
+        return self if is_named else self._replace(channel_names=np.array(labels, str))
 
 
 _PLAIN = Layout()
@@ -135,10 +141,12 @@ def as_cases(
 def _arranged(X: Any, layout: Layout, used: Indices | None, *, is_training: bool) -> Cases:
     """Put the axes and the channels in order."""
     X = without_dataset(X)
-    is_container = isinstance(X, list | tuple) or is_frame(X)
-    if not is_container and np.ndim(X) == 1 and np.asarray(X).dtype == object:
-        X = list(np.asarray(X))  # an object array or a frame's column, with a series in each cell
-    is_listed = isinstance(X, list | tuple) and len(X) > 0 and _is_case(X[0])
+    if hasattr(X, "tocsr"):
+        raise TypeError("X is a sparse matrix, but series are dense: pass X.toarray()")
+    if not (isinstance(X, list | tuple) or is_frame(X)) and len(getattr(X, "shape", [0])) == 1:
+        cells = np.asarray(X)  # an object array or a frame's column may have a series in each
+        X = list(cells) if cells.dtype == object and cells.ndim == 1 else X
+    is_listed = holds_series(X)
     if is_listed and layout.axis != 0:
         cases = _from_list(X, layout, used, is_training)
     else:
@@ -148,14 +156,14 @@ def _arranged(X: Any, layout: Layout, used: Indices | None, *, is_training: bool
     return cases
 
 
-def _is_case(item: Any) -> bool:
-    return is_frame(item) or np.ndim(without_dataset(item)) > 0
-
-
 def _from_array(X: Any, layout: Layout, used: Indices | None) -> Cases:
     array = as_array(X, "X")
     if array.ndim not in (2, 3):
-        hint = ": for one series, pass [X]" if array.ndim == 1 and array.size else ""
+        hint = (
+            ". Reshape your data: for one series, pass [X]"
+            if array.ndim == 1 and array.size
+            else ""
+        )
         raise ValueError(
             f"X must be (cases, time) or (cases, channels, time), but has shape {array.shape}{hint}"
         )
@@ -169,7 +177,7 @@ def _from_array(X: Any, layout: Layout, used: Indices | None) -> Cases:
         return Cases(array[:, np.newaxis], layout)
     labels = labels_along(X, 1 if axis == 2 else 2)
     if labels is not None:
-        layout = _named(layout, labels)
+        layout = layout.named(labels)
         array = in_order(array, places_of(layout.names or labels, labels, "X", used))
     return Cases(array, layout)
 
@@ -183,7 +191,7 @@ def _from_list(X: Any, layout: Layout, used: Indices | None, is_training: bool) 
         else:
             item, labels = _one_case(without_dataset(case), name, layout, used)
             if labels is not None:
-                layout = _named(layout, labels)
+                layout = layout.named(labels)
                 if is_training:  # a channel that only later cases have must not be dropped
                     places_of(labels, layout.names or labels, "X[0]")
         items.append(item)
@@ -240,11 +248,6 @@ def _time_axis_of(labelled: Any, shape: tuple[int, ...], layout: Layout) -> tupl
     except ValueError as doubt:
         hint = "; one series goes in a row, [series], not in n_features=1" * (shape[1:] == (1,))
         raise ValueError(f"{doubt} (the constructor takes axis{hint})") from None
-
-
-def _named(layout: Layout, labels: list[str]) -> Layout:
-    is_named = layout.channel_names is not None
-    return layout if is_named else layout._replace(channel_names=np.array(labels, str))
 
 
 def _check_shape_is_meant(cases: Cases, axis: int | None, are_frames: bool) -> None:

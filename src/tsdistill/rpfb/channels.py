@@ -11,10 +11,20 @@ from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.frames import column_names, columns_of, is_frame, time_index
 
 
+def holds_series(value: Any) -> bool:
+    """Whether a value is a list of series or of frames, and not one of numbers."""
+    if not isinstance(value, list | tuple) or not value:
+        return False
+    first = value[0]
+    if is_frame(first) or isinstance(first, list | tuple):
+        return True
+    return np.asarray(without_dataset(first)).ndim > 0
+
+
 def labels_along(value: Any, axis: int) -> list[str] | None:
-    """The names of the channels, as text: a frame's columns, or an xarray's labels along `axis`."""
+    """The channels' names as text: a frame's columns, or an xarray's labels, along `axis`."""
     if is_frame(value):
-        return [str(label) for label in column_names(value)]
+        return [str(label) for label in column_names(value)] if axis == 1 else None
     if hasattr(type(value), "coords") and value.dims[axis] in value.indexes:
         return [str(label) for label in value.indexes[value.dims[axis]]]
     return None

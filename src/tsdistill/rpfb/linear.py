@@ -11,6 +11,7 @@ from tsdistill._storage import Record, arrays_of, integers, read_stored
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.bank import FilterBank
 from tsdistill.rpfb.cases import LONGEST, Cases
+from tsdistill.rpfb.filtering import Filters
 
 _VALUES_PER_PART = 1 << 18  # of filter output that is transposed while still in the cache
 
@@ -75,7 +76,7 @@ class LinearFilters(NamedTuple):
         for channel in range(self.n_channels):
             rows = stack[:, channel]
             if self.length is None:
-                by_filter[:, :, channel, 0] = self.bank._last_steps(rows)
+                by_filter[:, :, channel, 0] = Filters(self.poles).last_steps(rows)
                 continue
             stream = self.bank.stream()
             step = max(1, _VALUES_PER_PART // (len(rows) * len(self.bank)))
