@@ -2,6 +2,7 @@
 
 from tsdistill._kernels._interface.average import *  # noqa: F403
 from tsdistill._kernels._interface.core import *  # noqa: F403
+from tsdistill._kernels._interface.detect import *  # noqa: F403
 from tsdistill._kernels._interface.extrema import *  # noqa: F403
 from tsdistill._kernels._interface.filters import *  # noqa: F403
 from tsdistill._kernels._interface.keys import *  # noqa: F403

@@ -1,0 +1,147 @@
+# Symptoms in the error of a linear forecast of each channel, from its past and from the other
+# channels up to the same step; and the symptom of a channel that has stopped moving.
+
+from libc.math cimport log
+
+cpdef enum Symptom:
+    SPIKE, ROUGHNESS, QUICK_SHIFT, SLOW_SHIFT, STILLNESS, N_SYMPTOMS
+
+cpdef enum Smoothing:  # in steps
+    QUICK_SMOOTHING = 16
+    SLOW_SMOOTHING = 64
+    MOTION_SMOOTHING = 8
+
+cdef double MOST_SMOOTHED = 3  # alarm levels of a spike, so that an alarm ends soon after its cause
+cdef double STILLEST = 1e-100
+
+
+cdef struct Surprise:
+    Reading reading
+    double roughness
+    double quick_shift
+    double slow_shift
+    double motion
+
+
+cdef inline double weighted_sum(
+    const double* weights, const double* values, Py_ssize_t count, bint by_magnitude
+) noexcept nogil:
+    cdef double[LANES] lanes
+    cdef double tail = 0
+    cdef Py_ssize_t n_rounds = count // LANES, i, k
+    for k in range(LANES):
+        lanes[k] = 0
+    for i in range(n_rounds):
+        for k in range(LANES):
+            lanes[k] += (fabs(weights[k]) if by_magnitude else weights[k]) * values[k]
+        weights += LANES
+        values += LANES
+    for k in range(count - n_rounds * LANES):
+        tail += (fabs(weights[k]) if by_magnitude else weights[k]) * values[k]
+    return fold_lanes(lanes, 1) + tail
+
+
+@cython.final
+cdef class Forecaster:
+    """Channel c errs by ``weights[c] @ recent + intercepts[c]``; `recent` is (lags, channels)."""
+
+    cdef const double[:, ::1] scales
+    cdef const double[:, ::1] weights
+    cdef const double[::1] intercepts
+    cdef const double[:, ::1] levels
+    cdef Py_ssize_t n_channels, n_recent
+    cdef readonly Py_ssize_t state_size
+
+    def __cinit__(self, scales, weights, intercepts, levels):
+        self.scales, self.weights, self.intercepts = scales, weights, intercepts
+        self.levels = levels
+        self.n_channels, self.n_recent = weights.shape
+        if not (
+            scales.shape == (self.n_channels, sizeof(ChannelScale) // sizeof(double))
+            and levels.shape == (len(intercepts), N_SYMPTOMS)
+            and 0 < len(intercepts) == self.n_channels <= self.n_recent
+            and self.n_recent % self.n_channels == 0
+        ):
+            raise ValueError("the parts of the forecast do not fit one another")
+        self.state_size = self.n_channels * (sizeof(Surprise) // sizeof(double)) + 2 * self.n_recent
+
+    def run(self, y, state, scores, highest=None):
+        """Score the steps of y, which is (channels, time), and advance `state`, at first zeros.
+
+        `highest`, of channels * symptoms, is raised to the greatest value of each symptom.
+        """
+        cdef View y_view = view_of(y, 2), state_view = view_of(state, 1, True)
+        cdef View score_view = view_of(scores, 1, True)
+        cdef View highest_view = None if highest is None else view_of(highest, 1, True)
+        cdef Samples column = y_view.along(0), series = y_view.along(1)
+        cdef Surprise* surprises = <Surprise*>doubles_in(state_view, self.state_size)
+        cdef double* recent = <double*>(surprises + self.n_channels)
+        cdef double* out = doubles_in(score_view, series.n)
+        cdef double* tops = doubles_in(highest_view, self.n_channels * N_SYMPTOMS)
+        cdef Py_ssize_t work = 0, t
+        if column.n != self.n_channels:
+            raise ValueError("y does not have the forecast's channels")
+        with nogil:
+            for t in range(series.n):
+                column.data = series.data + t * series.stride
+                self.take_step(&column, surprises, recent)
+                out[t] = self.judge(surprises, recent, tops)
+                poll_interrupt(&work, self.n_channels * (self.n_recent + 30))
+
+    cdef inline void take_step(
+        self, const Samples* column, Surprise* surprises, double* recent
+    ) noexcept nogil:
+        """Push a step onto the recent values, and onto their errors, which follow them."""
+        cdef double* errors = recent + self.n_recent
+        cdef const ChannelScale* scale
+        cdef Surprise* own
+        cdef Py_ssize_t n_channels = self.n_channels, channel, lag
+        cdef double step, last_error
+        cdef bint starts_afresh
+        memmove(recent + n_channels, recent, (2 * self.n_recent - n_channels) * sizeof(double))
+        for channel in range(n_channels):
+            own, scale = surprises + channel, <const ChannelScale*>&self.scales[channel, 0]
+            starts_afresh, last_error = own.reading.patience == 0, own.reading.error
+            step = take_reading(&own.reading, scale, sample_at(column, channel))
+            if starts_afresh:
+                own[0] = Surprise(own.reading, 0, 0, 0, scale.mean_step)
+                for lag in range(1, self.n_recent // n_channels):
+                    recent[lag * n_channels + channel] = own.reading.value
+                    errors[lag * n_channels + channel] = HEALTHY_RANGE
+            elif last_error == 0 and own.reading.error == 0:
+                own.motion += (fabs(step) + STILLEST - own.motion) / <double>MOTION_SMOOTHING
+            recent[channel], errors[channel] = own.reading.value, own.reading.error
+
+    cdef inline double judge(
+        self, Surprise* surprises, const double* recent, double* highest
+    ) noexcept nogil:
+        cdef const double* errors = recent + self.n_recent
+        cdef const ChannelScale* scale
+        cdef const double* weights
+        cdef const double* levels
+        cdef double[N_SYMPTOMS] symptoms
+        cdef Surprise* own
+        cdef bint has_gaps = not all_within(errors, self.n_recent, 0)
+        cdef double score = 0, miss
+        cdef Py_ssize_t channel
+        for channel in range(self.n_channels):
+            own, scale = surprises + channel, <const ChannelScale*>&self.scales[channel, 0]
+            weights, levels = &self.weights[channel, 0], &self.levels[channel, 0]
+            miss = weighted_sum(weights, recent, self.n_recent, False) + self.intercepts[channel]
+            if own.reading.patience < LONGEST_BRIDGED:
+                miss = 0
+            elif has_gaps:
+                miss -= limited_to(miss, weighted_sum(weights, errors, self.n_recent, True))
+            symptoms[<int>SPIKE] = fabs(miss)
+            miss = limited_to(miss, MOST_SMOOTHED * levels[<int>SPIKE])
+            own.roughness = moved_toward(own.roughness, fabs(miss), 1.0 / <double>QUICK_SMOOTHING)
+            own.quick_shift = moved_toward(own.quick_shift, miss, 1.0 / <double>QUICK_SMOOTHING)
+            own.slow_shift = moved_toward(own.slow_shift, miss, 1.0 / <double>SLOW_SMOOTHING)
+            symptoms[<int>ROUGHNESS] = own.roughness
+            symptoms[<int>QUICK_SHIFT] = fabs(own.quick_shift)
+            symptoms[<int>SLOW_SHIFT] = fabs(own.slow_shift)
+            symptoms[<int>STILLNESS] = log(1 + scale.mean_step / (own.motion + STILLEST))
+            score = larger(score, worst_ratio(symptoms, levels, highest, N_SYMPTOMS))
+            if highest:
+                highest += N_SYMPTOMS
+        return score

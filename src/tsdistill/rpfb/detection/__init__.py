@@ -1,0 +1,1 @@
+"""What `RPFBDetector` learns from healthy recordings, and how."""

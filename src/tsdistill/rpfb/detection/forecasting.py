@@ -1,0 +1,101 @@
+"""Fitting each channel's forecast: a ridge on its past, and on the other channels up to now.
+
+One inverse serves every channel. If P inverts the penalised covariance of the recent readings z,
+then ``P[c] @ z / P[c, c]`` is the error of the ridge that predicts z[c] from all the rest.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tsdistill._input.arrays import Array
+from tsdistill.rpfb.detection.health import N_SYMPTOMS, Forecast
+from tsdistill.rpfb.detection.stretches import N_FOLDS, Stretches
+
+_MOST_LAGS = 32
+_MOST_INPUTS = 256  # more channels get fewer lags
+_STEPS_PER_INPUT = 10
+_PENALTIES = np.array(
+    [100, 1, 0.1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10]
+)  # for inputs of variance 1
+_LEAST_VARIANCE = 1e-12
+_DRIFT = 30  # times the variance of a channel that does nothing but wander
+
+
+@np.errstate(divide="ignore", over="ignore", invalid="ignore")  # flags that BLAS leaves on ARM
+def fit_forecasts(healthy: Stretches) -> tuple[Forecast, list[Forecast], Array]:
+    """Return the forecast, one without each fold, and the deviation of their left-out errors."""
+    n_channels = healthy.n_channels
+    most_lags = int(np.clip(_MOST_INPUTS // n_channels, 1, _MOST_LAGS))
+    n_lags = int(np.clip(healthy.n_steps // (_STEPS_PER_INPUT * n_channels), 1, most_lags))
+    moments = _moments_by_fold(healthy, n_lags)
+    total = moments.sum(axis=0)
+    drifts = _drifts(moments, n_channels)
+    ridges = [_Ridges(total - fold, drifts) for fold in moments]
+    errors = np.zeros((len(_PENALTIES), n_channels))
+    for ridge, fold in zip(ridges, moments, strict=True):
+        weights = ridge.weights(_PENALTIES[:, np.newaxis, np.newaxis])
+        errors += ((weights @ fold) * weights).sum(axis=-1)
+    variances = np.maximum(errors / total[-1, -1], _LEAST_VARIANCE)
+    penalties = _PENALTIES[variances.argmin(axis=0), np.newaxis]
+
+    def forecast(ridge: _Ridges) -> Forecast:
+        fitted = ridge.weights(penalties)
+        weights = np.zeros((n_channels, most_lags + 1, n_channels))  # of one size for any data
+        weights[:, : n_lags + 1] = fitted[:, :-1].reshape(n_channels, -1, n_channels)
+        return Forecast(weights, fitted[:, -1].copy(), np.full((n_channels, N_SYMPTOMS), np.inf))
+
+    whole = forecast(_Ridges(total, drifts))
+    return whole, [forecast(ridge) for ridge in ridges], np.sqrt(variances.min(axis=0))
+
+
+def _moments_by_fold(healthy: Stretches, n_lags: int) -> Array:
+    """Sums of the products of a step's inputs: the readings by lag and channel, and then 1."""
+    n_inputs = (n_lags + 1) * healthy.n_channels
+    moments = np.zeros((N_FOLDS, n_inputs + 1, n_inputs + 1))
+    for fold, stretch, start, stop in healthy.parts:
+        if stop > n_lags:
+            readings = healthy.readings(stretch, max(start - n_lags, 0), stop)
+            by_lag = sliding_window_view(readings, n_lags + 1, axis=1).transpose(2, 0, 1)[::-1]
+            inputs = np.ones((n_inputs + 1, by_lag.shape[2]))
+            inputs[:-1].reshape(by_lag.shape)[...] = by_lag
+            moments[fold] += inputs @ inputs.T
+    return moments
+
+
+def _drifts(moments: Array, n_channels: int) -> Array:
+    """The variance of an offset that each channel may yet take on in health.
+
+    A level that differs from fold to fold has not shown its range, and a forecast that leant on it
+    would fail as it wandered on. The high power spares a level that differs by chance.
+    """
+    counts, sums = moments[:, -1, -1:], moments[:, -1, :n_channels]
+    n_steps = counts.sum()
+    means = sums.sum(axis=0) / n_steps
+    between_folds = (counts * np.square(sums / np.maximum(counts, 1) - means)).sum(axis=0) / n_steps
+    variances = np.einsum("fii->i", moments)[:n_channels] / n_steps - np.square(means)
+    variances = np.maximum(variances, _LEAST_VARIANCE)
+    return _DRIFT * variances * (between_folds / variances) ** 4
+
+
+class _Ridges:
+    """The ridges of every channel at every penalty, from one eigendecomposition."""
+
+    def __init__(self, moments: Array, drifts: Array) -> None:
+        moments = moments / moments[-1, -1]
+        self._means, self._n_channels = moments[-1, :-1], len(drifts)
+        covariance = moments[:-1, :-1] - np.outer(self._means, self._means)
+        deviations = np.sqrt(np.maximum(np.diag(covariance), _LEAST_VARIANCE))
+        n_lags = len(covariance) // len(drifts)
+        covariance += np.tile(np.diag(drifts), (n_lags, n_lags))  # an offset is in every lag alike
+        variances, directions = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+        self._variances = np.maximum(variances, 0)
+        self._directions = directions / deviations[:, np.newaxis]
+
+    def weights(self, penalties: Array) -> Array:
+        """Rows that turn the inputs into each channel's error, at its own penalty."""
+        own = self._directions[: self._n_channels]
+        rows = own / (self._variances + penalties)
+        rows = rows / (rows * own).sum(axis=-1, keepdims=True) @ self._directions.T
+        return np.concatenate([rows, -(rows @ self._means)[..., np.newaxis]], axis=-1)
