@@ -51,8 +51,11 @@ def one_of(value: Any, name: str, choices: Collection[str]) -> str:
 
 
 def exactly_one(**arguments: object) -> None:
-    given = [name for name, value in arguments.items() if value is not None]
-    if len(given) != 1:
+    n_given = 0
+    for value in arguments.values():
+        n_given += value is not None
+    if n_given != 1:
+        given = [name for name, value in arguments.items() if value is not None]
         raise ValueError(
             f"pass exactly one of {', '.join(arguments)}; got {' and '.join(given) or 'none'}"
         )

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.frames import column_names, columns_of, is_frame, unwrap_arrow
+from tsdistill._input.frames import column_names, columns_of, is_frame, to_numpy, unwrap_arrow
 from tsdistill._kernels import kernels
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -38,19 +38,21 @@ def as_array(value: ArrayLike, name: str) -> Array:
     input is not copied. The result may be the caller's own memory: never write to it.
     """
     if type(value) is np.ndarray:
-        dtype = value.dtype
-        if dtype.char in _READABLE and dtype.isnative and value.flags.aligned:
-            return value
+        array = value
     elif is_frame(value) and not _is_of_numpy_numbers(value):
         return _from_columns(value, name)
-    array = _unmask(unwrap_arrow(value), name)
-    kind = array.dtype.kind
+    else:
+        array = _unmask(unwrap_arrow(value), name)
+    dtype = array.dtype
+    if dtype.char in _READABLE and dtype.isnative and array.flags.aligned:
+        return array
+    kind = dtype.kind
     if kind == "O":
         return _from_objects(array, name)
     if kind not in "fiub":
         held = _KIND_NAMES.get(kind, "text: convert it to numbers first")
-        raise TypeError(f"{name} must hold real numbers, but its dtype {array.dtype} holds {held}")
-    code = array.dtype.char
+        raise TypeError(f"{name} must hold real numbers, but its dtype {dtype} holds {held}")
+    code = dtype.char
     dtype = np.dtype(code if code in _READABLE else np.uint8 if kind == "b" else _FLOAT64)
     with np.errstate(over="ignore"):  # what overflows is refused later, as infinity
         return np.require(array, dtype, "A").view(dtype)
@@ -152,7 +154,7 @@ def _unmask(value: Any, name: str) -> Array:
         if any(issubclass(kind, nested) for kind in set(map(type, value))):
             value = [_unmask(item, name) for item in value]
     try:
-        return np.asarray(value)
+        return to_numpy(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
 

@@ -32,6 +32,11 @@ def channel_names(value: Any, time_axis: int) -> list[Any] | None:
     return column_names(value) if time_axis == 0 and is_frame(value) else None
 
 
+def to_numpy(value: Any) -> np.ndarray[Any, Any]:
+    """np.asarray, without its probing for other protocols: pandas and Polars fail those slowly."""
+    return np.asarray(value.__array__() if hasattr(type(value), "__array__") else value)
+
+
 def unwrap_arrow(value: Any) -> Any:
     """Arrow's own array for a column that Arrow holds, with any dictionary looked up.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, as_array, check_finite, is_null
-from tsdistill._input.frames import has_zone, time_index, unwrap_arrow
+from tsdistill._input.frames import has_zone, time_index, to_numpy, unwrap_arrow
 from tsdistill._kernels import kernels
 
 #: A span of x, and by what share of the later position rounding may lengthen a step. With that
@@ -150,7 +150,7 @@ def _from_container(x: Any, name: str) -> Array:
         return np.asarray(getattr(x, "array", x).to_timestamp())
     if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
         raise ValueError(f"{name} is masked at index {np.argmax(np.ma.getmask(x))}: {_MISSING}")
-    return np.asarray(x)
+    return to_numpy(x)
 
 
 def _from_objects(objects: Array, name: str) -> Array:
