@@ -16,6 +16,7 @@ from tsdistill.rpfb.sampling import ranks_within
 
 N_STATISTICS = kernels.N_STATISTICS
 LONGEST_DELAY = kernels.WORD - 1
+_GROUP = kernels.GROUP
 _OF_EACH_SOURCE = ("mixes", "lags", "transforms", "backward")
 _OF_EACH_FILTER = ("poles", "tilts", "reaches", "thresholds", "windows", "spans", "delays")
 
@@ -89,16 +90,39 @@ class PooledFilters(_Definition):
 
     def transform(self, cases: Cases, out: Array, workers: int) -> None:
         def run(start: int, stop: int) -> None:
+            if stop - start >= _GROUP and self._is_scattered and not isinstance(cases.items, list):
+                middle = stop - (stop - start) % _GROUP
+                self._pool_across_cases.transform(cases.stacks(start, middle), out[start:middle])
+                start = middle
             self.pool.transform(cases.stacks(start, stop), out[start:stop])
 
         nanoseconds = 0.25 * len(self.poles) * float(cases.lengths.sum())
         run_parts(run, len(cases), nanoseconds, workers)
 
     @cached_property
-    def pool(self) -> Any:
-        """The filters, packed as the kernel holds them."""
+    def pool(self) -> kernels.Pool:
+        """The filters side by side. A group is fastest with one source, so those come first."""
+        order = np.argsort(self.sources, kind="stable")
+        sizes = np.bincount(self.sources)
+        is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % _GROUP, sizes)
+        order = np.append(order[~is_left_over], order[is_left_over])
+        lanes = np.append(order, np.full(-len(order) % _GROUP, order[-1]))
+        return self._packed(lanes, is_across_cases=False)
+
+    @cached_property
+    def _pool_across_cases(self) -> kernels.Pool:
+        lanes = np.argsort(self.sources, kind="stable").repeat(_GROUP)
+        return self._packed(lanes, is_across_cases=True)
+
+    @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether running across cases pays: it lays out each level anew, but never blends."""
+        n_left_over = (np.bincount(self.sources) % _GROUP).sum()
+        return self.n_channels == 1 and 4 * n_left_over > len(self.poles)
+
+    def _packed(self, lanes: Indices, *, is_across_cases: bool) -> kernels.Pool:
+        """The kernel's object, with the filter ``lanes[i]`` in lane i."""
         re, im = self.poles.real, self.poles.imag
-        is_version_1 = self.spans is None
         rows = [
             2 * re - 1,
             (1 - re) * (1 - re) + im * im,
@@ -106,30 +130,24 @@ class PooledFilters(_Definition):
             self.reaches,
             *self.thresholds.T,
             *self.windows.T,
-            *(np.ones((3, len(re))) if is_version_1 else (*self.spans.T, self.delays)),
+            *(np.ones((3, len(re))) if self.spans is None else (*self.spans.T, self.delays)),
         ]
-        # A group is fastest with one source, so each source fills whole groups first.
-        order = np.argsort(self.sources, kind="stable")
-        sizes = np.bincount(self.sources)
-        is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % kernels.GROUP, sizes)
-        order = np.append(order[~is_left_over], order[is_left_over])
-        lanes = np.append(order, np.full(-len(order) % kernels.GROUP, order[-1])).reshape(
-            -1, kernels.GROUP
-        )
+        lanes = lanes.reshape(-1, _GROUP)
         repeats = (self.mixes[1:] == self.mixes[:-1]).all(axis=1) & ~np.diff(self.backward)
         return kernels.Pool(
             kernels.Sources(
-                self.centres.copy(),  # an unpickled array may be unaligned
-                self.spreads.copy(),
-                self.mixes.copy(),
-                self.lags.astype(np.int64),
-                self.transforms.astype(np.int64),
-                self.backward.astype(np.int64),
-                np.append(False, repeats).astype(np.int64),
+                centres=self.centres.copy(),  # an unpickled array may be unaligned
+                spreads=self.spreads.copy(),
+                mixes=self.mixes.copy(),
+                lags=self.lags.astype(np.int64),
+                transforms=self.transforms.astype(np.int64),
+                backward=self.backward.astype(np.int64),
+                repeats=np.append(False, repeats).astype(np.int64),
             ),
-            self.stride,
-            is_version_1,
-            np.ascontiguousarray(np.array(rows, np.float32)[:, lanes].transpose(1, 0, 2)),
-            self.sources[lanes].astype(np.int32),
-            lanes.astype(np.int32),
+            stride=self.stride,
+            is_version_1=self.spans is None,
+            is_across_cases=is_across_cases,
+            lanes=np.ascontiguousarray(np.array(rows, np.float32)[:, lanes].transpose(1, 0, 2)),
+            lane_sources=self.sources[lanes].astype(np.int32),
+            lane_filters=lanes.astype(np.int32),
         )

@@ -3,6 +3,7 @@
 include "filter.pxi"
 include "sources.pxi"
 include "lanes.pxi"
+include "blend.pxi"
 include "tally.pxi"
 include "statistics.pxi"
 include "pool.pxi"

@@ -1,44 +1,32 @@
-# Running pooled filters over cases: a stretch of every source, then every group over that stretch.
+# Running pooled filters over cases: a stretch of the sources, then every group over that stretch.
+#
+# Usually a group is GROUP filters of one source, on one case. Distillation leaves too few filters
+# of each source for that, and blending would take a third of the time. Such a bank runs *across
+# cases* where it can: a group is then one filter, on GROUP cases of equal length.
 
-cpdef enum:
-    LONGEST_STRIDE = 2
-
-
-cdef void advance_lanes(
-    const Lanes* lanes, Tally* tally, const drive_step* drive, int32_t stride,
-    int32_t first_look, int32_t n_looks, bint is_version_1,
-) noexcept nogil:
-    if is_version_1:  # as a constant, it gives each version its own loop
-        advance_word(lanes, tally, drive, stride > 1, first_look, n_looks, True)
-    else:
-        advance_word(lanes, tally, drive, stride > 1, first_look, n_looks, False)
+cdef enum:
+    SHORT_STRETCH = STRETCH // 2  # across cases, so that the levels stay in the first-level cache
+    BLENDED = WORD * LONGEST_STRIDE  # steps at once
 
 
-cdef void advance_stretch(
+cdef void advance_mixed(
     const Lanes* lanes, Tally* tally, const int32_t* lane_sources, const float* drives,
-    int32_t stride, int32_t first_look, int32_t n_looks, bint is_version_1,
+    const Looking* looking, int32_t start, int32_t n_steps,
 ) noexcept nogil:
-    """Take the looks of at most STRETCH steps. `drives` holds those steps of every source."""
-    cdef LaneDrive[WORD * LONGEST_STRIDE] blended
+    """`advance_group` a group of any sources. `drives` holds the steps of all, STRETCH places apart."""
+    cdef LaneDrive[BLENDED + 1] memory
+    cdef LaneDrive* blended = <LaneDrive*>cache_aligned(memory)
     cdef Blend blend
-    cdef bint is_mixed = lane_sources[0] != lane_sources[GROUP - 1]
-    cdef int32_t count
-    if is_mixed:
-        plan_blend(lane_sources, &blend)
-    else:
-        drives += <Py_ssize_t>lane_sources[0] * STRETCH
-    while n_looks > 0:
-        count = min(WORD, n_looks)
-        if is_mixed:
-            blend_drives(&blend, drives, count * stride, blended)
-            advance_lanes(
-                lanes, tally, <const LaneDrive*>blended, stride, first_look, count, is_version_1
-            )
-        else:
-            advance_lanes(lanes, tally, drives, stride, first_look, count, is_version_1)
-        drives += count * stride
-        first_look += count
-        n_looks -= count
+    cdef int32_t done = 0, count
+    if lane_sources[0] == lane_sources[GROUP - 1]:
+        advance_group(lanes, tally, drives + <Py_ssize_t>lane_sources[0] * STRETCH, looking, start, n_steps)
+        return
+    plan_blend(lane_sources, &blend)
+    while done < n_steps:
+        count = min(BLENDED, n_steps - done)
+        blend_drives(&blend, drives + done, looks_in(count, looking) * looking.stride, blended)
+        advance_group(lanes, tally, <const LaneDrive*>blended, looking, start + done, count)
+        done += count
 
 
 @cython.final
@@ -46,20 +34,23 @@ cdef class Pool:
     """Filters packed into groups, with each lane's source and the filter that it stands for.
 
     Within a group, the lanes of one source are adjacent. Spare lanes repeat the last filter.
+    Across cases, the groups come in the order of their sources, and cases in multiples of GROUP.
     """
 
     cdef Sources sources
     cdef Py_ssize_t n_groups, n_filters
-    cdef int32_t stride
-    cdef bint is_version_1
+    cdef Looking looking
+    cdef bint is_across_cases
     cdef const float[:, :, ::1] lanes
     cdef const int32_t[:, ::1] lane_sources
     cdef const int32_t[:, ::1] lane_filters
 
     def __cinit__(
-        self, Sources sources not None, stride, is_version_1, lanes, lane_sources, lane_filters
+        self, Sources sources not None, stride, is_version_1, is_across_cases, lanes, lane_sources,
+        lane_filters,
     ):
-        self.sources, self.stride, self.is_version_1 = sources, stride, is_version_1
+        self.sources, self.is_across_cases = sources, is_across_cases
+        self.looking = Looking(stride, is_version_1)
         self.lanes, self.lane_sources, self.lane_filters = lanes, lane_sources, lane_filters
         self.n_groups, self.n_filters = len(lanes), lane_filters.max() + 1
         if not (
@@ -75,38 +66,72 @@ cdef class Pool:
     cdef inline const Lanes* group(self, Py_ssize_t index) noexcept nogil:
         return <const Lanes*>&self.lanes[index, 0, 0]
 
-    cdef int pool_case(
-        self, const Case* case, Tally* tallies, float* drives, char* row, Dtype dtype,
+    cdef int advance_case(
+        self, const Case* case, int32_t start, int32_t count, Tally* tallies, float* drives,
         Py_ssize_t* work,
     ) except -1 nogil:
-        cdef int32_t n_steps = <int32_t>case.first_channel.n, start = 0, count
-        cdef int32_t n_looks = (n_steps + self.stride - 1) // self.stride, first_look, n_new_looks
-        cdef const int32_t* lane_filters
+        """Take every group through `count` steps of one case."""
         cdef Py_ssize_t i
+        self.sources.fill_all(case, start, count, drives, work)
+        for i in range(self.n_groups):
+            advance_mixed(
+                self.group(i), tallies + i, &self.lane_sources[i, 0], drives, &self.looking,
+                start, count,
+            )
+            poll_interrupt(work, 4 * count + 100)
+        return 0
+
+    cdef int advance_cases(
+        self, const Case* first, Py_ssize_t case_stride, int32_t start, int32_t count,
+        Tally* tallies, float* drive, Py_ssize_t* work,
+    ) except -1 nogil:
+        """Take every filter through `count` steps of GROUP cases, one in each lane."""
+        cdef double[HISTORY + STRETCH] level
+        cdef double[HISTORY + SHORT_STRETCH][GROUP] levels
+        cdef Case case = first[0]
+        cdef Py_ssize_t source = -1, i, k, t
+        for i in range(self.n_groups):
+            while source < self.lane_sources[i, 0]:
+                source += 1
+                if not self.sources.repeats[source]:
+                    for k in range(GROUP):
+                        case.first_channel.data = first.first_channel.data + k * case_stride
+                        self.sources.read_level(source, &case, start, count, level + HISTORY)
+                        for t in range(HISTORY + count):
+                            levels[t][k] = level[t]
+                self.sources.derive(source, &levels[0][0] + HISTORY * GROUP, count, GROUP, drive)
+            advance_group(self.group(i), tallies + i, <const LaneDrive*>drive, &self.looking, start, count)
+            poll_interrupt(work, 4 * count + 100)
+        return 0
+
+    cdef int pool(
+        self, const Case* case, Py_ssize_t case_stride, Tally* tallies, float* drives,
+        const Samples* rows, Py_ssize_t* work,
+    ) except -1 nogil:
+        """Write the features of one case, or across cases of GROUP, to the first of `rows`."""
+        cdef int32_t n_steps = <int32_t>case.first_channel.n, start = 0, count
+        cdef int32_t n_looks = looks_in(n_steps, &self.looking)
+        cdef Py_ssize_t row_step = rows.stride if self.is_across_cases else 0, i
         for i in range(self.n_groups):
             begin_tally(self.group(i), tallies + i, n_looks)
         while start < n_steps:
-            count = min(STRETCH, n_steps - start)
-            first_look, n_new_looks = start // self.stride, (count + self.stride - 1) // self.stride
-            self.sources.fill_all(case, start, count, drives, work)
-            for i in range(self.n_groups):
-                advance_stretch(
-                    self.group(i), tallies + i, &self.lane_sources[i, 0], drives,
-                    self.stride, first_look, n_new_looks, self.is_version_1,
-                )
-                poll_interrupt(work, 4 * count + 100)
+            if self.is_across_cases:
+                count = min(SHORT_STRETCH, n_steps - start)
+                self.advance_cases(case, case_stride, start, count, tallies, drives, work)
+            else:
+                count = min(STRETCH, n_steps - start)
+                self.advance_case(case, start, count, tallies, drives, work)
             start += count
         for i in range(self.n_groups):
-            lane_filters = &self.lane_filters[i, 0]
-            if dtype == FLOAT32:
+            if rows.dtype == FLOAT32:
                 write_features(
-                    self.group(i), tallies + i, lane_filters, n_looks, self.is_version_1,
-                    <float*>row,
+                    self.group(i), tallies + i, &self.lane_filters[i, 0], n_looks,
+                    self.looking.is_version_1, <float*>rows.data, row_step // 4,
                 )
             else:
                 write_features(
-                    self.group(i), tallies + i, lane_filters, n_looks, self.is_version_1,
-                    <double*>row,
+                    self.group(i), tallies + i, &self.lane_filters[i, 0], n_looks,
+                    self.looking.is_version_1, <double*>rows.data, row_step // 8,
                 )
         return 0
 
@@ -116,7 +141,8 @@ cdef class Pool:
         cdef Samples rows = out_view.along(0), cases
         cdef Py_ssize_t work = 0, i
         cdef Py_ssize_t n_tally_bytes = self.n_groups * sizeof(Tally)
-        cdef Py_ssize_t n_drive_bytes = self.sources.n_sources * STRETCH * sizeof(float)
+        cdef Py_ssize_t n_drive_bytes = max(self.sources.n_sources, GROUP) * STRETCH * sizeof(float)
+        cdef Py_ssize_t width = GROUP if self.is_across_cases else 1
         cdef Scratch scratch = Scratch(NULL, 0)
         cdef char* memory
         cdef Case case
@@ -131,16 +157,16 @@ cdef class Pool:
             for array in stacks:
                 stack = view_of(array, 3)
                 cases, case = stack.along(0), self.first_case(stack)
-                if cases.n > rows.n:
-                    raise ValueError("out has fewer rows than there are cases")
+                if cases.n > rows.n or cases.n % width:
+                    raise ValueError("the number of cases does not suit out, or the lanes")
                 with nogil:
-                    for i in range(cases.n):
-                        case.first_channel.data = cases.data + i * cases.stride
-                        self.pool_case(
-                            &case, <Tally*>memory, <float*>(memory + n_tally_bytes),
-                            rows.data, rows.dtype, &work,
+                    for i in range(cases.n // width):
+                        case.first_channel.data = cases.data + i * width * cases.stride
+                        self.pool(
+                            &case, cases.stride, <Tally*>memory, <float*>(memory + n_tally_bytes),
+                            &rows, &work,
                         )
-                        rows = part_of(rows, 1, rows.n)
+                        rows = part_of(rows, width, rows.n)
         finally:
             free(scratch.data)
 

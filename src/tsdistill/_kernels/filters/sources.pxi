@@ -93,16 +93,19 @@ cdef class Sources:
             level[-1 - t] = level[-n_before]
 
     cdef void derive(
-        self, Py_ssize_t source, const double* level, Py_ssize_t count, float* drive
+        self, Py_ssize_t source, const double* level, Py_ssize_t n_steps, Py_ssize_t width,
+        float* drive,
     ) noexcept nogil:
-        cdef Py_ssize_t lag = self.lags[source], t
+        """Turn the level into the source. Each step has `width` values, one for each case."""
+        cdef Py_ssize_t lag = width * self.lags[source], count = width * n_steps, t
+        cdef const double* before = level - width
         cdef int64_t transform = self.transforms[source]
         if transform == LEVEL:
             for t in range(count):
                 drive[t] = <float>level[t]
         elif transform == CURVATURE:
             for t in range(count):
-                drive[t] = <float>(level[t] - level[t - lag] - (level[t - 1] - level[t - 1 - lag]))
+                drive[t] = <float>(level[t] - level[t - lag] - (before[t] - before[t - lag]))
         else:
             for t in range(count):
                 drive[t] = <float>(level[t] - level[t - lag])
@@ -122,7 +125,7 @@ cdef class Sources:
         """Write `count` steps of a source, from step `start` in its own direction of time."""
         cdef double[HISTORY + STRETCH] level
         self.read_level(source, case, start, count, level + HISTORY)
-        self.derive(source, level + HISTORY, count, drive)
+        self.derive(source, level + HISTORY, count, 1, drive)
 
     cdef int fill_all(
         self, const Case* case, Py_ssize_t start, Py_ssize_t count, float* drives, Py_ssize_t* work
@@ -133,6 +136,6 @@ cdef class Sources:
         for source in range(self.n_sources):
             if not self.repeats[source]:
                 self.read_level(source, case, start, count, level + HISTORY)
-            self.derive(source, level + HISTORY, count, drives + source * STRETCH)
+            self.derive(source, level + HISTORY, count, 1, drives + source * STRETCH)
             poll_interrupt(work, count + self.n_channels)
         return 0

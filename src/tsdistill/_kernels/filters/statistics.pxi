@@ -5,32 +5,23 @@ cdef enum:
     N_COUNTS = 4
 
 
-cdef inline void count_events(const Word* word, Tally* tally) noexcept nogil:
-    cdef uint32_t[GROUP] earlier
-    cdef uint32_t low
-    cdef Py_ssize_t k
-    for k in range(GROUP):  # apart, since SSE2 cannot shift each lane by its own count
-        earlier[k] = delayed(word.wave_bits[k], tally.wave_bits[k], tally.delay[k])
-    for k in range(GROUP):
-        low = word.low_bits[k]
-        tally.counts[0][k] += count_bits(word.wave_bits[k])
-        tally.counts[1][k] += count_bits(crossings(low, tally.low_bits[k]) & word.paired)
-        tally.counts[2][k] += count_bits(low & word.window_bits[k])
-        tally.counts[3][k] += count_bits(low & earlier[k])
+cdef inline void count_events(const Word* word, Tally* tally, Py_ssize_t k) noexcept nogil:
+    tally.counts[0][k] += count_bits(word.wave)
+    tally.counts[1][k] += count_bits(crossings(word.low, tally.low_bits[k]) & word.paired)
+    tally.counts[2][k] += count_bits(word.low & word.in_window)
+    tally.counts[3][k] += count_bits(word.low & word.delayed_wave)
 
 
-cdef inline void count_events_of_version_1(const Word* word, Tally* tally) noexcept nogil:
-    cdef uint32_t wave, band, low
-    cdef Py_ssize_t k
-    for k in range(GROUP):
-        wave, band, low = word.wave_bits[k], word.band_bits[k], word.low_bits[k]
-        tally.counts[0][k] += count_bits(wave)
-        tally.counts[1][k] += count_bits(band)
-        tally.counts[2][k] += count_bits(wave & band)
-        tally.counts[3][k] += count_bits(band & low)
-        tally.counts[4][k] += count_bits(crossings(wave, tally.wave_bits[k]) & word.paired)
-        tally.counts[5][k] += count_bits(crossings(low, tally.low_bits[k]) & word.paired)
-        tally.counts[6][k] += count_bits(low & word.window_bits[k])
+cdef inline void count_events_of_version_1(
+    const Word* word, Tally* tally, Py_ssize_t k
+) noexcept nogil:
+    tally.counts[0][k] += count_bits(word.wave)
+    tally.counts[1][k] += count_bits(word.band)
+    tally.counts[2][k] += count_bits(word.wave & word.band)
+    tally.counts[3][k] += count_bits(word.band & word.low)
+    tally.counts[4][k] += count_bits(crossings(word.wave, tally.wave_bits[k]) & word.paired)
+    tally.counts[5][k] += count_bits(crossings(word.low, tally.low_bits[k]) & word.paired)
+    tally.counts[6][k] += count_bits(word.low & word.in_window)
 
 
 cdef inline float saturated(float value, float scale) noexcept nogil:
@@ -39,8 +30,9 @@ cdef inline float saturated(float value, float scale) noexcept nogil:
 
 cdef void write_features(
     const Lanes* lanes, const Tally* tally, const int32_t* lane_filters, int32_t n_looks,
-    bint is_version_1, real* row,
+    bint is_version_1, real* row, Py_ssize_t row_step,
 ) noexcept nogil:
+    """Lane k writes to the row that is k * row_step values after `row`."""
     cdef float[N_STATISTICS][GROUP] features
     cdef float share = 1 / <float>n_looks, magnitude, span_mean
     cdef Py_ssize_t i, k
@@ -59,4 +51,4 @@ cdef void write_features(
             features[6][k] = saturated(tally.peak[k], 3 * magnitude)
     for k in range(GROUP):
         for i in range(N_STATISTICS):
-            row[<Py_ssize_t>lane_filters[k] * N_STATISTICS + i] = features[i][k]
+            row[k * row_step + <Py_ssize_t>lane_filters[k] * N_STATISTICS + i] = features[i][k]

@@ -6,19 +6,26 @@
 
 cpdef enum:
     WORD = 32
+    LONGEST_STRIDE = 2
     N_STATISTICS = 8
 
 cdef enum:
     MOST_COUNTS = 7
 
 
+cdef struct Looking:
+    int32_t stride
+    bint is_version_1  # of the format, whose models have other statistics
+
+
 cdef struct Word:
-    # What a group saw in up to WORD looks. The earliest look is the highest bit.
-    uint32_t[GROUP] wave_bits
-    uint32_t[GROUP] band_bits
-    uint32_t[GROUP] low_bits
-    uint32_t[GROUP] window_bits
-    uint32_t paired  # the looks that follow another
+    # Which of up to WORD looks of one filter meet each condition. The earliest is the highest bit.
+    uint32_t wave  # is below its threshold
+    uint32_t band
+    uint32_t low
+    uint32_t delayed_wave
+    uint32_t in_window
+    uint32_t paired  # there was a look before
 
 
 cdef struct Tally:
@@ -51,7 +58,8 @@ cdef inline int32_t count_bits(uint32_t word) noexcept nogil:
 
 cdef inline uint32_t looks_from(int32_t look) noexcept nogil:
     """The bits of a word's looks from this one on, which may lie before or after the word."""
-    return (0xFFFFFFFFU if look < WORD else 0U) >> min(max(look, 0), WORD - 1)
+    cdef int32_t count = WORD - look
+    return (0xFFFFFFFFU if count >= WORD else 0U) | ((1U << min(max(count, 0), WORD - 1)) - 1U)
 
 
 cdef inline uint32_t looks_between(int32_t start, int32_t stop) noexcept nogil:
@@ -65,6 +73,10 @@ cdef inline uint32_t delayed(uint32_t word, uint32_t word_before, int32_t delay)
 
 cdef inline uint32_t crossings(uint32_t word, uint32_t word_before) noexcept nogil:
     return word ^ delayed(word, word_before, 1)
+
+
+cdef inline int32_t looks_in(int32_t n_steps, const Looking* looking) noexcept nogil:
+    return (n_steps + 1) // 2 if looking.stride > 1 else n_steps
 
 
 cdef void begin_tally(const Lanes* lanes, Tally* tally, int32_t n_looks) noexcept nogil:
@@ -86,15 +98,16 @@ cdef inline void advance_word(
 ) noexcept nogil:
     """Take at most WORD looks. If it `skips`, each is followed by a step that goes unseen."""
     cdef float[GROUP] band, low, peak, magnitude, span_magnitude, span_sum
-    cdef uint32_t[GROUP] wave_bits, band_bits, low_bits, span_bits
+    cdef uint32_t[GROUP] wave_bits, band_bits, low_bits, span_bits, window_bits, delayed_bits
     cdef Word word
+    cdef int32_t n_unused = WORD - n_looks
     cdef Py_ssize_t k
     cdef float wave, in_span
     for k in range(GROUP):  # apart, since SSE2 cannot shift each lane by its own count
         span_bits[k] = looks_between(
             tally.span_start[k] - first_look, tally.span_stop[k] - first_look
         )
-        word.window_bits[k] = looks_between(
+        window_bits[k] = looks_between(
             tally.window_start[k] - first_look, tally.window_stop[k] - first_look
         )
     for k in range(GROUP):
@@ -124,22 +137,40 @@ cdef inline void advance_word(
                 pooled_step(lanes, k, &band[k], &low[k], drive + 1)
         drive += 1 + skips
 
+    for k in range(GROUP):  # apart, likewise
+        delayed_bits[k] = delayed(wave_bits[k] << n_unused, tally.wave_bits[k], tally.delay[k])
     word.paired = looks_between(first_look == 0, n_looks)
     for k in range(GROUP):
-        word.wave_bits[k] = wave_bits[k] << (WORD - n_looks)
-        word.band_bits[k] = band_bits[k] << (WORD - n_looks)
-        word.low_bits[k] = low_bits[k] << (WORD - n_looks)
-    if is_version_1:
-        count_events_of_version_1(&word, tally)
-    else:
-        count_events(&word, tally)
-    for k in range(GROUP):
+        word.wave = wave_bits[k] << n_unused
+        word.band = band_bits[k] << n_unused
+        word.low = low_bits[k] << n_unused
+        word.delayed_wave, word.in_window = delayed_bits[k], window_bits[k]
+        if is_version_1:
+            count_events_of_version_1(&word, tally, k)
+        else:
+            count_events(&word, tally, k)
+            tally.magnitude[k] += magnitude[k]
+            tally.span_magnitude[k] += span_magnitude[k]
+            tally.span_sum[k] += span_sum[k]
         tally.band[k] = unless_faded(band[k])
         tally.low[k] = unless_faded(low[k])
         tally.peak[k] = peak[k]
-        tally.wave_bits[k] = word.wave_bits[k]
-        tally.low_bits[k] = word.low_bits[k]
-    for k in range(GROUP):
-        tally.magnitude[k] += magnitude[k]
-        tally.span_magnitude[k] += span_magnitude[k]
-        tally.span_sum[k] += span_sum[k]
+        tally.wave_bits[k] = word.wave
+        tally.low_bits[k] = word.low
+
+
+cdef void advance_group(
+    const Lanes* lanes, Tally* tally, const drive_step* drive, const Looking* looking,
+    int32_t start, int32_t n_steps,
+) noexcept nogil:
+    """Take a group through the steps from `start`, before which lie whole words of looks."""
+    cdef int32_t look = looks_in(start, looking), stop = look + looks_in(n_steps, looking), count
+    cdef bint skips = looking.stride > 1
+    while look < stop:
+        count = min(WORD, stop - look)
+        if looking.is_version_1:  # as a constant, it gives each version its own loop
+            advance_word(lanes, tally, drive, skips, look, count, True)
+        else:
+            advance_word(lanes, tally, drive, skips, look, count, False)
+        drive += count * looking.stride
+        look += count
