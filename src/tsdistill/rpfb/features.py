@@ -14,9 +14,10 @@ from tsdistill._storage import Record, Stored, arrays_of, choice
 from tsdistill._threads import count_workers
 from tsdistill.rpfb.bank import FilterBank, filter_indices
 from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
+from tsdistill.rpfb.families import default_filter_count
 from tsdistill.rpfb.linear import LinearFilters
 from tsdistill.rpfb.pooling import N_STATISTICS, PooledFilters
-from tsdistill.rpfb.recipe import default_filter_count, draw_filters
+from tsdistill.rpfb.recipe import draw_filters
 from tsdistill.rpfb.sampling import Seed, generator_of
 
 FEATURES = ("pooled", "sequence", "last")
@@ -48,7 +49,7 @@ class RPFB(Stored):
     Parameters
     ----------
     n_filters : int, optional
-        By default 512 for one channel, and more for several, so that each is heard.
+        By default 512 for one or two channels, and up to 4,096 for many, so that each is heard.
     features : {"pooled", "sequence", "last"}
         ``"pooled"`` gives 8 statistics of each filter's output, each between -1 and 1, for series
         of any lengths. ``"sequence"`` is the paper's: every step of every filter on every

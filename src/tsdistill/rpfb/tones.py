@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.sampling import log_uniform, spread_evenly
 
+_WILDEST = 100  # spreads: a wilder sample would drown the spectrum of the rest
 _NEIGHBOURS = 8  # bins on each side whose median is the noise floor
 _MOST_PROMINENCE = 8.0  # in standard errors; unlimited, a loud hum would draw every filter
 _LEAST_WEIGHT = 0.25  # of a bin without a line
@@ -21,9 +22,13 @@ _BANDWIDTHS = (1.0, 4.0)  # in bins
 class Spectrum:
     """How far each frequency of each channel rises above its neighbours, in Welch's estimate."""
 
-    def __init__(self, segments: Array) -> None:
+    def __init__(self, segments: Array, centres: Array, spreads: Array) -> None:
         """`segments` is (segments, channels, steps), and is overwritten."""
         n_steps = segments.shape[-1]
+        segments -= centres[:, np.newaxis]
+        with np.errstate(over="ignore"):
+            segments /= spreads[:, np.newaxis]
+        np.clip(segments, -_WILDEST, _WILDEST, out=segments)
         segments -= segments.mean(axis=-1, keepdims=True)
         segments *= np.hanning(n_steps + 2)[1:-1]
         power = np.square(np.abs(np.fft.rfft(segments))).mean(axis=0)

@@ -196,30 +196,32 @@ cdef class Pool:
             band, low = unless_faded(band), unless_faded(low)
             start += count
             poll_interrupt(work, 4 * count)
-        found[0], found[1], found[2], found[3] = wave, band, low, reach
+        found[0], found[1], found[2] = wave, low, reach
         return 0
 
-    def probe(self, cases, const int64_t[:, :] spans, float[:, ::1] found):
-        """Run each filter from rest over its own (case, start, stop) in `spans`.
+    def probe(self, cases, const int64_t[:, :, ::1] probes, float[:, :, ::1] found):
+        """Run each filter from rest over each (case, start, stop) in its row of `probes`.
 
-        Its row of `found` gets the last wave, band and low, and the wave's greatest magnitude.
+        `found` gets the last wave and low of each run, and the wave's greatest magnitude.
         """
-        cdef Py_ssize_t work = 0, lane, i, k, index
-        cdef View view
+        cdef Py_ssize_t work = 0, lane, index, i, row, start, stop
+        cdef dict views = {}
         cdef Case case
-        if not (
-            spans.shape[0] == found.shape[0] == self.n_filters
-            and spans.shape[1] == 3 and found.shape[1] == 4
+        if self.is_across_cases or not (
+            probes.shape[0] == found.shape[0] == self.n_filters
+            and probes.shape[1] == found.shape[1] and probes.shape[2] == found.shape[2] == 3
         ):
-            raise ValueError("spans and found must have a row for each filter")
+            raise ValueError("probes and found must have a row for each filter")
         for lane in range(self.n_filters):
-            i, k = lane // GROUP, lane % GROUP
-            index = self.lane_filters[i, k]
-            view = view_of(cases[spans[index, 0]], 2)
-            case = self.first_case(view)
-            if not 0 <= spans[index, 1] <= spans[index, 2] <= case.first_channel.n:
-                raise ValueError("a span lies outside its series")
-            with nogil:
-                self.probe_lane(
-                    i, k, &case, spans[index, 1], spans[index, 2], &found[index, 0], &work
-                )
+            index = self.lane_filters[lane // GROUP, lane % GROUP]
+            for i in range(probes.shape[1]):
+                row, start, stop = probes[index, i, 0], probes[index, i, 1], probes[index, i, 2]
+                if row not in views:
+                    views[row] = view_of(cases[row], 2)
+                case = self.first_case(views[row])
+                if not 0 <= start <= stop <= case.first_channel.n:
+                    raise ValueError("a probe lies outside its series")
+                with nogil:
+                    self.probe_lane(
+                        lane // GROUP, lane % GROUP, &case, start, stop, &found[index, i, 0], &work
+                    )

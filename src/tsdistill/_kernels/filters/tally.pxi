@@ -99,6 +99,7 @@ cdef inline void advance_word(
     """Take at most WORD looks. If it `skips`, each is followed by a step that goes unseen."""
     cdef float[GROUP] band, low, peak, magnitude, span_magnitude, span_sum
     cdef uint32_t[GROUP] wave_bits, band_bits, low_bits, span_bits, window_bits, delayed_bits
+    cdef uint32_t look_bit = 1U << (WORD - 1)
     cdef Word word
     cdef int32_t n_unused = WORD - n_looks
     cdef Py_ssize_t k
@@ -127,8 +128,7 @@ cdef inline void advance_word(
             if is_version_1:
                 band_bits[k] = 2 * band_bits[k] + (band[k] < lanes.pivot[k])
             else:
-                in_span = wave if <int32_t>span_bits[k] < 0 else 0
-                span_bits[k] *= 2
+                in_span = 0 if span_bits[k] & look_bit == 0 else wave
                 magnitude[k] += fabsf(wave)
                 span_magnitude[k] += fabsf(in_span)
                 span_sum[k] += in_span
@@ -136,6 +136,7 @@ cdef inline void advance_word(
             for k in range(GROUP):
                 pooled_step(lanes, k, &band[k], &low[k], drive + 1)
         drive += 1 + skips
+        look_bit >>= 1
 
     for k in range(GROUP):  # apart, likewise
         delayed_bits[k] = delayed(wave_bits[k] << n_unused, tally.wave_bits[k], tally.delay[k])
