@@ -91,6 +91,7 @@ class Segmentation:
         self.values = values = as_array(y, "y")
         self.axis = axis = time_axis(y, values.shape, axis, "y")
         self.omits, self.workers = omits_gaps(nan_policy), workers
+        self.is_transposed = is_transposed(values)
         self.lines = self.fold(values)
         n, x = values.shape[axis], own_or_given(y, x, axis)
         if offsets is not None:
@@ -121,7 +122,7 @@ class Segmentation:
 
     def fold(self, array: Array) -> Array:
         """An array of the shape of the values, as `lines` is."""
-        if is_transposed(self.values):
+        if self.is_transposed:
             return fold(array.T, array.ndim - 1 - self.axis)
         return fold(array, self.axis)
 
@@ -130,12 +131,11 @@ class Segmentation:
             return flat
         shape = list(self.values.shape)
         shape[self.axis] = self.count
-        if is_transposed(self.values):
-            result = flat.reshape(self.n_series, *shape[::-1])
-            result = result.transpose(0, *range(len(shape), 0, -1))
-        else:
-            result = flat.reshape(self.n_series, *shape)
-        return result[0] if self.offsets is None else result
+        if self.offsets is None:
+            return flat.reshape(shape[::-1]).T if self.is_transposed else flat.reshape(shape)
+        if self.is_transposed:
+            return np.moveaxis(flat.reshape(self.n_series, *shape[::-1]).T, -1, 0)
+        return flat.reshape(self.n_series, *shape)
 
     def average(self, dtype: np.dtype[Any]) -> Array:
         """The flat means, of the samples that are present."""

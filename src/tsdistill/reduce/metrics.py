@@ -120,7 +120,8 @@ def _difference(
     if (a.size if axis is None else a.shape[axis]) == 0:
         raise ValueError(f"a and b have shape {a.shape}: pass at least one sample to compare")
     kind = np.float32 if a.dtype.char == "f" == b.dtype.char else np.float64
-    a_residuals, b_residuals = rounding_residuals(given_a, a), rounding_residuals(given_b, b)
+    a_residuals = None if given_a is a and a.dtype.kind == "f" else rounding_residuals(given_a, a)
+    b_residuals = None if given_b is b and b.dtype.kind == "f" else rounding_residuals(given_b, b)
     if a_residuals is None and b_residuals is None:
         try:
             return kind(_measure(metric, a, b, axis))

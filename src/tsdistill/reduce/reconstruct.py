@@ -13,6 +13,8 @@ from tsdistill._kernels import kernels
 from tsdistill.reduce._batch import Batch, as_batch
 from tsdistill.reduce._parameters import with_shared_parameters
 
+_INTP = np.dtype(np.intp)
+
 INTERPOLATIONS = {
     "linear": kernels.Interpolation.LINEAR,
     "previous": kernels.Interpolation.PREVIOUS,
@@ -72,9 +74,7 @@ def reconstruct(
     >>> td.reconstruct([0, 9, 4, 9, 0], [0, 2, 4], kind="previous")
     array([0., 0., 4., 4., 0.])
     """
-    batch = as_batch(
-        y, x=x, axis=axis, offsets=offsets, nan_policy=nan_policy, workers=1, subtracts_values=False
-    )
+    batch = as_batch(y, offsets, nan_policy, 1, x, axis, subtracts_values=False)
     interpolation = INTERPOLATIONS[one_of(kind, "kind", INTERPOLATIONS)]
     kept, n = as_indices(indices), len(batch.y)
     if len(kept) == 0 and not np.isnan(batch.y).all():
@@ -107,15 +107,15 @@ def _join(
 
 
 def as_indices(indices: ArrayLike) -> Array:
-    if type(indices).__name__ == "MaskedArray" and np.ma.is_masked(indices):
-        raise ValueError("indices has masked entries: pass indices.compressed()")
     given = np.asarray(indices)
-    if given.size and given.dtype.kind not in "iu":
+    if given is not indices and hasattr(indices, "compressed") and np.ma.is_masked(indices):
+        raise ValueError("indices has masked entries: pass indices.compressed()")
+    if given.dtype.kind not in "iu" and given.size:
         remedy = "pass np.flatnonzero(mask)" if given.dtype == bool else "pass a selector's result"
         raise TypeError(f"indices must be integers, not {given.dtype}: {remedy}")
     if given.ndim != 1:
         raise ValueError(f"indices must be one-dimensional, but has shape {given.shape}")
-    return given.astype(np.intp, order="C", copy=not given.flags.aligned)
+    return given if given.dtype is _INTP and given.flags.carray else given.astype(_INTP, "C")
 
 
 def check_indices(indices: Array, n: int) -> None:

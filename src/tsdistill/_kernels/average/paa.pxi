@@ -226,25 +226,27 @@ cdef int average_all(
     return 0
 
 
-def paa(y, n, m, lead, per_line, out, first, stop):
+def paa(
+    y, Py_ssize_t n, Py_ssize_t m, lead, Py_ssize_t per_line, out, Py_ssize_t first, Py_ssize_t stop
+):
     """Average y, folded to (outer, time, inner), into a flat (outer, per_line, inner).
 
-    Segments are n / m samples wide, and the first starts at lead / m. The arguments are Python's
-    integers, because their products may exceed 64 bits. Raises FloatingPointError if a sum is
-    not finite.
+    Segments are n / m samples wide, and the first starts at lead / m, where `lead` may exceed 64
+    bits. Raises FloatingPointError if a sum is not finite.
     """
     cdef View view = view_of(y, 3), target = view_of(out, 1, True)
     cdef const Py_ssize_t* shape = view.buffer.shape
-    fits = 0 < per_line <= m <= n and lead >= 0 and lead + per_line * n <= shape[1] * m
-    if not (fits and 0 <= first <= stop <= shape[0] * per_line):
+    if not (
+        0 < per_line <= m <= n and 0 <= first <= stop <= shape[0] * per_line
+        and 0 <= lead <= <object>shape[1] * m - <object>per_line * n
+    ):
         raise ValueError("the segments lie outside the array")
     cdef void* means = target.floats(shape[0] * per_line * shape[2])
     cdef Segments start = first_segment(n, m)
-    cdef Py_ssize_t count = per_line, begin = first, end = stop
     if lead:
         start.start, start.fraction = divmod(lead, m)
     with nogil:
         if target.dtype == FLOAT32:
-            average_all(view, start, count, begin, end, <float*>means)
+            average_all(view, start, per_line, first, stop, <float*>means)
         else:
-            average_all(view, start, count, begin, end, <double*>means)
+            average_all(view, start, per_line, first, stop, <double*>means)
