@@ -57,6 +57,14 @@ def test_against_the_twin(name):
 
 
 @each_method
+def test_long_buckets(name):
+    for shape, y in awkward.shapes(70_001):
+        expected = getattr(baseline, name)(y, 4)
+        for held in (y, np.repeat(y, 2)[::2]):
+            assert_array_equal(getattr(td, name)(held, 4), expected, shape)
+
+
+@each_method
 def test_every_dtype_and_layout(name):
     method = getattr(td, name)
     for form, held, clean in awkward.forms(700):

@@ -104,4 +104,5 @@ def keep_extremes(levels, starts, stops, bint keeps_bucket_ends):
             if start[i] < 0 or stop[i] > pyramid.levels[0].n:
                 raise ValueError("a bucket lies outside the series")
             keep_bucket(&pyramid, start[i], stop[i], keeps_bucket_ends, keeps_bucket_ends, 0, kept)
+            poll_interrupt(&work, 30)
     return kept.release()

@@ -6,6 +6,7 @@
 
 cdef enum:
     PYRAMID_HEIGHT = 12  # levels at most; each is 64 times shorter than the last
+    LONG_SLAB = 8 * SLAB  # quicker to rank, but slower to look through again for the place
     FEW_SAMPLES = 24  # are searched sooner than vector loops are set up
 
 
@@ -36,6 +37,8 @@ cdef inline int scan_one_level(
     cdef Samples samples = pyramid.levels[level]
     cdef Ranks best = slabs.ranks, found
     cdef Py_ssize_t count = min(SLAB, stop - start), low_start = -1, high_start = -1
+    if samples.stride == sizeof(stored) and stop - start >= 32 * LONG_SLAB:
+        count = LONG_SLAB
     while start < stop:
         start = min(start, stop - count)  # an overlap does no harm, and a short loop is slow
         found = rank_slab(read_slab(&samples, start, count, spare), count, skips_nan)
@@ -99,13 +102,13 @@ cdef inline bint search_few(
     """Return whether all are finite. Otherwise the places mean nothing."""
     cdef stored value, least = first[0], greatest = first[0]
     cdef Py_ssize_t least_place = 0, greatest_place = 0, i
-    cdef bint has_nan = least != least
+    cdef bint has_nan = is_nan_value(least)
     for i in range(1, stop - start):
         value = (<const stored*>(<const char*>first + i * y.stride))[0]
         least_place = max(least_place, i & -<Py_ssize_t>(value < least))
         greatest_place = max(greatest_place, i & -<Py_ssize_t>(value > greatest))
         least, greatest = min(least, value), max(greatest, value)
-        has_nan |= value != value
+        has_nan |= is_nan_value(value)
     places[0], places[1] = start + least_place, start + greatest_place
     return not has_nan and is_finite_range(least, greatest)
 

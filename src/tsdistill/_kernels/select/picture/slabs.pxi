@@ -15,9 +15,10 @@ cdef inline const stored* read_slab(
     """`count` samples side by side: in place if they lie so, and otherwise in `spare`."""
     cdef const char* source = samples.data + start * samples.stride
     cdef Py_ssize_t i
-    expect(0 <= start and 0 < count <= min(SLAB, samples.n - start))
+    expect(0 <= start and 0 < count <= samples.n - start)
     if samples.stride == sizeof(stored):
         return <const stored*>source
+    expect(count <= SLAB)
     if samples.stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
         for i in range(count):
             spare[i] = (<const stored*>source)[2 * i]
@@ -25,6 +26,13 @@ cdef inline const stored* read_slab(
         for i in range(count):
             spare[i] = (<const stored*>(source + i * samples.stride))[0]
     return spare
+
+
+cdef inline bint is_nan_value(stored value) noexcept nogil:
+    if stored is double or stored is float:
+        return value != value
+    else:
+        return False
 
 
 cdef inline int32_t single_in_order(int32_t bits) noexcept nogil:
@@ -50,13 +58,13 @@ cdef inline Ranks rank_slab(
     cdef stored least = values[0], greatest = values[0]
     if stored is double:
         for i in range(count):
-            rank, is_skipped = in_order(bits_of(values[i])), skips_nan & (values[i] != values[i])
+            rank, is_skipped = in_order(bits_of(values[i])), skips_nan & is_nan_value(values[i])
             low = min(low, pick(is_skipped, INT64_MAX, rank))
             high = max(high, pick(is_skipped, INT64_MIN, rank))
     elif stored is float:
         for i in range(count):
             memcpy(&single, &values[i], sizeof(float))
-            single, is_skipped = single_in_order(single), skips_nan & (values[i] != values[i])
+            single, is_skipped = single_in_order(single), skips_nan & is_nan_value(values[i])
             single_low = min(single_low, single ^ ((single ^ INT32_MAX) & -is_skipped))
             single_high = max(single_high, single ^ ((single ^ INT32_MIN) & -is_skipped))
         low, high = single_low, single_high

@@ -11,19 +11,20 @@ cdef int summarise_slabs(
     cdef bint is_missing, was_missing = False, is_clean
     if start > 0:
         values = read_slab(level, start - 1, 1, spare)
-        was_missing = values[0] != values[0]
+        was_missing = is_nan_value(values[0])
     while start < stop:
         count, pair = min(SLAB, stop - start), pairs + 2 * (start // SLAB)
         values = read_slab(level, start, count, spare)
         is_clean = unrank(rank_slab(values, count, False), pair)
         if not (is_clean or unrank(rank_slab(values, count, True), pair)):
-            if pair[0] == pair[0]:
+            if not is_nan_value(pair[0]):
                 refuse_value()
-            count = count if not was_missing else 0  # within a gap nothing changes
+            if was_missing:  # and so is this whole slab
+                count = 0
         if was_missing or not is_clean:
             found = <int64_t*>changes.room_for(count)
             for i in range(count):
-                is_missing = values[i] != values[i]
+                is_missing = is_nan_value(values[i])
                 if is_missing != was_missing:
                     found[0], was_missing = start + i, is_missing
                     found += 1
