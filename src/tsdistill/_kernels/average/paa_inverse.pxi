@@ -1,27 +1,41 @@
 # From segment means back to a value for every sample.
 
+cdef inline void repeat_each(
+    const double* values, Py_ssize_t count, Py_ssize_t width, real* out
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for j in range(count):
+        for i in range(width):
+            out[j * width + i] = <real>values[j]
+
+
 cdef int repeat_means(
     const Samples* means, Segments at, real* out, Py_ssize_t* work
 ) except -1 nogil:
     """A sample takes the mean of the segment that holds its middle."""
     cdef double[BLOCK] spare
-    cdef const double* values = NULL
-    cdef Py_ssize_t first = 0, stop, i, j
-    # Short runs are written at one fixed length; the next run covers the excess.
-    cdef Py_ssize_t span = (widest_of(&at) + 7) & -8 if at.q < BLOCK else at.n + 1
-    cdef real value
-    for j in range(at.m):
-        if j % BLOCK == 0:
-            values = read(means, j, min(BLOCK, at.m - j), spare)
-            poll_interrupt(work, BLOCK * at.q)
-        next_segment(&at)
-        stop, value = at.start + (2 * at.fraction > at.m), <real>values[j % BLOCK]
-        if first + span <= at.n:
-            for i in range(span & -8):
-                out[first + i] = value
+    cdef const double* values
+    cdef Py_ssize_t n_done = 0, first = 0, count, stop, stroke, j
+    # Short runs are written in whole strokes; the next run covers the excess.
+    cdef Py_ssize_t n_strokes = (widest_of(&at) + STROKE - 1) // STROKE
+    cdef Py_ssize_t last_short = at.n - n_strokes * STROKE if at.q < BLOCK else -1
+    while n_done < at.m:
+        count = min(BLOCK, at.m - n_done)
+        values = read(means, n_done, count, spare)
+        if at.q == 2 and at.r == 0:  # as a constant, this width vectorises across the segments
+            repeat_each(values, count, 2, out + 2 * n_done)
         else:
-            fill(out, first, stop, value, work)
-        first = stop
+            for j in range(count):
+                next_segment(&at)
+                stop = at.start + (2 * at.fraction > at.m)
+                if first <= last_short:
+                    for stroke in range(n_strokes):
+                        repeat_each(values + j, 1, STROKE, out + first + stroke * STROKE)
+                else:
+                    fill(out, first, stop, values[j], work)
+                first = stop
+        n_done += count
+        poll_interrupt(work, count * at.q)
     return 0
 
 
@@ -30,21 +44,24 @@ cdef int join_centres(
 ) except -1 nogil:
     cdef double width = <double>n / means.n, left, right = width / 2 - 0.5
     cdef double before, after = sample_at(means, 0)
-    cdef Py_ssize_t start = <Py_ssize_t>right + 1, stop, j
-    cdef int count
+    cdef Py_ssize_t start = round_up(right), stop, count, room, j
     fill(out, 0, start, after, work)
     for j in range(1, means.n):
         left, right = right, (j + 0.5) * width - 0.5
         before, after = after, sample_at(means, j)
-        stop = min(<Py_ssize_t>right + 1, n)
+        stop = min(round_up(right), n)
         while start < stop:
-            count = <int>min(BLOCK, stop - start)
-            draw_line(before, after, left - start, right - start, RAMP, count, out + start)
+            count = min(BLOCK - STROKE, stop - start)
+            room = min(BLOCK, n - start)
+            draw_link(before, after, left - start, right - start, RAMP, count, room, out + start)
             start += count
             poll_interrupt(work, count + 4)
-        if stop - 1 == right:  # even beside a gap, where the line is NaN
-            out[stop - 1] = <real>after
     return fill(out, start, n, after, work)
+
+
+cdef inline Py_ssize_t round_up(double position) noexcept nogil:
+    """Unlike ceil, this needs no call on a CPU without SSE4."""
+    return <Py_ssize_t>position + (<Py_ssize_t>position < position)
 
 
 cdef int expand_all(View means, Segments at, bint linear, real* out) except -1 nogil:

@@ -4,6 +4,9 @@ ctypedef fused abscissa:
     double
     int64_t  # subtracted before it is rounded, so that time stamps lose nothing
 
+cdef enum:
+    STROKE = 8  # positions drawn at once
+
 
 cdef inline double span_between(abscissa earlier, abscissa later) noexcept nogil:
     if abscissa is double:
@@ -28,6 +31,18 @@ cdef inline void draw_line(
         height = y1 if ahead < behind else y0
         height += rise * ((-ahead if ahead < behind else behind) * scale) / width
         out[i] = <real>(y0 if behind == 0 else height)
+
+
+cdef inline void draw_link(
+    double y0, double y1, abscissa x0, abscissa x1, const abscissa* at, Py_ssize_t count,
+    Py_ssize_t room, real* out,
+) noexcept nogil:
+    """The heights at `count` positions, of the `room` that `at` and `out` hold.
+
+    Whole strokes spare short links a branch. The next link covers the excess.
+    """
+    expect(0 <= count <= room)
+    draw_line(y0, y1, x0, x1, at, <int>min((count + STROKE - 1) & -STROKE, room), out)
 
 
 cdef inline int fill(
