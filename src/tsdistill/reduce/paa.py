@@ -11,9 +11,7 @@ from tsdistill._input.arguments import omits_gaps, one_of, whole_number
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
 from tsdistill._input.axes import fold, time_axis
 from tsdistill._kernels import kernels
-from tsdistill.reduce._segments import Segmentation, count_segments, with_segment_parameters
-
-__all__ = ["count_segments", "paa", "paa_inverse"]
+from tsdistill.reduce._segments import Segmentation, with_segment_parameters
 
 
 @with_segment_parameters
