@@ -48,10 +48,16 @@ cdef int count_from_origin(
         if ticks_fall(ticks + start, min(stop + 1, n) - start):
             return False
         for i in range(start, stop):
-            positions[i] = to_double(<uint64_t>ticks[i] - <uint64_t>origin) * multiplier / divisor
+            positions[i] = position_from_tick(ticks[i], origin, multiplier, divisor)
         poll_interrupt(work, stop - start)
         start = stop
     return True
+
+
+cdef inline double position_from_tick(
+    int64_t tick, int64_t origin, double multiplier, double divisor
+) noexcept nogil:
+    return to_double(<uint64_t>tick - <uint64_t>origin) * multiplier / divisor
 
 
 cdef inline double to_double(uint64_t whole) noexcept nogil:
