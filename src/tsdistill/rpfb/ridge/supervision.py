@@ -10,8 +10,8 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.sampling import draw_by_class, shuffle_within
 
 N_FOLDS = 5
-ENOUGH_JUDGED = 1024  # groups, for a penalty and a calibration
-_ENOUGH_JUDGED_PER_STRATUM = 50
+ENOUGH_JUDGED = 1024  # cases, for a penalty and a calibration
+_ENOUGH_JUDGED_PER_STRATUM = 40  # groups
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Supervision:
         folds = np.empty_like(strata)
         folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % N_FOLDS
         fewest = max(1, np.bincount(strata, minlength=self.strata.max() + 1).min())
-        share = max(ENOUGH_JUDGED / len(strata), _ENOUGH_JUDGED_PER_STRATUM / fewest)
+        share = max(ENOUGH_JUDGED / len(self), _ENOUGH_JUDGED_PER_STRATUM / fewest)
         n_judged = min(int(np.ceil(share * N_FOLDS)), N_FOLDS, len(strata))
         return np.minimum(folds, n_judged)[self.groups], n_judged
 
