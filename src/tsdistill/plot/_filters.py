@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arrays import as_array, check_finite
 from tsdistill.plot._figures import new_axes
 from tsdistill.rpfb.bank import FilterBank
-from tsdistill.rpfb.explanation import Explanation
+from tsdistill.rpfb.learning.explanation import Explanation
 
 __all__ = ["importance", "poles"]
 

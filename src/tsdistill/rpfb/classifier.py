@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
-from tsdistill._input.arrays import Array
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._storage import Record, floats, values
-from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator
+from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.labels import as_labels, check_comparable, class_targets, encode_classes
+from tsdistill.rpfb.learning.estimator import Estimator
+from tsdistill.rpfb.learning.labels import (
+    as_labels,
+    check_comparable,
+    class_targets,
+    encode_classes,
+)
+from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
+from tsdistill.rpfb.learning.training import Model, Trainer
+from tsdistill.rpfb.learning.weighting import case_weights, weigh_classes
 from tsdistill.rpfb.ridge import Ridge, Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
 from tsdistill.rpfb.sampling import Seed
-from tsdistill.rpfb.training import Model
-from tsdistill.rpfb.weighting import case_weights, counted_cases, weigh_classes
 
-_documented = documented(**ESTIMATOR_PARAMETERS)
+_documented = documented(**LEARNING_PARAMETERS)
 
 
 class Fitted(NamedTuple):
@@ -66,8 +72,7 @@ class RPFBClassifier(Estimator):
 
     References
     ----------
-    Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
-    NIPS 2017.
+    {rpfb_paper}
 
     Examples
     --------
@@ -79,7 +84,7 @@ class RPFBClassifier(Estimator):
     ['noise', 'walk']
     """
 
-    _estimator_type = "classifier"  # what scikit-learn asked for before it had tags
+    _estimator_type = "classifier"
     class_weight: str | Mapping[Any, float] | None = None
 
     def __init__(
@@ -94,75 +99,16 @@ class RPFBClassifier(Estimator):
         seed: Seed = None,
         progress: bool = False,
     ) -> None:
-        self.n_filters = n_filters
-        self.keep = keep
-        self.method = method
+        super().__init__(
+            n_filters, keep=keep, method=method, axis=axis, nan_policy=nan_policy, seed=seed,
+            progress=progress,
+        )  # fmt: skip
         self.class_weight = class_weight
-        self.axis = axis
-        self.nan_policy = nan_policy
-        self.seed = seed
-        self.progress = progress
 
     @property
     def classes_(self) -> Array:
         """The sorted labels, in the order of the columns of `predict_proba`."""
         return self._parts[1].classes.copy()
-
-    @_documented
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        *,
-        workers: int = 1,
-        progress: bool = False,
-    ) -> Self:
-        """Draw the filters, distil them if `keep` asks for it, fit the ridge and calibrate it.
-
-        Parameters
-        ----------
-        {X}
-        {labels}
-        {sample_weight}
-        {groups}
-        {workers}
-        progress : bool
-            Report on standard error, even if the constructor did not ask for it.
-
-        Returns
-        -------
-        self
-            If fitting fails, it stays as it was.
-
-        See Also
-        --------
-        predict, predict_proba : Use the fitted model.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X, y = np.random.default_rng(0).normal(size=(12, 50)), ["a", "b"] * 6
-        >>> td.RPFBClassifier(8).fit(X, y, groups=np.arange(12) // 4).classes_.tolist()
-        ['a', 'b']
-        """
-        cases = training_cases(X, self.axis, self.nan_policy)
-        classes, codes = encode_classes(y, len(cases))
-        weights = case_weights(sample_weight, len(cases))
-        weights = weigh_classes(self.class_weight, classes, codes, weights)
-        cases, labels, weights, numbers = counted_cases(cases, classes[codes], weights, groups)
-        classes, codes = encode_classes(labels, len(cases))
-        supervision = Supervision(class_targets(codes), weights, numbers, strata=codes)
-        trainer = self._trainer(cases, workers, progress)
-        model, held_out = trainer.fit(cases, supervision)
-        if trainer.distils:
-            held_out = trainer.cross_validate(cases, supervision)
-        priors = np.bincount(codes, weights) / len(codes)
-        sharpness, offsets = calibrate(held_out, priors)
-        ridge = model.ridge._replace(intercepts=model.ridge.intercepts + offsets)
-        self._adopt(model._replace(ridge=ridge), _Classes(classes, sharpness), X)
-        return self
 
     @_documented
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -300,12 +246,21 @@ class RPFBClassifier(Estimator):
         check_comparable(labels, "y", predicted, "the fitted classes")
         return float(np.average(predicted == labels, weights=weights))
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
+    def _read(self, y: Any, weights: Array) -> tuple[Array, Array]:
+        classes, codes = encode_classes(y, len(weights))
+        return classes[codes], weigh_classes(self.class_weight, classes, codes, weights)
 
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+    def _learn(
+        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
+    ) -> tuple[Model, _Classes]:
+        classes, codes = encode_classes(y, len(cases))  # a class may have been given no weight
+        supervision = Supervision(class_targets(codes), weights, groups, strata=codes)
+        model, held_out = trainer.fit(cases, supervision)
+        if trainer.distils:
+            held_out = trainer.cross_validate(cases, supervision)
+        sharpness, offsets = calibrate(held_out, priors=np.bincount(codes, weights) / len(codes))
+        ridge = model.ridge._replace(intercepts=model.ridge.intercepts + offsets)
+        return model._replace(ridge=ridge), _Classes(classes, sharpness)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only a pickle of version 1 comes here."""
@@ -319,5 +274,4 @@ class RPFBClassifier(Estimator):
             len(outputs.classes) >= 2 and (outputs.classes[:-1] < outputs.classes[1:]).all(),
             "'classes' is not two or more labels in increasing order",
         )
-        RPFBClassifier.__init__(self)
-        self._restore_with(record, outputs, has_trends=False)
+        self._restore_as(RPFBClassifier, record, outputs)

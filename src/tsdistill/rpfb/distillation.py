@@ -2,67 +2,29 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
-from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases
-from tsdistill.rpfb.elimination import eliminate, highest
-from tsdistill.rpfb.entropy import codes_in, entropy_scores, score_each_filter
+from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB, cases_for
-from tsdistill.rpfb.labels import as_labels, check_comparable, class_targets, encode_classes
+from tsdistill.rpfb.learning.entropy import codes_in, entropy_scores, score_each_filter
+from tsdistill.rpfb.learning.labels import (
+    as_labels,
+    check_comparable,
+    class_targets,
+    encode_classes,
+)
+from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
+from tsdistill.rpfb.learning.training import Trainer
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Supervision
 from tsdistill.rpfb.sampling import Seed, generator_of
 
-METHODS = ("entropy", "ridge")
-
-#: Entries for `documented`.
-DISTILLATION_PARAMETERS = CASE_PARAMETERS | {
-    "keep": """
-keep : float or int
-    How many filters to keep; prediction runs only those. A float is a share above 0 and at most
-    1, rounded to the nearest count of at least one. An int is a count.
-""",
-    "method": """
-method : {"entropy", "ridge"}
-    How to choose them. ``"entropy"`` is the paper's: the highest `score_filters`, the earliest
-    of ties. ``"ridge"`` fits one ridge on all remaining filters, drops those with the least
-    weight, and repeats, on at most about 2,048 cases. It sees when two filters are alike.
-""",
-    "labels": """
-y : array_like, shape (cases,)
-    Integers, strings or truth values, of at least two classes. A class may have a single case.
-    A missing label is a ValueError.
-""",
-    "classifier": """
-classifier : object with ``fit`` and ``predict``, optional
-    What the entropy score rates. It is copied for each filter, never changed. The default is a
-    ridge of penalty 1 on standardised features, solved for many filters at once.
-""",
-    "seed": """
-seed : int, numpy.random.Generator or None
-    Equal seeds and data give equal results.
-""",
-    "workers": """
-workers : int
-    Threads for the filters, or -1 for all CPUs. The result does not depend on it.
-""",
-    "progress": """
-progress : bool
-    Whether to report on standard error.
-""",
-    "paper": """
-The paper that distils the Random Projection Filter Bank (D-RPFB),
-https://doi.org/10.1007/978-3-030-03338-5_49.
-""",
-}
-_documented = documented(**DISTILLATION_PARAMETERS)
+_documented = documented(**LEARNING_PARAMETERS)
 
 
 @_documented
@@ -168,7 +130,7 @@ def score_filters(
 @_documented
 def distill(
     rpfb: RPFB,
-    X: ArrayLike,
+    X: ArrayLike | Cases,
     y: ArrayLike,
     *,
     keep: float = 0.75,
@@ -215,39 +177,13 @@ def distill(
     >>> td.distill(rpfb, X, [0] * 20 + [1] * 20, keep=8, method="ridge").n_filters
     8
     """
-    one_of(method, "method", METHODS)
-    if method == "ridge" and classifier is not None:
-        raise ValueError('classifier is for method="entropy": leave it out with method="ridge"')
     cases, classes, codes = _labelled_cases(rpfb, X, y)
-    supervision = Supervision(
-        class_targets(codes), np.ones(len(codes)), np.arange(len(codes)), codes
-    )
-    n_kept = count_kept(keep, rpfb.n_filters)
-    rng, reporter = generator_of(seed), Progress(progress)
-    if n_kept == rpfb.n_filters:
-        return rpfb.select(slice(None))
-    if method == "ridge":
-        return rpfb.select(eliminate(rpfb, cases, supervision, n_kept, rng, workers, reporter))
-    scores = score_each_filter(rpfb, cases, classes, codes, classifier, rng, workers, reporter)
-    return rpfb.select(highest(scores, n_kept))
+    trainer = Trainer(rpfb, keep, method, generator_of(seed), workers, progress, classifier)
+    weights, groups = np.ones(len(codes)), np.arange(len(codes))
+    return trainer.distil(cases, Supervision(class_targets(codes), weights, groups, codes), classes)
 
 
-def count_kept(keep: Any, n_filters: int) -> int:
-    """Check `keep` and turn it into a number of filters."""
-    if isinstance(keep, bool) or not isinstance(keep, numbers.Real):
-        raise TypeError(f"keep must be a share (float) or a count (int), not {keep!r:.60}")
-    if isinstance(keep, numbers.Integral):
-        if 1 <= int(keep) <= n_filters:
-            return int(keep)
-    elif 0 < float(keep) <= 1:
-        return max(1, int(float(keep) * n_filters + 0.5))
-    raise ValueError(
-        f"keep must be a share above 0.0 and at most 1.0, or a count from 1 to the "
-        f"{n_filters} filters, not {keep}"
-    )
-
-
-def _labelled_cases(rpfb: RPFB, X: ArrayLike, y: ArrayLike) -> tuple[Cases, Array, Indices]:
+def _labelled_cases(rpfb: RPFB, X: ArrayLike | Cases, y: ArrayLike) -> tuple[Cases, Array, Indices]:
     if not isinstance(rpfb, RPFB):
         raise TypeError(f"rpfb must be a fitted RPFB, not a {type(rpfb).__name__}")
     cases = cases_for(rpfb, X)

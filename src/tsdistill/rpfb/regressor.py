@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import LARGEST, Array, as_array, check_finite
+from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite
 from tsdistill._storage import Record, flags, floats
-from tsdistill.rpfb.cases import training_cases
-from tsdistill.rpfb.estimator import ESTIMATOR_PARAMETERS, Estimator
-from tsdistill.rpfb.labels import check_given
+from tsdistill.rpfb.cases import Cases
+from tsdistill.rpfb.learning.estimator import Estimator
+from tsdistill.rpfb.learning.labels import check_given
+from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
+from tsdistill.rpfb.learning.training import Model, Trainer
+from tsdistill.rpfb.learning.weighting import case_weights
 from tsdistill.rpfb.ridge import Supervision
-from tsdistill.rpfb.sampling import Seed
-from tsdistill.rpfb.weighting import case_weights, counted_cases
 
-_documented = documented(**ESTIMATOR_PARAMETERS)
+_documented = documented(**LEARNING_PARAMETERS)
 
 
 class _Units(NamedTuple):
@@ -57,8 +58,7 @@ class RPFBRegressor(Estimator):
 
     References
     ----------
-    Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
-    NIPS 2017.
+    {rpfb_paper}
 
     Examples
     --------
@@ -70,83 +70,7 @@ class RPFBRegressor(Estimator):
     True
     """
 
-    _estimator_type = "regressor"  # what scikit-learn asked for before it had tags
-
-    def __init__(
-        self,
-        n_filters: int | None = None,
-        *,
-        keep: float = 1.0,
-        method: str = "ridge",
-        axis: int | None = None,
-        nan_policy: str = "raise",
-        seed: Seed = None,
-        progress: bool = False,
-    ) -> None:
-        self.n_filters = n_filters
-        self.keep = keep
-        self.method = method
-        self.axis = axis
-        self.nan_policy = nan_policy
-        self.seed = seed
-        self.progress = progress
-
-    @_documented
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        *,
-        workers: int = 1,
-        progress: bool = False,
-    ) -> Self:
-        """Draw the filters, distil them if `keep` asks for it, and fit the ridge.
-
-        Parameters
-        ----------
-        {X}
-        y : array_like, shape (cases,) or (cases, targets)
-            Real numbers, in any unit for each target, of at least two cases. A missing one is a
-            ValueError that names its case.
-        {sample_weight}
-        {groups}
-        {workers}
-        progress : bool
-            Report on standard error, even if the constructor did not ask for it.
-
-        Returns
-        -------
-        self
-            If fitting fails, it stays as it was.
-
-        See Also
-        --------
-        predict : Use the fitted model.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X = np.random.default_rng(0).normal(size=(12, 50))
-        >>> td.RPFBRegressor(8).fit(X, X[:, :2], groups=np.arange(12) // 4).predict(X).shape
-        (12, 2)
-        """
-        one_of(self.method, "method", ["ridge"])
-        cases = training_cases(X, self.axis, self.nan_policy)
-        given = _as_targets(y, len(cases))
-        weights = case_weights(sample_weight, len(cases))
-        cases, given, weights, numbers = counted_cases(cases, given, weights, groups)
-        if len(cases) < 2:
-            raise ValueError("X has one case that counts (n_samples=1): fitting needs at least two")
-        targets = given.reshape(len(cases), -1)
-        means, deviations = _moments(targets, weights)
-        standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
-        supervision = Supervision(standardised, weights, numbers, strata=np.zeros_like(numbers))
-        trainer = self._trainer(cases, workers, progress)
-        model, _ = trainer.fit(cases, supervision, is_regression=True)
-        self._adopt(model, _Units(means, deviations, given.ndim == 1), X)
-        return self
+    _estimator_type = "regressor"
 
     @_documented
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -230,13 +154,21 @@ class RPFBRegressor(Estimator):
                 np.where(deviations > 0, 1 - (errors / deviations) ** 2, errors == 0).mean()
             )
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
+    def _read(self, y: Any, weights: Array) -> tuple[Array, Array]:
+        one_of(self.method, "method", ["ridge"])
+        return _as_targets(y, len(weights)), weights
 
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.target_tags.multi_output = True
-        return tags
+    def _learn(
+        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
+    ) -> tuple[Model, _Units]:
+        if len(cases) < 2:
+            raise ValueError("X has one case that counts (n_samples=1): fitting needs at least two")
+        targets = y.reshape(len(cases), -1)
+        means, deviations = _moments(targets, weights)
+        standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
+        supervision = Supervision(standardised, weights, groups, strata=np.zeros_like(groups))
+        model, _ = trainer.fit(cases, supervision, is_regression=True)
+        return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:
         units = record.read(_Units)
@@ -244,8 +176,7 @@ class RPFBRegressor(Estimator):
             len(units.target_means) == 1 or not units.target_is_vector,
             "'target_is_vector' is set, but there are several targets",
         )
-        RPFBRegressor.__init__(self)
-        self._restore_with(record, units, has_trends=True)
+        self._restore_as(RPFBRegressor, record, units)
 
 
 def _as_targets(y: Any, n_cases: int) -> Array:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.relevance import relevance
 from tsdistill.rpfb.ridge.algebra import Cholesky, panels, product, quiet_blas
+from tsdistill.rpfb.ridge.relevance import relevance
 from tsdistill.rpfb.ridge.supervision import Supervision
 
 _CLIP = 2.0  # standard deviations; beyond them one odd feature would outvote the rest

@@ -56,7 +56,7 @@ class Trends(NamedTuple):
         centres = np.median(summaries, axis=0)
         floors = _LEAST_SPREAD * _spreads(means - centres[:, :1]).max(axis=1, keepdims=True)
         spreads = _spreads(summaries - centres)
-        is_heard = (spreads > floors) & rpfb.channel_shares.any(axis=0)[:, np.newaxis]
+        is_heard = (spreads > floors) & (rpfb.channel_shares.sum(axis=0) > 0)[:, np.newaxis]
         spreads = np.maximum(spreads, 1e-305)
         points = (_standardised(summaries, centres, spreads) * is_heard).reshape(len(means), -1)
 

@@ -10,7 +10,7 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB, features_of, filters_of
-from tsdistill.rpfb.labels import as_labels
+from tsdistill.rpfb.learning.labels import as_labels
 from tsdistill.rpfb.pooling import PooledFilters
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge.algebra import quiet_blas
@@ -44,7 +44,7 @@ def entropy_scores(codes: Indices, predictions: Indices) -> Array:
 
 
 def can_be_scored(codes: Indices) -> bool:
-    return np.count_nonzero(np.bincount(codes) >= 2) >= 2
+    return bool(np.count_nonzero(np.bincount(codes) >= 2) >= 2)
 
 
 def score_each_filter(

@@ -13,6 +13,8 @@ from tsdistill.rpfb.features import NotFittedError
 class Conventions:
     """For a class whose constructor only stores its arguments, under their own names."""
 
+    _estimator_type: str  # what scikit-learn asked for before it had tags
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments.
 
@@ -161,12 +163,16 @@ class Conventions:
         return self
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
+        is_regressor = self._estimator_type == "regressor"
+        allows_nan = self.get_params()["nan_policy"] == "omit"
         return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=True),
-            input_tags=InputTags(three_d_array=True),
+            estimator_type=self._estimator_type,
+            target_tags=TargetTags(required=True, multi_output=is_regressor),
+            input_tags=InputTags(three_d_array=True, allow_nan=allows_nan),
+            classifier_tags=None if is_regressor else ClassifierTags(),
+            regressor_tags=RegressorTags() if is_regressor else None,
         )
 
 

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import numbers
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.elimination import eliminate, highest
-from tsdistill.rpfb.entropy import can_be_scored, score_each_filter
 from tsdistill.rpfb.features import RPFB, cases_for, features_of
+from tsdistill.rpfb.learning.elimination import eliminate, highest
+from tsdistill.rpfb.learning.entropy import can_be_scored, score_each_filter
+from tsdistill.rpfb.learning.trends import N_UNITS, Trends
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import HeldOut, Ridge, Supervision, fit_ridge
 from tsdistill.rpfb.ridge.algebra import panels
-from tsdistill.rpfb.trends import N_UNITS, Trends
 
+METHODS = ("entropy", "ridge")
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
 
@@ -49,25 +52,47 @@ class Model(NamedTuple):
         return scores
 
 
-class Trainer(NamedTuple):
-    """The filters and the choices of one call of `fit`."""
+class Trainer:
+    """The drawn filters and the checked choices of one call of `fit` or `distill`."""
 
-    drawn: RPFB
-    n_kept: int
-    method: str
-    rng: np.random.Generator
-    workers: int
-    progress: Progress
+    def __init__(
+        self,
+        drawn: RPFB,
+        keep: Any,
+        method: str,
+        rng: np.random.Generator,
+        workers: int,
+        progress: bool,
+        classifier: Any = None,
+    ) -> None:
+        self.method = one_of(method, "method", METHODS)
+        if method == "ridge" and classifier is not None:
+            raise ValueError('classifier is for method="entropy": leave it out with method="ridge"')
+        self.n_kept = count_kept(keep, drawn.n_filters)
+        self.distils = self.n_kept < drawn.n_filters
+        self.drawn, self.classifier, self.rng = drawn, classifier, rng
+        self.workers, self.progress = workers, Progress(progress)
 
-    @property
-    def distils(self) -> bool:
-        return self.n_kept < self.drawn.n_filters
+    def distil(self, cases: Cases, supervision: Supervision, classes: Array | None = None) -> RPFB:
+        """The filters that are kept. A user's classifier is shown the strata as `classes`."""
+        drawn, codes, means = (
+            self.drawn,
+            supervision.strata,
+            (self.rng, self.workers, self.progress),
+        )
+        if not self.distils:
+            return drawn.select(slice(None))
+        if self.method == "ridge":
+            return drawn.select(eliminate(drawn, cases, supervision, self.n_kept, *means))
+        classes = np.unique(codes) if classes is None else classes
+        scores = score_each_filter(drawn, cases, classes, codes, self.classifier, *means)
+        return drawn.select(highest(scores, self.n_kept))
 
     def fit(
         self, cases: Cases, supervision: Supervision, *, is_regression: bool = False
     ) -> tuple[Model, HeldOut]:
         """A regression adds the trends, and lets each target have its own penalty."""
-        rpfb = self.drawn.select(self._choose(cases, supervision)) if self.distils else self.drawn
+        rpfb = self.distil(cases, supervision) if self.distils else self.drawn
         trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
         features = _Features(rpfb, trends, cases, self.workers, self.progress)
         ridge, held_out = fit_ridge(
@@ -100,15 +125,20 @@ class Trainer(NamedTuple):
         targets, weights = supervision.targets, supervision.weights
         return HeldOut(scores[is_judged], targets[is_judged], weights[is_judged])
 
-    def _choose(self, cases: Cases, supervision: Supervision) -> Indices:
-        drawn, n_kept, method, rng, workers, progress = self
-        if method == "ridge":
-            return eliminate(drawn, cases, supervision, n_kept, rng, workers, progress)
-        codes = supervision.strata
-        scores = score_each_filter(
-            drawn, cases, np.unique(codes), codes, None, rng, workers, progress
-        )
-        return highest(scores, n_kept)
+
+def count_kept(keep: Any, n_filters: int) -> int:
+    """Check `keep` and turn it into a number of filters."""
+    if isinstance(keep, bool) or not isinstance(keep, numbers.Real):
+        raise TypeError(f"keep must be a share (float) or a count (int), not {keep!r:.60}")
+    if isinstance(keep, numbers.Integral):
+        if 1 <= int(keep) <= n_filters:
+            return int(keep)
+    elif 0 < float(keep) <= 1:
+        return max(1, int(float(keep) * n_filters + 0.5))
+    raise ValueError(
+        f"keep must be a share above 0.0 and at most 1.0, or a count from 1 to the "
+        f"{n_filters} filters, not {keep}"
+    )
 
 
 class _Features:

@@ -6,8 +6,8 @@ import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.entropy import normalise
 from tsdistill.rpfb.features import RPFB, features_of
+from tsdistill.rpfb.learning.entropy import normalise
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Supervision
 from tsdistill.rpfb.ridge.algebra import quiet_blas

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.training import Model
+from tsdistill.rpfb.learning.training import Model
 
 
 class Explanation(NamedTuple):

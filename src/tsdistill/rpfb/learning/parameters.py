@@ -1,0 +1,61 @@
+"""The parameters that learners share, described once."""
+
+from tsdistill.rpfb.cases import CASE_PARAMETERS
+
+#: Entries for `documented`.
+LEARNING_PARAMETERS = CASE_PARAMETERS | {
+    "n_filters": """
+n_filters : int, optional
+    Filters to draw. By default 512 for one channel, and more for many, so that each is heard.
+""",
+    "sample_weight": """
+sample_weight : array_like, shape (cases,), optional
+    How much each case counts. Only the ratios matter, and a weight of 0 leaves the case out.
+""",
+    "groups": """
+groups : array_like, shape (cases,), optional
+    A number or name that cases share if they are not independent, such as windows of one
+    recording. The fit then judges itself by leaving out whole groups.
+""",
+    "keep": """
+keep : float or int
+    How many filters to keep; prediction runs only those. A float is a share above 0 and at most
+    1, rounded to the nearest count of at least one. An int is a count.
+""",
+    "method": """
+method : {"entropy", "ridge"}
+    How to choose them. ``"entropy"`` is the paper's: the highest `score_filters`, the earliest
+    of ties. ``"ridge"`` fits one ridge on all remaining filters, drops those with the least
+    weight, and repeats, on at most about 2,048 cases. It sees when two filters are alike.
+""",
+    "labels": """
+y : array_like, shape (cases,)
+    Integers, strings or truth values, of at least two classes. A class may have a single case.
+    A missing label is a ValueError.
+""",
+    "classifier": """
+classifier : object with ``fit`` and ``predict``, optional
+    What the entropy score rates. It is copied for each filter, never changed. The default is a
+    ridge of penalty 1 on standardised features, solved for many filters at once.
+""",
+    "seed": """
+seed : int, numpy.random.Generator or None
+    Equal seeds and data give equal results.
+""",
+    "workers": """
+workers : int
+    Threads for the filters, or -1 for all CPUs. The result does not depend on it.
+""",
+    "progress": """
+progress : bool
+    Whether to report on standard error.
+""",
+    "rpfb_paper": """
+Farahmand, Pourazarm and Nikovski, "Random Projection Filter Bank for Time Series Data",
+NIPS 2017.
+""",
+    "paper": """
+The paper that distils the Random Projection Filter Bank (D-RPFB),
+https://doi.org/10.1007/978-3-030-03338-5_49.
+""",
+}
