@@ -67,6 +67,7 @@ LAYERS = [
     {"_input"},
     {"_threads", "_storage"},
     {"reduce", "rpfb"},
+    {"_transformers"},
     {"baseline", "tables", "sklearn", "plot", "plotly"},
     {"dask", "_demo"},
     {"__main__", "__init__"},

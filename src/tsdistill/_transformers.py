@@ -1,0 +1,251 @@
+"""What the transformers of `tsdistill.sklearn` share: reading cases, and scikit-learn's habits."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from tsdistill._docstrings import documented
+from tsdistill._extras import needs_extra
+from tsdistill._input.arrays import Array, Indices, as_array
+from tsdistill._input.frames import time_dimensions, time_index
+from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
+
+with needs_extra("sklearn"):
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+_documented = documented(**CASE_PARAMETERS)
+
+
+class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """scikit-learn's conventions around `_fit`, `_transform` and `_feature_names`."""
+
+    workers: int
+    # A pickle of version 1 falls back on these.
+    axis: int | None = None
+    nan_policy = "raise"
+    _layout: tuple[Any, ...] = (-1,)  # a plain tuple, so that a pickle names no private class
+
+    @_documented
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the arguments, and learn the shape of the features from `X`.
+
+        Parameters
+        ----------
+        {X}
+        y : array_like, shape (cases,), optional
+            Labels, which only distilling needs.
+
+        Returns
+        -------
+        self
+            If fitting fails, it stays as it was.
+
+        See Also
+        --------
+        transform
+
+        Examples
+        --------
+        >>> from tsdistill.sklearn import PAATransformer
+        >>> PAATransformer(16).fit([[1, 2, 3], [4, 5]]).n_segments_
+        3
+        """
+        try:
+            cases = training_cases(X, self.axis, self.nan_policy)
+        except (TypeError, ValueError):
+            _refuse_as_scikit_learn_would(X)
+            raise
+        fitted = copy.copy(self)
+        for name in vars(self).keys() & {"n_features_in_", "feature_names_in_"}:
+            delattr(fitted, name)
+        if _is_table(X):
+            validate_data(fitted, X, skip_check_array=True)
+        fitted._fit(cases, y)
+        has_channels = cases.n_channels > 1 or len(getattr(X, "shape", ())) == 3
+        steps = X.shape[1 if cases.layout.axis == 1 else -1] if _is_table(X) else None
+        fitted.case_shape_ = (cases.n_channels, steps) if has_channels else (steps,)
+        fitted._layout = tuple(cases.layout)
+        self.__dict__ = dict(vars(fitted))
+        return self
+
+    @_documented
+    def transform(self, X: Any) -> Array:
+        """Compute the features of each case.
+
+        Parameters
+        ----------
+        {X}
+            As in scikit-learn, an array must be as wide as an array that was fitted on. Cases in
+            a list may have any lengths.
+
+        Returns
+        -------
+        ndarray, shape (cases, features)
+
+        See Also
+        --------
+        get_feature_names_out : What each column is.
+
+        Examples
+        --------
+        >>> from tsdistill.sklearn import PAATransformer
+        >>> PAATransformer(2).fit([[1, 2, 3]]).transform([[1, 3, 5, 7], [4, 5]])
+        array([[2., 6.],
+               [4., 5.]])
+        """
+        check_is_fitted(self, "case_shape_")
+        if _is_table(X) and self.case_shape_[-1] is not None:
+            self._check_table(X)
+        try:
+            return self._transform(X)
+        except (TypeError, ValueError):
+            _refuse_as_scikit_learn_would(X)
+            raise
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array_like of str, optional
+            Only checked against the columns that were fitted on.
+
+        Returns
+        -------
+        ndarray of object, shape (features,)
+
+        See Also
+        --------
+        transform
+
+        Examples
+        --------
+        >>> from tsdistill.sklearn import PAATransformer
+        >>> PAATransformer(2).fit([[1, 2, 3]]).get_feature_names_out().tolist()
+        ['segment0', 'segment1']
+        """
+        check_is_fitted(self, "case_shape_")
+        if input_features is not None:
+            known = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(known, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
+                raise ValueError(
+                    f"input_features should have length equal to {self.n_features_in_}, "
+                    f"the number of features, not {len(input_features)}"
+                )
+        return np.array(self._feature_names(), dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self.nan_policy == "omit"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_table(self, X: Any) -> None:
+        if len(X.shape) == 2:
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                error.add_note("For series of another length, pass a list of cases.")
+                raise
+        elif X.shape[1 if self._layout[0] == 1 else -1] != self.case_shape_[-1]:
+            raise ValueError(
+                f"X has cases of shape {X.shape[1:]}, but {type(self).__name__} was fitted on "
+                f"{self.case_shape_}, as (channels, time): for other lengths, pass a list of cases"
+            )
+
+    def _fit(self, cases: Cases, y: Any) -> None:
+        raise NotImplementedError
+
+    def _transform(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def _feature_names(self) -> list[str]:
+        raise NotImplementedError
+
+
+class ChannelTransformer(SeriesTransformer):
+    """Reduces each channel of each case by itself, with `_reduce`, to the columns of `_names`."""
+
+    def _transform(self, X: Any) -> Array:
+        layout, names = Layout(*self._layout), self._names()
+        n_channels = self.case_shape_[0] if len(self.case_shape_) == 2 else 1
+        # The reducers refuse bad values as they go, and a pass to look for them would cost as much.
+        is_plain = type(X) is np.ndarray and layout.nan_policy == "raise"
+        cases = as_cases(X, layout, n_channels, np.empty(0, np.intp) if is_plain else None)
+        if len(cases) == 0:
+            return np.empty((0, n_channels * len(names)), cases.dtype)
+        try:
+            if (times := _times_of(X, cases)) is None:
+                reduced = self._reduce(*_end_to_end(cases), None)
+            else:
+                lines = [
+                    (line, x) for case, x in zip(cases.items, times, strict=True) for line in case
+                ]
+                reduced = np.vstack([self._reduce(y, np.array([0, len(y)]), x) for y, x in lines])
+        except ValueError:
+            as_cases(X, layout)  # names a bad value in terms of X
+            raise
+        return reduced.reshape(len(cases), -1)
+
+    def _feature_names(self) -> list[str]:
+        if len(self.case_shape_) == 1:
+            return self._names()
+        numbered = [f"channel{number}" for number in range(self.case_shape_[0])]
+        channels = Layout(*self._layout).names or numbered
+        return [f"{channel}_{name}" for channel in channels for name in self._names()]
+
+    def _reduce(self, y: Array, offsets: Indices, x: Any) -> Array:
+        """A row for each of the series that lie end to end in `y`."""
+        raise NotImplementedError
+
+    def _names(self) -> list[str]:
+        raise NotImplementedError
+
+
+def _is_table(X: Any) -> bool:
+    return len(getattr(X, "shape", ())) > 1
+
+
+def _refuse_as_scikit_learn_would(X: Any) -> None:
+    """Its checks know a refusal by its words. Text and series in cells are not for it to judge."""
+    if type(X) is np.ndarray and X.dtype.kind in "biufcO":
+        cells = X.flat if X.dtype == object else ()
+        if not any(isinstance(cell, str | bytes) or np.ndim(cell) for cell in cells):
+            check_array(X, allow_nd=True, ensure_all_finite=False)
+
+
+def _end_to_end(cases: Cases) -> tuple[Array, Indices]:
+    """Every channel of every case as one series after another, and their offsets."""
+    offsets = np.append(0, np.repeat(cases.lengths, cases.n_channels).cumsum())
+    if isinstance(cases.items, list):
+        return np.concatenate([item.ravel() for item in cases.items], dtype=cases.dtype), offsets
+    return cases.items.ravel(), offsets
+
+
+def _times_of(X: Any, cases: Cases) -> list[Any] | None:
+    """The time index of each case, or None if no case has one."""
+    if isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1:
+        holders = X
+    elif time_dimensions(X):
+        holders = (X[row] for row in range(len(X)))
+    else:
+        return None
+    times = list(map(_own_times, holders, cases.lengths))
+    return None if all(x is None for x in times) else times
+
+
+def _own_times(case: Any, length: int) -> Any:
+    """The times of the `length` steps that are left of a case once missing ends are dropped."""
+    axis = (time_dimensions(case) or [0])[0]
+    times = time_index(case, axis)
+    if times is None or len(times) == length:
+        return times
+    steps = np.moveaxis(as_array(case, "X"), axis, 0).reshape(len(times), -1)
+    return times[np.argmin(np.isnan(steps).all(axis=1)) :][:length]
