@@ -118,21 +118,19 @@ EXPERIMENTS = {
 }
 
 
-def errors_of(experiment: Experiment, data: Path, seed: int) -> np.ndarray:
-    """Test errors by (classifier, features, curve, step). Each classifier scores its own pool."""
+def errors_of(experiment: Experiment, data: Path, features: str, seed: int) -> np.ndarray:
+    """Test errors by (classifier, curve, step). Each classifier scores the pool for itself."""
     X, y, X_test, y_test = experiment.task(data, np.random.default_rng(seed))
     X, X_test = X.astype(np.float32), X_test.astype(np.float32)
-    errors = []
+    pool, errors = td.RPFB(experiment.n_filters, features=features, seed=seed).fit(X), []
     for make in CLASSIFIERS.values():
-        for features in FEATURES:
-            pool = td.RPFB(experiment.n_filters, features=features, seed=seed).fit(X)
-            scores = td.score_filters(pool, X, y, classifier=make(seed), seed=seed)
-            for choose in experiment.curves.values():
-                for step in experiment.steps:
-                    bank = pool.select(choose(scores, step))
-                    model = make(seed).fit(bank.transform(X), y)
-                    errors.append(1 - model.score(bank.transform(X_test), y_test))
-    return np.reshape(errors, (len(CLASSIFIERS), len(FEATURES), len(experiment.curves), -1))
+        scores = td.score_filters(pool, X, y, classifier=make(seed), seed=seed)
+        for choose in experiment.curves.values():
+            for step in experiment.steps:
+                bank = pool.select(choose(scores, step))
+                model = make(seed).fit(bank.transform(X), y)
+                errors.append(1 - model.score(bank.transform(X_test), y_test))
+    return np.reshape(errors, (len(CLASSIFIERS), len(experiment.curves), -1))
 
 
 def report(experiment: Experiment, errors: np.ndarray, path: Path) -> None:
@@ -171,7 +169,10 @@ def main() -> None:
     options.figures.mkdir(parents=True, exist_ok=True)
     for name in options.experiments or EXPERIMENTS:
         experiment = EXPERIMENTS[name]
-        errors = [errors_of(experiment, options.data, seed) for seed in range(options.seeds)]
+        errors = [
+            np.stack([errors_of(experiment, options.data, kind, seed) for kind in FEATURES], axis=1)
+            for seed in range(options.seeds)
+        ]
         report(experiment, np.array(errors), options.figures / f"rpfb-{name}.svg")
 
 
