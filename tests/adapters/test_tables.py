@@ -103,6 +103,33 @@ def test_keys_of_any_dtype(held, kind, order):
         assert_array_equal(column(back, "limit"), frame["limit"])
 
 
+ARROW_KEYS = {
+    "views": lambda keys: pa.array(map(str, keys), pa.string_view()),
+    "uuids": lambda keys: pa.array([bytes([key] * 16) for key in keys], pa.uuid()),
+    "structs": lambda keys: pa.array([{"site": "a", "unit": key} for key in keys]),
+    "lists": lambda keys: pa.array([[0, key] for key in keys]),
+}
+
+
+@pytest.mark.parametrize("kind", ARROW_KEYS)
+def test_keys_that_arrow_cannot_compare_or_pick(kind):
+    table = pa.table({"key": ARROW_KEYS[kind]([1, 2] * 3), "t": range(6), "y": [0, 5, 2, 9, 4, 5]})
+    small = tables.reduce(table, {"y": 0}, time="t", by="key")
+    assert small.schema == table.schema
+    assert small["t"].to_pylist() == [0, 1, 3, 4, 5]
+    assert tables.restore(small, table, time="t", by="key")["y"].to_pylist() == [0, 5, 2, 9, 4, 5]
+
+
+def test_keys_or_times_that_were_read_as_text(held):
+    frame = pd.DataFrame({"key": [1, 1], "t": [0, 1], "y": [3.0, 4.0]})
+    with pytest.raises(TypeError, match="'key' holds numeric keys in small, but text keys in at"):
+        tables.restore(held(frame), held(frame.astype({"key": str})), time="t", by="key")
+    unknown = tables.restore(held(frame), held(frame.assign(key=2.0)), time="t", by="key")
+    assert np.isnan(column(unknown, "y")).all()
+    with pytest.raises(TypeError, match="'t' of frame holds text"):
+        tables.reduce(held(frame.astype({"t": str})), {"y": 0}, time="t")
+
+
 def test_a_group_that_comes_back_and_more_groups_than_16_bits_count(held):
     frame = pd.DataFrame(
         {"key": np.repeat([7, 3, 7], 20), "y": np.arange(60) % 20 + np.repeat([0, 0, 20], 20)}

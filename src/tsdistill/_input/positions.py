@@ -35,10 +35,10 @@ def as_stamps(x: Any, n: int | None, name: str = "x") -> Array:
     if (kind := stamps.dtype.kind) == "O":
         stamps = _from_objects(stamps, name)
         kind = stamps.dtype.kind
-    if kind in "US":
+    if kind in "UST" or (kind == "O" and any(isinstance(item, str) for item in stamps.flat)):
         raise TypeError(
             f"{name} holds text: convert it to numbers or times first, "
-            f"for example with np.array({name}, dtype='datetime64')"
+            "for example with np.array(texts, dtype='datetime64') or pandas.to_datetime"
         )
     if kind not in "mM":
         stamps = as_array(stamps, name)

@@ -123,7 +123,8 @@ def _labeller_of(X: Any) -> Callable[[Array], Any]:
     if not hasattr(type(X), "coords"):
         return np.asarray
     labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
-    return partial(type(X), dims=X.dims, coords=labels)
+    kind: Callable[..., Any] = type(X)
+    return partial(kind, dims=X.dims, coords=labels)
 
 
 def _filter_chunk(

@@ -21,7 +21,7 @@ def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
     missing = find_missing(batch)
     if not missing.any() and batch.max_gap is None:
         return Gapless(rebased(batch))
-    is_present = ~missing.all(axis=0)
+    is_present = np.logical_not(missing.all(axis=0))
     rows = np.flatnonzero(is_present)
     present = batch.take(rows)
     if (missing & is_present).any():

@@ -37,8 +37,8 @@ class Gapless(NamedTuple):
 
 def find_missing(batch: Batch) -> Array:
     """(channels, rows): whether each value is missing. A point counts as one value."""
-    missing = np.atleast_2d(np.isnan(batch.y.T, order="C"))
-    return missing.any(axis=0, keepdims=True) if batch.layout is POLYLINE else missing
+    missing: Array = np.atleast_2d(np.isnan(batch.y.T, order="C"))
+    return np.any(missing, axis=0, keepdims=True) if batch.layout is POLYLINE else missing
 
 
 def without_gaps(batch: Batch) -> Gapless:
@@ -96,12 +96,12 @@ def rebased(batch: Batch) -> Batch:
     if batch.residuals is None or batch.reads_residuals:
         return batch
     values = _from_first_of_piece(batch)
-    has_bound = batch.epsilon is not None and batch.n_points is None
-    if has_bound and np.nanmax(np.abs(values), initial=0) > _BAND:
+    bound = batch.epsilon if batch.n_points is None else None
+    if bound is not None and np.nanmax(np.abs(values), initial=0) > _BAND:
         starts, _ = batch.ranges()
         bands = np.round(values / _BAND).reshape(len(values), -1)
         n_bounds = bands.shape[1] if batch.layout is CHANNELS else 1
-        epsilon = np.broadcast_to(batch.epsilon, (len(starts), n_bounds))
+        epsilon = np.broadcast_to(bound, (len(starts), n_bounds))
         is_fine = epsilon < _COARSE
         rows, columns = np.nonzero(np.diff(bands, axis=0))
         rows = rows[is_fine[batch.series_of(rows), columns % n_bounds]]

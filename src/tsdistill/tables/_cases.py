@@ -67,6 +67,5 @@ def cases(
     lengths = np.unique(np.diff(offsets))
     if len(lengths) > 1:
         return keys.to_native(), np.split(values, offsets[1:-1], axis=1)
-    return keys.to_native(), values.reshape(len(channels), len(firsts), lengths.sum()).swapaxes(
-        0, 1
-    )
+    by_channel = values.reshape(len(channels), len(firsts), lengths.sum())
+    return keys.to_native(), by_channel.swapaxes(0, 1)

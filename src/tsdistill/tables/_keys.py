@@ -8,12 +8,11 @@ import narwhals as nw
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices, is_null
-from tsdistill._kernels import kernels
+from tsdistill.tables import _arrow
 
 # With fewer rows than this in the average run of equal keys, numbering every row is quicker.
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024
-_BORDER_TYPES = {"string": np.int32, "large_string": np.int64}
 
 
 def group_rows(keys: list[nw.Series[Any]], n_rows: int) -> tuple[Indices | None, Indices]:
@@ -36,11 +35,14 @@ def group_rows(keys: list[nw.Series[Any]], n_rows: int) -> tuple[Indices | None,
 
 def keys_at(keys: list[nw.Series[Any]], rows: Indices) -> list[tuple[Any, ...]]:
     """The keys of some rows as Python values, which compare across dtypes and libraries."""
-    columns = (
-        [None if is_null(item) or item != item else item for item in key[rows].to_list()]
-        for key in keys
-    )
+    columns = (map(_hashable, key[rows].to_list()) for key in keys)
     return list(zip(*columns, strict=True)) if keys else [()] * len(rows)
+
+
+def _hashable(item: Any) -> Any:
+    if isinstance(item, dict | list):
+        return repr(item)
+    return None if is_null(item) or item != item else item
 
 
 def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
@@ -48,15 +50,9 @@ def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
     native = key.to_native()
     if key.implementation.is_pandas() and getattr(native.dtype, "storage", "") == "pyarrow":
         key = nw.from_native(native.array.__arrow_array__(), series_only=True)
-    if key.dtype.is_float():
-        return key.fill_nan(None) + 0.0
-    if key.implementation.is_pyarrow() and key.dtype == nw.Categorical:
-        unified = key.to_native().unify_dictionaries()
-        return nw.from_native(
-            nw.get_native_namespace(key).chunked_array([part.indices for part in unified.chunks]),
-            series_only=True,
-        )
-    return key
+    if key.implementation.is_pyarrow():
+        key = nw.from_native(_arrow.comparable(key.to_native()), series_only=True)
+    return key.fill_nan(None) + 0.0 if key.dtype.is_float() else key
 
 
 def _run_starts(keys: list[nw.Series[Any]], n_rows: int) -> Indices | None:
@@ -73,27 +69,13 @@ def _changes(key: nw.Series[Any]) -> Array:
     if key.implementation.is_pandas() and (objects := _objects_of(native)) is not None:
         addresses = np.frombuffer(objects.data, np.intp)  # one object is one key
         return np.flatnonzero(addresses[1:] != addresses[:-1]) + 1
-    if key.implementation.is_pyarrow() and str(native.type) in _BORDER_TYPES:
-        changes = _changes_of_text(native)
+    if key.implementation.is_pyarrow() and _arrow.is_text(native):
+        changes = _arrow.changes_of_text(native)
     else:
         changes = (key[1:] != key[:-1]).fill_null(False).arg_true().to_numpy() + 1
     if key.null_count():
         changes = np.append(changes, np.flatnonzero(np.diff(key.is_null().to_numpy())) + 1)
     return changes
-
-
-def _changes_of_text(column: Any) -> Indices:
-    """Arrow's own comparison takes half as long as the whole reduction."""
-    changes, start = [], 0
-    for chunk in filter(len, column.chunks):
-        _, borders, data = chunk.buffers()
-        borders = np.frombuffer(
-            borders, _BORDER_TYPES[str(column.type)], chunk.offset + len(chunk) + 1
-        )
-        found = kernels.text_changes(borders[chunk.offset :], np.frombuffer(data or b"", np.uint8))
-        changes += [[start], start + found]
-        start += len(chunk)
-    return np.concatenate(changes)
 
 
 def _objects_of(column: Any) -> Array | None:

@@ -135,7 +135,7 @@ def reduce(
     kept = np.concatenate([rows for part in parts for rows in part])
     if (kept[1:] < kept[:-1]).any():
         kept.sort()
-    return table.frame[kept].to_native()
+    return table.take(kept)
 
 
 def check_values(table: Table, labels: list[Any], nan_policy: str) -> None:
@@ -188,6 +188,7 @@ def _one_for_each_group(table: Table, label: str, rows: Rows, offsets: Indices) 
     grouped = values[rows]
     firsts = grouped[offsets[:-1]]
     is_bad = ~(values >= 0)
+    row: Any
     if is_bad.any():
         row, problem = is_bad.argmax(), "a tolerance is a number of at least 0"
     elif (differs := grouped != np.repeat(firsts, np.diff(offsets))).any():

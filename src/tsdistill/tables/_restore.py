@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from datetime import datetime, timedelta
 from itertools import count, repeat
+from numbers import Number
 from typing import Any, Literal
 
 import narwhals as nw
@@ -16,6 +18,8 @@ from tsdistill.reduce.restore import restore as restore_series
 from tsdistill.tables._keys import keys_at
 from tsdistill.tables._reduce import check_values
 from tsdistill.tables._table import Table, as_names, rows_at, rows_between, with_table_parameters
+
+_KINDS_OF_KEYS = {"text": str, "numeric": Number, "time": datetime, "duration": timedelta}
 
 
 @with_table_parameters
@@ -72,7 +76,7 @@ def restore(
     kept, wanted = Table(small, "small", time, by), Table(at, "at", time, by)
     if kept.stamps is None or wanted.stamps is None:
         raise ValueError("time is None, and a table has no time index: name the column of times")
-    kinds = [kind_of_stamps(table.times, table.stamps) for table in (kept, wanted)]
+    kinds = kind_of_stamps(kept.times, kept.stamps), kind_of_stamps(wanted.times, wanted.stamps)
     if kinds[0] != kinds[1] and len(kept.frame) and len(wanted.frame):
         raise ValueError(f"the column {time!r} holds {kinds[0]} in small, but {kinds[1]} in at")
     labels = [time, *as_names(by)]
@@ -83,11 +87,11 @@ def restore(
     rows, offsets, stamps = kept.series()
     at_order, at_offsets = wanted.groups()
     at_rows = rows_between(at_order, 0, len(wanted.frame))
-    places, offsets = _places_of_groups(
-        keys_at(wanted.keys, rows_at(at_rows, at_offsets[:-1])),
-        keys_at(kept.keys, rows_at(rows, offsets[:-1])),
-        offsets,
-    )
+    held_keys = keys_at(kept.keys, rows_at(rows, offsets[:-1]))
+    wanted_keys = keys_at(wanted.keys, rows_at(at_rows, at_offsets[:-1]))
+    places, offsets = _places_of_groups(wanted_keys, held_keys, offsets)
+    if len(places) == 0:
+        _check_kinds_of_keys(as_names(by), held_keys, wanted_keys)
     assert stamps is not None
     rows, stamps, at_stamps = rows_at(rows, places), stamps[places], wanted.stamps[at_rows]
 
@@ -117,6 +121,26 @@ def _value_columns(frame: nw.DataFrame[Any], others: list[Any]) -> list[Any]:
         for name, dtype in frame.schema.items()
         if name not in others and (dtype.is_numeric() or dtype == nw.Boolean)
     ]
+
+
+def _check_kinds_of_keys(labels: list[Any], held: list[Any], wanted: list[Any]) -> None:
+    """Keys that were read back as another type would all pass for unknown groups."""
+    for place, label in enumerate(labels):
+        ours, theirs = (
+            {_kind_of_key(key[place]) for key in keys} - {"NoneType"} for keys in (held, wanted)
+        )
+        if ours and theirs and ours.isdisjoint(theirs):
+            raise TypeError(
+                f"the column {label!r} holds {min(ours)} keys in small, but {min(theirs)} keys in "
+                "at: cast one to the type of the other"
+            )
+
+
+def _kind_of_key(key: Any) -> str:
+    for name, kind in _KINDS_OF_KEYS.items():
+        if isinstance(key, kind):
+            return name
+    return type(key).__name__
 
 
 def _places_of_groups(

@@ -13,6 +13,7 @@ from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.frames import time_index
 from tsdistill._input.positions import as_stamps, as_ticks
 from tsdistill._kernels import kernels
+from tsdistill.tables._arrow import without_views
 from tsdistill.tables._keys import group_rows, stable_order
 
 #: Rows of a table. A slice spares the columns a copy.
@@ -52,6 +53,10 @@ class Table:
                 f"{name} must be a pandas, Polars or PyArrow table, not a {type(frame).__name__}: "
                 "collect a lazy frame first, or use tsdistill.dask.reduce_table"
             )
+        self._arrow_schema = None
+        if wrapped.implementation.is_pyarrow():
+            self._arrow_schema = wrapped.to_native().schema
+            wrapped = nw.from_native(without_views(wrapped.to_native()))
         self.frame: nw.DataFrame[Any] = wrapped
         self.name = name
         self.keys = list(map(self.column, as_names(by)))
@@ -69,6 +74,11 @@ class Table:
         if index is not None and label is not None and label in index.names:
             return nw.from_native(index.get_level_values(label).to_series(), series_only=True)
         raise ValueError(f"{self.name} has no column {label!r}: it has {self.frame.columns!r:.300}")
+
+    def take(self, rows: Indices) -> Any:
+        """Whole rows, as a table of the user's kind."""
+        taken = self.frame[rows].to_native()
+        return taken if self._arrow_schema is None else taken.cast(self._arrow_schema)
 
     def describe(self, label: Any) -> str:
         return f"the column {label!r} of {self.name}"
