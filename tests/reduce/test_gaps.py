@@ -110,3 +110,9 @@ def test_a_budget_on_channels_and_beside_a_bound(policy):
         bounded = td.rdp(Y, 4, **options)
         assert_array_equal(td.rdp(Y, 4, n_points=len(bounded), **options), bounded)
         assert len(td.rdp(Y, 4, n_points=len(bounded) - 1, **options)) < len(bounded)
+
+
+@pytest.mark.parametrize("select", [td.rdp, td.swinging_door, td.deadband])
+def test_a_jump_within_a_series_that_is_all_missing(select):
+    kept = select([np.nan] * 3, [1], x=[0, 1, 9], max_gap=2, nan_policy="split")
+    assert kept.tolist() == [0]

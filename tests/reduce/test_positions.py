@@ -136,7 +136,7 @@ def test_a_step_back_is_found_behind_a_gap_and_in_a_batch(select):
 def test_bad_x(function):
     with pytest.raises(TypeError, match="x holds text"):
         function([1, 2, 3], x=["2024-01-01", "2024-01-02", "2024-01-03"])
-    with pytest.raises(TypeError, match="x must hold real numbers"):
+    with pytest.raises(TypeError, match="x holds text"):
         function([1, 2, 3], x=pd.Series(["1", "2", "3"]))
     with pytest.raises(ValueError, match=r"x has shape \(2,\)"):
         function([1, 2, 3], x=[1, 2])

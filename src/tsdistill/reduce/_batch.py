@@ -84,8 +84,9 @@ class Batch:
         old_starts, old_stops = self.ranges()
         starts = merge(old_starts, rows)
         series = self.series_of(starts)
-        stops = np.minimum(np.append(starts[1:], len(self.y)), old_stops[series])
-        has_samples = (series >= 0) & (starts < stops)
+        series_stops = np.append(old_stops, 0)[series]  # before every series, the series is -1
+        stops = np.minimum(np.append(starts[1:], len(self.y)), series_stops)
+        has_samples = starts < stops
         return self.in_pieces(starts[has_samples], stops[has_samples])
 
     def take(self, rows: Indices) -> Batch:
