@@ -63,7 +63,8 @@ def _split(batch: Batch, missing: Array) -> Gapless:
     is_gap = missing[:, starts].all(axis=0)
     if missing[:, starts[~is_gap]].any():  # a channel that a whole piece lacks asks nothing of it
         pieces.y = batch.y.copy("K")
-        np.copyto(pieces.y.T, 0, where=missing)
+        for channel, is_missing in zip(pieces.y.T, missing, strict=True):
+            channel[is_missing] = 0
     return Gapless(pieces.in_pieces(starts[~is_gap], stops[~is_gap]), None, starts[is_gap])
 
 
