@@ -2,6 +2,7 @@
 
 TSDISTILL_BUILD=checked turns on bounds checks and the kernels' assertions;
 TSDISTILL_BUILD=sanitized adds AddressSanitizer and UndefinedBehaviorSanitizer to those.
+Neither vectorises, so both build the baseline level alone.
 On Windows clang-cl is used if it is installed, because MSVC vectorises few of the loops;
 TSDISTILL_COMPILER=msvc uses MSVC all the same.
 """
@@ -30,8 +31,9 @@ PLATFORM = sysconfig.get_platform()
 IS_UNIVERSAL = PLATFORM.endswith("universal2")  # macOS: Intel and Apple silicon in one binary
 IS_X86_64 = PLATFORM.endswith(("x86_64", "amd64")) or IS_UNIVERSAL
 IS_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
+HAS_VECTOR_BUILDS = IS_X86_64 and BUILD == "release"
 
-MODULES = ["cpu", "simd_baseline", *(["simd_avx2", "simd_avx512"] if IS_X86_64 else [])]
+MODULES = ["cpu", "simd_baseline", *(["simd_avx2", "simd_avx512"] if HAS_VECTOR_BUILDS else [])]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": BUILD != "release",
@@ -48,8 +50,9 @@ def gnu_flags(module: str) -> list[str]:
     """The flags of gcc and clang."""
     # Without contraction every instruction set rounds alike; the rest lets loops vectorise.
     flags = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-fno-wrapv"]
+    flags.append("-Wno-unused-function")  # Cython writes converters that it then never calls
     flags += {
-        "release": ["-O3", "-funroll-loops", "-g0"],
+        "release": ["-O3", "-g0"],  # -funroll-loops gains 2% and adds 40% to the wheel
         "checked": ["-O1", "-g0"],
         "sanitized": ["-O1", "-g", *SANITIZERS],
     }[BUILD]
@@ -86,6 +89,25 @@ def switch_to_clang_cl(compiler, clang_cl: str) -> None:
     compiler.compile_options = options
 
 
+def translate(source: str) -> Path:
+    """Run Cython on a .pyx file, unless its C is up to date."""
+    [translated] = cythonize(
+        source, build_dir=f"build/cython-{BUILD}", compiler_directives=DIRECTIVES
+    )
+    return Path(translated.sources[0])
+
+
+def renamed(c_file: Path, module: str) -> Path:
+    """A C file that compiles a translation as the module of this name."""
+    if c_file.stem == module:
+        return c_file
+    wrapper = c_file.with_stem(module)
+    text = f'#define PyInit_{c_file.stem} PyInit_{module}\n#include "{c_file.name}"\n'
+    if not wrapper.exists() or wrapper.read_text() != text:
+        wrapper.write_text(text)
+    return wrapper
+
+
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         flags_of, always_inline = gnu_flags, "inline __attribute__((always_inline, unused))"
@@ -100,16 +122,10 @@ class BuildKernels(build_ext):
 
         # The levels take equally long, so running them all at once leaves no core idle.
         self.parallel = len(MODULES)
-        translations = cythonize(
-            self.extensions,
-            nthreads=self.parallel,
-            build_dir=f"build/cython-{BUILD}",
-            compiler_directives=DIRECTIVES,
-        )
-        for module, extension, translated in zip(
-            MODULES, self.extensions, translations, strict=True
-        ):
-            extension.sources, extension.depends = translated.sources, translated.depends
+        for module, extension in zip(MODULES, self.extensions, strict=True):
+            c_file = translate(extension.sources[0])
+            extension.sources = [renamed(c_file, module).as_posix()]
+            extension.depends = [str(path) for path in (c_file, *KERNELS.glob("*.h"), "setup.py")]
             extension.extra_compile_args = flags_of(module)
             if BUILD == "release":  # each constant passed to an inline function gets its own loop
                 extension.define_macros += [("CYTHON_INLINE", always_inline), ("NDEBUG", "1")]
@@ -117,12 +133,12 @@ class BuildKernels(build_ext):
 
 
 def extension_of(module: str) -> Extension:
-    macros = [("TSDISTILL_HAS_VECTOR_BUILDS", str(int(IS_X86_64)))]
+    macros = [("TSDISTILL_HAS_VECTOR_BUILDS", str(int(HAS_VECTOR_BUILDS)))]
     if IS_ABI3:
         macros.append(("Py_LIMITED_API", "0x030B0000"))
     return Extension(
         f"tsdistill._kernels.{module}",
-        [(KERNELS / f"{module}.pyx").as_posix()],
+        [(KERNELS / ("cpu.pyx" if module == "cpu" else "simd.pyx")).as_posix()],
         include_dirs=[KERNELS.as_posix()],
         define_macros=macros,
         undef_macros=[] if BUILD == "release" else ["NDEBUG"],
@@ -131,12 +147,11 @@ def extension_of(module: str) -> Extension:
     )
 
 
-if __name__ == "__main__":  # and not in the processes that Cython starts
-    setup(
-        ext_modules=[extension_of(module) for module in MODULES],
-        cmdclass={"build_ext": BuildKernels},
-        options={
-            "build": {"build_base": f"build/{BUILD}"},
-            "bdist_wheel": {"py_limited_api": "cp311"} if IS_ABI3 else {},
-        },
-    )
+setup(
+    ext_modules=[extension_of(module) for module in MODULES],
+    cmdclass={"build_ext": BuildKernels},
+    options={
+        "build": {"build_base": f"build/{BUILD}"},
+        "bdist_wheel": {"py_limited_api": "cp311"} if IS_ABI3 else {},
+    },
+)

@@ -1,2 +1,0 @@
-# setup.py compiles this module with the flags of its instruction set.
-include "all.pxi"
