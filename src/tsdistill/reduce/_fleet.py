@@ -12,7 +12,6 @@ from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, one_of, real_nu
 from tsdistill._input.arrays import Array, as_series, check_finite
 from tsdistill._input.integers import rounding_residuals
 from tsdistill._input.positions import (
-    Limit,
     as_limit,
     as_stamps,
     as_ticks,
@@ -46,7 +45,6 @@ _STAMP_KINDS = {
     **dict.fromkeys("iu", kernels.StampKind.INTEGER_STAMPS),
     **dict.fromkeys("mM", kernels.StampKind.TIME_STAMPS),
 }
-_NO_LIMIT: Limit = (np.inf, 0.0)
 _COUNTS = np.dtype(np.int64)
 _DEFAULTS = ("None", "raise")
 
@@ -100,7 +98,7 @@ class Fleet:
     def numbers(self) -> Array:
         """Of the series that have had a row, rising."""
         with self._lock:
-            return np.sort([] if self._kernel is None else self._kernel.numbers()).astype(np.int64)
+            return np.sort([] if self._kernel is None else self._kernel.gather("series")).astype(np.int64)
 
     def count_late(self) -> int:
         return 0 if self._kernel is None else self._kernel.n_late
@@ -132,7 +130,7 @@ class Fleet:
         with self._lock:
             kernel = self._kernel
             if len(values) == 0:  # of the dtypes to come, so that all results can be joined
-                return _kept_by(kernels.StreamTable(), types if kernel is None else self._types)
+                return _as_they_came(_nothing(), types if kernel is None else self._types)
             if kernel is None:
                 kernel = self._new_kernel(types)
             else:
@@ -141,11 +139,10 @@ class Fleet:
                     kernel = self._resumed(self._checkpoint(kernel).with_x_as(types.x_dtype))
             if stamps is not None and stamps.dtype != types.x_dtype:
                 stamps = cast_stamps(stamps, types.x_dtype)
+            packed = None if stamps is None else pack_stamps(stamps)
             try:
-                kernel.take(
-                    series, values, residuals, None if stamps is None else pack_stamps(stamps)
-                )
-                kept = _kept_by(kernel, types)
+                columns = kernel.take(series, values, residuals, packed, types.has_wide_integers)
+                kept = _as_they_came(columns, types)
             except BaseException as error:
                 kernel.undo()
                 if isinstance(error, FloatingPointError):
@@ -157,18 +154,18 @@ class Fleet:
 
     def flush(self, numbers: Array) -> Kept:
         with self._lock:
-            if (kernel := self._kernel) is None:
-                return _kept_by(kernels.StreamTable(), self._types)
+            kernel, types = self._kernel, self._types
+            if kernel is None:
+                return _as_they_came(_nothing(), types)
             try:
-                kernel.flush(numbers)
-                kept = _kept_by(kernel, self._types)
+                kept = _as_they_came(kernel.flush(numbers, types.has_wide_integers), types)
             except BaseException:
                 kernel.undo()
                 raise
             kernel.commit()
             return kept
 
-    def check_numbers(self, series: Array, first_index: int = 0) -> None:
+    def check_numbers(self, series: Array) -> None:
         """Name the first of these that cannot be a series."""
         epsilon = self.options.epsilon
         stop = min(len(epsilon), kernels.MOST_SERIES) if epsilon.ndim else kernels.MOST_SERIES
@@ -181,21 +178,19 @@ class Fleet:
                 else f"number the series from 0, with whole numbers below {stop:,}"
             )
             raise ValueError(
-                f"series is {series[index]} at index {first_index + index}: {remedy}"
+                f"series is {series[index]} at index {index}: {remedy}"
             ) from None
 
     def _refuse_row(
         self, kernel: kernels.Fleet, series: Array | None, values: Array, stamps: Array | None
     ) -> NoReturn:
-        row = kernel.last_row
-        alone = slice(row, row + 1)
         if series is not None:
-            self.check_numbers(series[alone], row)
-        allow_nan = self.options.nan_policy != "raise"
+            self.check_numbers(series)
         remedy = f"when making the stream, {GAP_REMEDY}"
-        check_finite(values[alone], "y", allow_nan=allow_nan, remedy=remedy, start=row)
+        check_finite(values, "y", allow_nan=self.options.nan_policy != "raise", remedy=remedy)
         assert stamps is not None
-        check_order(stamps[alone], first_index=row)
+        check_order(stamps, offsets=np.arange(len(stamps) + 1))  # each alone: none is missing
+        row = kernel.late_row
         latest = unpack_stamps(np.array([kernel.latest_before_late]), stamps.dtype)[0]
         of_series = "" if series is None else f" in series {int(series[row])}"
         raise ValueError(
@@ -204,48 +199,33 @@ class Fleet:
         ) from None
 
     def _new_kernel(self, types: ChunkTypes) -> kernels.Fleet:
-        options, stamps = self.options, np.empty(0, types.x_dtype)
-        _, multiplier, divisor = as_ticks(
-            pack_stamps(stamps) if stamps.dtype.kind == "f" else stamps
-        )
-        max_gap, max_interval = (
-            _NO_LIMIT if span is None else as_limit(span, name, stamps)
-            for name, span in (("max_gap", options.max_gap), ("max_interval", options.max_interval))
-        )
-        has_x = types.x_kind != NO_X
-        return kernels.Fleet(
-            method=ONE_PASS_METHODS[options.method],
-            epsilon=options.epsilon,
-            max_gap=max_gap,
-            max_interval=max_interval,
-            on_missing=_ON_MISSING[options.nan_policy],
-            drops_late=options.late == "drop",
-            stamp_kind=_STAMP_KINDS[stamps.dtype.kind] if has_x else kernels.StampKind.COUNTED,
-            multiplier=multiplier,
-            divisor=divisor,
-        )
+        options, stamps, kind = self.options, np.empty(0, types.x_dtype), types.x_dtype.kind
+        multiplier, divisor = (1, 1) if kind == "f" else as_ticks(stamps)[1:]
+        rules = {
+            "method": ONE_PASS_METHODS[options.method],
+            "on_missing": _ON_MISSING[options.nan_policy],
+            "drops_late": options.late == "drop",
+            "stamp_kind": kernels.StampKind.COUNTED if types.x_kind == NO_X else _STAMP_KINDS[kind],
+            "multiplier": multiplier,
+            "divisor": divisor,
+        }
+        for name, limit in (("max_gap", options.max_gap), ("max_interval", options.max_interval)):
+            span, rounding = (np.inf, 0) if limit is None else as_limit(limit, name, stamps)
+            rules[name] = {"span": span, "rounding": rounding}
+        return kernels.Fleet(rules, options.epsilon)
 
     def _resumed(self, state: Checkpoint) -> kernels.Fleet:
         kernel = self._new_kernel(state.types())
-        packed = state._replace(
-            first_x=pack_stamps(state.first_x), latest_x=pack_stamps(state.latest_x)
-        )
-        kernel.resume(
-            packed._asdict(), pack_stamps(state.held_x), state.held_y, state.held_residual
-        )
+        ends = {"first_x": pack_stamps(state.first_x), "latest_x": pack_stamps(state.latest_x)}
+        held = pack_stamps(state.held_x), state.held_y, state.held_residual
+        kernel.resume(state._asdict() | ends, np.column_stack([part.view(np.int64) for part in held]))
         kernel.n_late = state.n_late
         return kernel
 
     def _checkpoint(self, kernel: kernels.Fleet) -> Checkpoint:
         types = self._types
-        try:
-            fields = kernel.export() | {
-                "held_x": kernel.kept_stamps(),
-                "held_y": kernel.kept_values(),
-                "held_residual": kernel.kept_residuals(),
-            }
-        finally:
-            kernel.undo()
+        fields, held = kernel.export()
+        fields["held_x"] = held[:, 0]
         for name in ("first_x", "latest_x", "held_x"):
             fields[name] = unpack_stamps(fields[name], types.x_dtype)
         return Checkpoint(
@@ -253,14 +233,20 @@ class Fleet:
             y_like=np.empty(0, types.y_dtype),
             has_wide_integers=types.has_wide_integers,
             n_late=kernel.n_late,
+            held_y=held[:, 1].view(np.float64),
+            held_residual=held[:, 2].view(np.float64),
             **fields,
         )
 
 
-def _kept_by(table: kernels.StreamTable, types: ChunkTypes) -> Kept:
-    values = table.kept_values()
+def _nothing() -> tuple[Any, ...]:
+    return np.empty(0, np.intp), np.empty(0, np.int64), np.empty(0), np.empty(0)
+
+
+def _as_they_came(columns: tuple[Any, ...], types: ChunkTypes) -> Kept:
+    series, stamps, values, residuals = columns
     if types.has_wide_integers:
-        values = exact_integers(values, table.kept_residuals(), types.y_dtype)
+        values = exact_integers(values, residuals, types.y_dtype)
     elif types.y_dtype.char == "f":
         values = values.astype(np.float32)
-    return table.kept_series(), unpack_stamps(table.kept_stamps(), types.x_dtype), values
+    return series, unpack_stamps(stamps, types.x_dtype), values

@@ -1,7 +1,7 @@
 from enum import IntEnum
+from typing import Any
 
 from tsdistill._input.arrays import Array
-from tsdistill._input.positions import Limit
 from tsdistill._kernels._interface.select import Selector
 
 MOST_SERIES: int
@@ -25,41 +25,25 @@ class OnMissing(IntEnum):
 class OnePass(Selector):
     def __init__(self, method: OnePassMethod) -> None: ...
 
-class StreamTable:
+class Fleet:
+    n_streams: int
     n_late: int
+    late_row: int
+    latest_before_late: int
+    def __init__(self, rules: dict[str, Any], epsilon: Array) -> None: ...
+    def take(
+        self,
+        series: Array | None,
+        y: Array,
+        residuals: Array | None,
+        stamps: Array | None,
+        has_residuals: bool,
+    ) -> tuple[Array, Array, Array, Array | None]: ...
+    def flush(
+        self, series: Array, has_residuals: bool
+    ) -> tuple[Array, Array, Array, Array | None]: ...
     def commit(self) -> None: ...
     def undo(self) -> None: ...
-    def numbers(self) -> Array: ...
-    def kept_series(self) -> Array: ...
-    def kept_stamps(self) -> Array: ...
-    def kept_values(self) -> Array: ...
-    def kept_residuals(self) -> Array: ...
-    def export(self) -> dict[str, Array]: ...
-
-class Fleet(StreamTable):
-    n_numbers: int
-    last_row: int
-    latest_before_late: int
-    def __init__(
-        self,
-        method: OnePassMethod,
-        epsilon: Array,
-        max_gap: Limit,
-        max_interval: Limit,
-        on_missing: OnMissing,
-        drops_late: bool,
-        stamp_kind: StampKind,
-        multiplier: float,
-        divisor: float,
-    ) -> None: ...
-    def take(
-        self, series: Array | None, y: Array, residuals: Array | None, stamps: Array | None
-    ) -> None: ...
-    def flush(self, series: Array) -> None: ...
-    def resume(
-        self,
-        fields: dict[str, Array],
-        held_stamps: Array,
-        held_values: Array,
-        held_residuals: Array,
-    ) -> None: ...
+    def gather(self, name: str) -> Array: ...
+    def export(self) -> tuple[dict[str, Array], Array]: ...
+    def resume(self, fields: dict[str, Any], held: Array) -> None: ...

@@ -1,7 +1,8 @@
 # Many live series, whose rows come interleaved.
 #
-# Each row goes straight to its series' search, so nothing is sorted. A series is cut into pieces
-# just where reduce/_gaps.py would cut the whole of it.
+# The rows are grouped by series. A series' held samples and new rows are then laid out as arrays,
+# and searched by the loops that search a whole series. It is cut into pieces just where
+# reduce/_gaps.py would cut the whole of it.
 
 cpdef enum StampKind:
     COUNTED  # there is no x
@@ -16,228 +17,322 @@ cpdef enum OnMissing:
     SPLIT_AT_MISSING
 
 
-cdef struct Chunk:
-    Samples series           # data is NULL if all rows are of series 0
-    Samples y
-    const double* residuals  # or NULL
-    const int64_t* stamps    # or NULL
+cdef enum:
+    ROWS_LAID_OUT_AT_ONCE = 4096
+
+
+cdef struct StreamRules:
+    OnePassMethod method
+    OnMissing on_missing
+    bint drops_late
+    Limit max_gap
+    Limit max_interval
+    StampKind stamp_kind
+    double multiplier  # of ticks
+    double divisor
+
+
+cdef struct Desk:
+    # A copy of one stream, with its samples as arrays.
+    Stream stream
+    int32_t n
+    double* x
+    double* y
+    double* residuals
+    int64_t* stamps
+    int64_t* indices  # of those that are kept
+
+
+cdef inline double position_of_stamp(
+    const StreamRules* rules, int64_t origin, int64_t stamp
+) noexcept nogil:
+    if rules.stamp_kind == FLOAT_STAMPS:
+        return from_bits(stamp)
+    return to_double(<uint64_t>stamp - <uint64_t>origin) * rules.multiplier / rules.divisor
+
+
+cdef inline int steps_back(const StreamRules* rules, int64_t latest, int64_t stamp) except -1 nogil:
+    """Also refuses a stamp that is missing."""
+    if rules.stamp_kind == FLOAT_STAMPS:
+        if not fabs(from_bits(stamp)) <= LARGEST:
+            refuse_value()
+        return from_bits(stamp) < from_bits(latest)
+    if stamp == INT64_MIN and rules.stamp_kind == TIME_STAMPS:
+        refuse_value()
+    return stamp < latest
+
+
+cdef inline bint is_cut(
+    const StreamRules* rules, double x0, double x1, bint has_gap
+) noexcept nogil:
+    """Whether no line may cross from a value at x0 to the next, at x1."""
+    return exceeds(rules.max_gap, x0, x1) or (
+        has_gap and (rules.on_missing == SPLIT_AT_MISSING or x1 == x0)
+    )
 
 
 @cython.final
 @cython.no_gc
 cdef class Fleet(StreamTable):
-    cdef OnePassMethod method
-    cdef OnMissing on_missing
-    cdef bint drops_late
+    cdef StreamRules rules
     cdef View epsilon
     cdef Py_ssize_t epsilon_step  # 0 if all series share one
-    cdef readonly Py_ssize_t n_numbers  # that a series may have
-    cdef Limit max_gap, max_interval
-    cdef StampKind stamp_kind
-    cdef double multiplier, divisor  # of ticks
-    cdef readonly Py_ssize_t last_row
-    cdef readonly int64_t latest_before_late  # the stamp from which the last late row stepped back
-    cdef Py_ssize_t work
+    cdef Py_ssize_t n_numbers     # that a series may have
+    cdef readonly Py_ssize_t late_row
+    cdef readonly int64_t latest_before_late
 
-    def __cinit__(
-        self, OnePassMethod method, epsilon, max_gap, max_interval, OnMissing on_missing,
-        bint drops_late, StampKind stamp_kind, double multiplier, double divisor,
-    ):
+    def __cinit__(self, StreamRules rules, epsilon):
         """`epsilon` is an array: of one number and no axes, or of a number for each series."""
-        self.method, self.on_missing, self.drops_late = method, on_missing, drops_late
+        self.rules = rules
         self.epsilon, self.epsilon_step = view_of(epsilon.reshape(-1), 1), epsilon.ndim
         self.epsilon.contiguous(FLOAT64, epsilon.size)
         self.n_numbers = min(epsilon.size, MOST_SERIES) if epsilon.ndim else MOST_SERIES
-        self.max_gap.span, self.max_gap.rounding = max_gap
-        self.max_interval.span, self.max_interval.rounding = max_interval
-        self.stamp_kind, self.multiplier, self.divisor = stamp_kind, multiplier, divisor
 
-    def take(self, series, y, residuals, stamps):
-        """Raises FloatingPointError at a row that it refuses, which is then `last_row`."""
-        cdef View y_view = view_of(y, 1), series_view, residual_view, stamp_view
-        cdef Py_ssize_t n = y_view.buffer.shape[0]
-        cdef Chunk chunk = Chunk(Samples(NULL, n, 0, FLOAT64), y_view.along(0), NULL, NULL)
-        if series is not None:
-            series_view = view_of(series, 1)
-            chunk.series = series_view.along(0)
-        if residuals is not None:
-            residual_view = view_of(residuals, 1)
-            chunk.residuals = <const double*>residual_view.contiguous(FLOAT64, n)
-        if self.stamp_kind != COUNTED:
-            stamp_view = view_of(stamps, 1)
-            chunk.stamps = <const int64_t*>stamp_view.contiguous(INT64, n)
-        if chunk.series.n != n:
-            raise ValueError("the columns do not match")
-        self.prepare_to_touch(n)
-        if n < WORTH_RELEASING_GIL:
-            self.take_chunk(&chunk)
+    def take(self, series, y, residuals, stamps, bint has_residuals):
+        """Return what the rows settle. Without `series`, all are of series 0.
+
+        Raises FloatingPointError at a row that it refuses, and sets `late_row` if that is late.
+        """
+        cdef FleetUpdate update = FleetUpdate.__new__(FleetUpdate, self, has_residuals)
+        update.hold_columns(series, y, residuals, stamps)
+        self.begin_update(update.y.n)
+        if update.y.n < WORTH_RELEASING_GIL:
+            update.take_chunk()
         else:
             with nogil:
-                self.take_chunk(&chunk)
+                update.take_chunk()
+        return update.release()
 
-    def flush(self, series):
-        """Settle all that these series hold. Numbers that are not in use are passed over."""
+    def flush(self, series, bint has_residuals):
+        """Return all that these series hold. Numbers that are not in use are passed over."""
+        cdef FleetUpdate update = FleetUpdate.__new__(FleetUpdate, self, has_residuals)
         cdef View view = view_of(series, 1)
         cdef Py_ssize_t n = view.buffer.shape[0], i
         cdef const int64_t* numbers = <const int64_t*>view.contiguous(INT64, n)
-        self.prepare_to_touch(n)
+        self.begin_update(n)
         with nogil:
             for i in range(n):
-                if self.has_stream(numbers[i]):
-                    self.settle(self.touch(numbers[i]), True)
-                poll_interrupt(&self.work, 100)
+                if self.find_stream(numbers[i]) != NULL:
+                    update.advance(self.find_stream(numbers[i]), 0, NULL, 0, ends=True)
+        return update.release()
 
-    def resume(self, fields, held_stamps, held_values, held_residuals):
-        """Fill a new fleet with what `export` gave, which Python has checked."""
-        cdef View stamp_view = view_of(held_stamps, 1), y_view = view_of(held_values, 1)
-        cdef View residual_view = view_of(held_residuals, 1)
-        cdef Py_ssize_t n = len(held_values), row = 0, slot, i
-        cdef const int64_t* stamps = <const int64_t*>stamp_view.contiguous(INT64, n)
-        cdef const double* y = <const double*>y_view.contiguous(FLOAT64, n)
-        cdef const double* residuals = <const double*>residual_view.contiguous(FLOAT64, n)
-        cdef Stream* stream
-        for number in fields["series"].tolist():
-            self.add_stream(number)
-        stream = <Stream*>reserve(&self.streams, sizeof(Stream))
-        for name, (address, dtype) in saved_fields(stream).items():
-            column = fields[name].astype(dtype)
-            scatter_field(column, <void*><size_t>address, sizeof(Stream), self.n_streams)
-        for slot in range(self.n_streams):
-            stream = self.stream_in(slot)
-            expect(0 <= stream.progress.n_held <= n - row)
-            make_room_to_hold(stream, 1)
-            stream.progress.search.next = stream.progress.n_held
-            for i in range(stream.progress.n_held):
-                stream.held[i] = self.sample_of(stream, stamps[row], y[row], residuals[row])
-                row += 1
-        self.commit()
 
-    cdef int take_chunk(self, const Chunk* chunk) except -1 nogil:
-        """A series is searched when a run of its rows ends, or when it has no more room."""
-        cdef double[BLOCK] spare_numbers, spare_y
-        cdef const double* numbers = NULL
-        cdef const double* y
-        cdef Stream* stream = NULL
-        cdef Py_ssize_t start = 0, n_in_run = 0, count, row
-        cdef double number, residual
-        cdef int64_t stamp
-        while start < chunk.y.n:
-            count = min(BLOCK, chunk.y.n - start)
-            y = read(&chunk.y, start, count, spare_y)
-            if chunk.series.data != NULL:
-                numbers = read(&chunk.series, start, count, spare_numbers)
-            for row in range(start, start + count):
-                self.last_row = row
-                number = 0 if numbers == NULL else numbers[row - start]
-                stamp = -1 if chunk.stamps == NULL else chunk.stamps[row]
-                residual = 0 if chunk.residuals == NULL else chunk.residuals[row]
-                if stream == NULL or number != stream.number:
-                    if stream != NULL:
-                        self.settle(stream, False)
-                    stream, n_in_run = self.find_stream(number, stamp), 0
-                n_in_run += 1
-                self.take_row(stream, stamp, y[row - start], residual, n_in_run)
-            start += count
-            poll_interrupt(&self.work, 64 * count)
-        return 0 if stream == NULL else self.settle(stream, False)
+@cython.final
+@cython.no_gc
+cdef class FleetUpdate:
+    """The columns, working memory and results of one call."""
 
-    cdef inline Stream* find_stream(self, double number, int64_t stamp) except NULL nogil:
-        if not (0 <= number < self.n_numbers and number == <int32_t>number):
-            refuse_value()
-        if self.has_stream(<int32_t>number):
-            return self.touch(<int32_t>number)
-        cdef Stream* stream = self.add_stream(<int32_t>number)
-        stream.origin, stream.progress.latest = 0 if self.stamp_kind == COUNTED else stamp, stamp
-        return stream
+    cdef Fleet fleet
+    cdef bint has_residuals       # in this chunk or an earlier one
+    cdef View series_view, y_view, residual_view, stamp_view
+    cdef Samples y
+    cdef const double* residuals  # or NULL
+    cdef const int64_t* stamps    # or NULL
+    cdef Scratch grouping, desk
+    cdef GrowingArray kept_series, kept_stamps, kept_y, kept_residuals
+    cdef Py_ssize_t work
 
-    cdef inline int take_row(
-        self, Stream* stream, int64_t stamp, double y, double residual, Py_ssize_t n_in_run
-    ) except -1 nogil:
-        cdef Progress* progress = &stream.progress
-        cdef bint is_missing = y != y
-        if fabs(y) > LARGEST or (is_missing and self.on_missing == REFUSE_MISSING):
-            refuse_value()
-        if self.stamp_kind == COUNTED:
-            stamp = progress.latest + 1
-        elif self.steps_back(progress.latest, stamp):
-            self.latest_before_late = progress.latest
-            self.n_newly_late += 1
-            return 0 if self.drops_late else refuse_value()
-        cdef HeldSample sample = self.sample_of(stream, stamp, y, residual)
-        if not is_missing:
-            self.hold(stream, sample, n_in_run)
-        elif self.on_missing == OMIT_MISSING:
-            self.settle_overdue(stream, sample.x)
-        elif not progress.in_gap:
-            self.settle(stream, True)
-            self.keep(stream, sample)
-        progress.latest, progress.in_gap = stamp, is_missing
+    def __cinit__(self, Fleet fleet, bint has_residuals):
+        self.fleet, self.has_residuals = fleet, has_residuals
+        self.kept_series, self.kept_stamps = growing_array(intp), growing_array(intp)
+        self.kept_y, self.kept_residuals = growing_array(float64), growing_array(float64)
+
+    def __dealloc__(self):
+        free(self.grouping.data)
+        free(self.desk.data)
+
+    cdef int hold_columns(self, series, y, residuals, stamps) except -1:
+        self.y_view = view_of(y, 1)
+        self.y = self.y_view.along(0)
+        if series is not None:
+            self.series_view = view_of(series, 1)
+            if self.series_view.buffer.shape[0] != self.y.n:
+                raise ValueError("the columns do not match")
+        if residuals is not None:
+            self.residual_view = view_of(residuals, 1)
+            self.residuals = <const double*>self.residual_view.contiguous(FLOAT64, self.y.n)
+        if self.fleet.rules.stamp_kind != COUNTED:
+            self.stamp_view = view_of(stamps, 1)
+            self.stamps = <const int64_t*>self.stamp_view.contiguous(INT64, self.y.n)
         return 0
 
-    cdef inline int steps_back(self, int64_t latest, int64_t stamp) except -1 nogil:
-        """Also refuses a stamp that is missing."""
-        if self.stamp_kind == FLOAT_STAMPS:
-            if not fabs(from_bits(stamp)) <= LARGEST:
+    cdef tuple release(self):
+        residuals = self.kept_residuals.release() if self.has_residuals else None
+        return self.kept_series.release(), self.kept_stamps.release(), self.kept_y.release(), residuals
+
+    cdef int take_chunk(self) except -1 nogil:
+        if self.series_view is None:
+            return self.take_rows(0, 0, NULL, self.y.n)
+        cdef Py_ssize_t room = min(self.y.n, ROWS_GROUPED_AT_ONCE), start = 0, first, n_groups, i
+        cdef Group* groups = <Group*>reserve(
+            &self.grouping, room * (sizeof(Group) + 2 * sizeof(int32_t))
+        )
+        cdef int32_t* numbers = <int32_t*>(groups + room)
+        cdef int32_t* order = numbers + room
+        cdef Samples series
+        while start < self.y.n:
+            series = part_of(self.series_view.along(0), start, min(start + room, self.y.n))
+            self.fleet.list_numbers_up_to(read_series_numbers(&series, self.fleet.n_numbers, numbers))
+            n_groups = group_rows(numbers, <int32_t>series.n, self.fleet.listings, groups, order)
+            first = 0
+            for i in range(n_groups):
+                self.take_rows(groups[i].number, start, order + first, groups[i].stop - first)
+                first = groups[i].stop
+            start += room
+        return 0
+
+    cdef inline int take_rows(
+        self, int32_t number, Py_ssize_t start, const int32_t* order, Py_ssize_t n
+    ) except -1 nogil:
+        """Take n rows of one series: `start + order[i]`, or without `order` those from `start`."""
+        cdef Stream* stream = self.fleet.find_stream(number)
+        cdef Py_ssize_t done = 0
+        cdef int32_t count
+        if stream == NULL and n > 0:
+            stream = self.fleet.add_stream(number)
+            if self.stamps == NULL:
+                stream.latest = -1
+            else:
+                stream.origin = stream.latest = self.stamps[start + (order[0] if order else 0)]
+        while done < n:
+            count = <int32_t>min(ROWS_LAID_OUT_AT_ONCE, n - done)
+            if order == NULL:
+                self.advance(stream, start + done, NULL, count, ends=False)
+            else:
+                self.advance(stream, start, order + done, count, ends=False)
+            done += count
+        return 0
+
+    cdef int advance(
+        self, Stream* stream, Py_ssize_t start, const int32_t* order, int32_t n, bint ends
+    ) except -1 nogil:
+        cdef Desk desk
+        cdef Py_ssize_t row, i
+        cdef Samples y = self.y
+        self.lay_out(&desk, stream, n)
+        for i in range(n):  # a loop of its own, so that many reads are under way at once
+            row = start + (order[i] if order else i)
+            desk.y[desk.n + i] = sample_at(&y, row)
+            desk.stamps[desk.n + i] = self.stamps[row] if self.stamps else stream.latest + 1 + i
+            desk.residuals[desk.n + i] = self.residuals[row] if self.residuals else 0
+        cdef Py_ssize_t late = self.admit_rows(&desk, n)
+        if late < n:
+            self.fleet.late_row = start + (order[late] if order else late)
+            refuse_value()
+        self.settle(&desk, INFINITY if ends else -INFINITY)
+        self.put_back(&desk, stream)
+        return poll_interrupt(&self.work, 100 + 32 * desk.n)
+
+    cdef inline int lay_out(self, Desk* desk, Stream* stream, Py_ssize_t n_more) except -1 nogil:
+        cdef Py_ssize_t room = stream.search.next + n_more, i
+        cdef double* memory = <double*>reserve(&self.desk, 5 * room * sizeof(double))
+        cdef HeldSample* sample
+        desk.stream, desk.n = stream[0], stream.search.next
+        desk.x, desk.y, desk.residuals = memory, memory + room, memory + 2 * room
+        desk.stamps, desk.indices = <int64_t*>memory + 3 * room, <int64_t*>memory + 4 * room
+        for i in range(desk.n):
+            sample = held_sample(stream, i)
+            desk.x[i] = position_of_stamp(&self.fleet.rules, stream.origin, sample.stamp)
+            desk.stamps[i], desk.y[i], desk.residuals[i] = sample.stamp, sample.y, sample.residual
+        return 0
+
+    cdef inline int put_back(self, Desk* desk, Stream* stream) except -1 nogil:
+        cdef int32_t first = desk.stream.search.candidate, i
+        shift_search(&desk.stream.search, -first)
+        allocate_held(&desk.stream)
+        for i in range(first, desk.n):
+            held_sample(&desk.stream, i - first)[0] = HeldSample(
+                stamp=desk.stamps[i], y=desk.y[i], residual=desk.residuals[i]
+            )
+        self.fleet.replace_stream(stream, &desk.stream)
+        return 0
+
+    cdef inline Py_ssize_t admit_rows(self, Desk* desk, int32_t n_rows) except -1 nogil:
+        """Hold the rows that lie after the desk's samples, but for the missing and the late.
+
+        Returns how many were dealt with: all, unless one is refused for being late.
+        """
+        cdef StreamRules rules = self.fleet.rules  # locals stay in registers
+        cdef int64_t origin = desk.stream.origin, latest = desk.stream.latest, stamp
+        cdef int32_t first = desk.n, n = desk.n, i
+        cdef bint in_gap = desk.stream.in_gap
+        cdef double x, y
+        for i in range(first, first + n_rows):
+            stamp, y = desk.stamps[i], desk.y[i]
+            if not fabs(y) <= LARGEST and (y == y or rules.on_missing == REFUSE_MISSING):
                 refuse_value()
-            return from_bits(stamp) < from_bits(latest)
-        if stamp == INT64_MIN and self.stamp_kind == TIME_STAMPS:
-            refuse_value()
-        return stamp < latest
+            if steps_back(&rules, latest, stamp):
+                self.fleet.latest_before_late = latest
+                if not rules.drops_late:
+                    return i - first
+                self.fleet.n_newly_late += 1
+                continue
+            x = position_of_stamp(&rules, origin, stamp)
+            desk.x[n] = x
+            if n < i:
+                desk.stamps[n], desk.y[n], desk.residuals[n] = stamp, y, desk.residuals[i]
+            if y != y:
+                desk.n = n
+                self.pass_missing(desk, starts_gap=not in_gap)
+            elif n == 0 or is_cut(&rules, desk.x[n - 1], x, has_gap=in_gap):
+                desk.n = n
+                self.start_piece(desk)
+            n += y == y
+            latest, in_gap = stamp, y != y
+        desk.n, desk.stream.latest, desk.stream.in_gap = n, latest, in_gap
+        return n_rows
 
-    cdef inline HeldSample sample_of(
-        self, const Stream* stream, int64_t stamp, double y, double residual
-    ) noexcept nogil:
-        cdef double x = from_bits(stamp)
-        if self.stamp_kind != FLOAT_STAMPS:
-            x = position_of_tick(stamp, stream.origin, self.multiplier, self.divisor)
-        return HeldSample(x=x, y=y, residual=residual, stamp=stamp)
+    cdef int pass_missing(self, Desk* desk, bint starts_gap) except -1 nogil:
+        """Deal with a missing value, which lies just after the desk's samples."""
+        if self.fleet.rules.on_missing == OMIT_MISSING:
+            return self.settle(desk, desk.x[desk.n])
+        return self.end_piece_and_keep_next(desk) if starts_gap else 0
 
-    cdef inline int hold(
-        self, Stream* stream, HeldSample sample, Py_ssize_t n_in_run
-    ) except -1 nogil:
-        cdef Progress* progress = &stream.progress
-        cdef bint starts_piece = progress.n_held == 0 or self.is_cut(stream, sample.x)
-        cdef AtHand hand
-        if starts_piece or progress.n_held == stream.capacity:
-            self.settle(stream, starts_piece)
-            make_room_to_hold(stream, 1 + min(n_in_run >> 2, BLOCK))  # a long run earns more
-        stream.held[progress.n_held] = sample
-        progress.n_held += 1
-        if starts_piece:
-            hand = held_samples(stream, NULL, self.max_interval)
-            start_search(&progress.search, &progress.cone, &hand, progress.n_held - 1)
-            self.keep(stream, sample)
+    cdef int start_piece(self, Desk* desk) except -1 nogil:
+        """Make an anchor of the value that lies just after the desk's samples."""
+        self.end_piece_and_keep_next(desk)
+        desk.n += 1
+        cdef AtHand hand = self.at_hand(desk)
+        start_search(&desk.stream.search, &desk.stream.cone, &hand, desk.n - 1)
         return 0
 
-    cdef inline bint is_cut(self, const Stream* stream, double x) noexcept nogil:
-        """Whether no line may cross from the last value to one at x."""
-        cdef double last_x = stream.held[stream.progress.n_held - 1].x
-        return exceeds(self.max_gap, last_x, x) or (
-            stream.progress.in_gap and (self.on_missing == SPLIT_AT_MISSING or x == last_x)
+    cdef int end_piece_and_keep_next(self, Desk* desk) except -1 nogil:
+        self.settle(desk, INFINITY)
+        desk.indices[0] = desk.n
+        return self.keep(desk, 1)
+
+    cdef inline AtHand at_hand(self, const Desk* desk) noexcept nogil:
+        cdef const double* epsilon = <const double*>self.fleet.epsilon.buffer.buf
+        cdef const double* residuals = desk.residuals if self.has_residuals else NULL
+        return AtHand(
+            x=desk.x, y=desk.y, residuals=residuals, n=desk.n, n_channels=1, channel_step=0,
+            max_interval=self.fleet.rules.max_interval,
+            epsilon=epsilon + desk.stream.number * self.fleet.epsilon_step, has_small_rises=False,
         )
 
-    cdef inline int settle_one(self, Stream* stream, bint ends) except -1 nogil:
-        """Segment on, and return whether a sample was kept."""
-        cdef Progress* progress = &stream.progress
-        if progress.n_held == 0:
-            return False
-        cdef const double* epsilon = <const double*>self.epsilon.buffer.buf
-        cdef AtHand hand = held_samples(
-            stream, epsilon + stream.number * self.epsilon_step, self.max_interval
+    cdef inline int settle(self, Desk* desk, double next_x) except -1 nogil:
+        if desk.n == 0:
+            return 0
+        cdef AtHand hand = self.at_hand(desk)
+        cdef Py_ssize_t n_kept = settle_at_hand(
+            self.fleet.rules.method, &desk.stream.search, &desk.stream.cone, &hand, next_x, 0,
+            desk.indices,
         )
-        if not find_next_kept(self.method, &progress.search, &progress.cone, &hand, ends):
-            return False
-        self.keep(stream, stream.held[progress.search.candidate])
-        start_search(&progress.search, &progress.cone, &hand, progress.search.candidate)
-        return True
+        return self.keep(desk, n_kept) if n_kept else 0
 
-    cdef int settle(self, Stream* stream, bint ends) except -1 nogil:
-        while self.settle_one(stream, ends):
-            pass
-        return 0
-
-    cdef int settle_overdue(self, Stream* stream, double x) except -1 nogil:
-        """Keep what `max_interval` will keep, now that the next value cannot come before x."""
-        while self.settle_one(stream, exceeds(self.max_interval, stream.progress.search.x0, x)):
-            pass
+    cdef int keep(self, const Desk* desk, Py_ssize_t count) except -1 nogil:
+        cdef int64_t* series = <int64_t*>self.kept_series.room_for(count)
+        cdef int64_t* stamps = <int64_t*>self.kept_stamps.room_for(count)
+        cdef double* y = <double*>self.kept_y.room_for(count)
+        cdef double* residuals
+        cdef Py_ssize_t i
+        for i in range(count):
+            series[i] = desk.stream.number
+            stamps[i], y[i] = desk.stamps[desk.indices[i]], desk.y[desk.indices[i]]
+        self.kept_series.n = self.kept_stamps.n = self.kept_y.n = self.kept_y.n + count
+        if self.has_residuals:
+            residuals = <double*>self.kept_residuals.room_for(count)
+            for i in range(count):
+                residuals[i] = desk.residuals[desk.indices[i]]
+            self.kept_residuals.n += count
         return 0

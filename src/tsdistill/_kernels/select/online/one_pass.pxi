@@ -9,30 +9,53 @@ cdef enum:
     MOST_AT_HAND = 4 * MOST_LOOK_AHEAD
 
 
-cdef inline bint find_next_kept(
-    OnePassMethod method, Segment* search, Cone* cones, const AtHand* hand, bint ends
-) noexcept nogil:
-    """Whether the candidate is now to be kept. With `ends`, no more samples will come."""
-    cdef bint is_settled = (
-        swing_door(search, cones, hand) if method == SWINGING_DOOR
-        else hold_value(search, cones, hand)
-    )
-    return is_settled or (ends and search.anchor < hand.n - 1)
-
-
 cdef inline Py_ssize_t list_kept(
-    OnePassMethod method, Segment* search, Cone* cones, const AtHand* hand, bint ends,
+    OnePassMethod method, Segment* given, Cone* cones, AtHand* hand, double next_x,
     Py_ssize_t origin, int64_t* indices,
 ) noexcept nogil:
-    """Write the indices of the samples that are settled, and return their number."""
-    cdef Segment own = search[0]  # a local stays in registers
+    cdef Segment search = given[0]  # a local stays in registers
     cdef Py_ssize_t count = 0
-    while find_next_kept(method, &own, cones, hand, ends):
+    cdef bint is_settled
+    if method == SWINGING_DOOR and hand.n - search.next >= FEWEST_AT_ONCE:
+        hand.has_small_rises = has_small_rises(&search, cones, hand)
+    while True:
+        if method == SWINGING_DOOR:
+            is_settled = swing_door(&search, cones, hand)
+        else:
+            is_settled = hold_value(&search, cones, hand)
+        if not is_settled and not (
+            (next_x == INFINITY or exceeds(hand.max_interval, search.x0, next_x))
+            and search.anchor < hand.n - 1
+        ):
+            given[0] = search
+            return count
         expect(count < hand.n)
-        indices[count] = origin + own.candidate
+        indices[count] = origin + search.candidate
         count += 1
-        start_search(&own, cones, hand, own.candidate)
-    search[0] = own
+        start_search(&search, cones, hand, search.candidate)
+
+
+cdef Py_ssize_t settle_at_hand(
+    OnePassMethod method, Segment* search, Cone* cones, const AtHand* given, double next_x,
+    Py_ssize_t origin, int64_t* indices,
+) noexcept nogil:
+    """List the samples that are sure to be kept, and return their number.
+
+    No more samples will come before `next_x`, which is infinite at the end of a series.
+    """
+    cdef AtHand hand = given[0]
+    cdef Cone cone = cones[0]
+    cdef double epsilon = hand.epsilon[0]
+    cdef Py_ssize_t count
+    if hand.n_channels > 1 or hand.residuals != NULL:
+        return list_kept(method, search, cones, &hand, next_x, origin, indices)
+    # The usual case gets loops of its own, in which these are constants.
+    hand.n_channels, hand.residuals, hand.epsilon = 1, NULL, &epsilon
+    if method == SWINGING_DOOR:
+        count = list_kept(SWINGING_DOOR, search, &cone, &hand, next_x, origin, indices)
+    else:
+        count = list_kept(DEADBAND, search, &cone, &hand, next_x, origin, indices)
+    cones[0] = cone
     return count
 
 
@@ -63,19 +86,26 @@ cdef class OnePass(Selector):
         cdef Py_ssize_t n_columns = series.n_columns * (1 if self.residuals is None else 2)
         cdef double* spare = <double*>reserve(&self.spare, (1 + n_columns) * room * sizeof(double))
         cdef Cone* cones = <Cone*>reserve(&self.cones, series.n_columns * sizeof(Cone))
+        cdef int64_t* indices
         cdef Segment search
         cdef AtHand hand = AtHand(
-            x=spare, y=NULL, residuals=NULL, n=0, step=1, n_channels=series.n_columns,
+            x=spare, y=NULL, residuals=NULL, n=0, n_channels=series.n_columns,
             channel_step=room, epsilon=series.epsilon, max_interval=series.max_interval,
+            has_small_rises=False,
         )
         if series.x.data == NULL:  # positions then count from the start of the part
             for i in range(room):
                 spare[i] = <int32_t>i
+        self.kept.room_for(room + 1)
         self.read_part(series, 0, &hand, spare)
         start_search(&search, cones, &hand, 0)
         self.keep(series.origin)
         while True:
-            self.settle_part(&search, cones, &hand, start + hand.n == n, series.origin + start)
+            indices = <int64_t*>self.kept.room_for(hand.n)
+            self.kept.n += settle_at_hand(
+                self.method, &search, cones, &hand, INFINITY if start + hand.n == n else -INFINITY,
+                series.origin + start, indices,
+            )
             poll_interrupt(&self.work, 16 * hand.n * hand.n_channels)
             if start + hand.n == n:
                 return 0
@@ -107,24 +137,4 @@ cdef class OnePass(Selector):
                 if channel > 0:
                     column.data += channel * self.residuals.buffer.strides[1]
                 copy_samples(&column, series.origin + start, hand.n, residuals + channel * room)
-        return 0
-
-    cdef int settle_part(
-        self, Segment* search, Cone* cones, const AtHand* given, bint ends, Py_ssize_t origin
-    ) except -1 nogil:
-        """The usual case gets loops of its own, in which the layout is a constant."""
-        cdef int64_t* indices = <int64_t*>self.kept.room_for(given.n)
-        cdef AtHand hand = given[0]
-        cdef Cone cone = cones[0]
-        cdef double epsilon = hand.epsilon[0]
-        hand.step = 1
-        if hand.n_channels > 1 or hand.residuals != NULL:
-            self.kept.n += list_kept(self.method, search, cones, &hand, ends, origin, indices)
-            return 0
-        hand.n_channels, hand.residuals, hand.epsilon = 1, NULL, &epsilon
-        if self.method == SWINGING_DOOR:
-            self.kept.n += list_kept(SWINGING_DOOR, search, &cone, &hand, ends, origin, indices)
-        else:
-            self.kept.n += list_kept(DEADBAND, search, &cone, &hand, ends, origin, indices)
-        cones[0] = cone
         return 0

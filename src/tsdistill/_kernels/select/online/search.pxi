@@ -22,26 +22,26 @@ cdef struct Cone:
 
 
 cdef struct AtHand:
-    # Sample i of channel c is at i * step + c * channel_step.
+    # Sample i of channel c is at c * channel_step + i.
     const double* x
     const double* y
     const double* residuals  # what float64 rounds off integers; NULL if nothing
     Py_ssize_t n
-    Py_ssize_t step
     Py_ssize_t n_channels
     Py_ssize_t channel_step
     const double* epsilon    # for each channel
     Limit max_interval
+    bint has_small_rises     # if this is known, the door takes several samples at once
 
 
 cdef inline double x_at_hand(const AtHand* hand, Py_ssize_t i) noexcept nogil:
     expect(0 <= i < hand.n)
-    return hand.x[i * hand.step]
+    return hand.x[i]
 
 
 cdef inline double y_at_hand(const AtHand* hand, Py_ssize_t channel, Py_ssize_t i) noexcept nogil:
     expect(0 <= i < hand.n)
-    return hand.y[i * hand.step + channel * hand.channel_step]
+    return hand.y[channel * hand.channel_step + i]
 
 
 cdef inline double residual_at_hand(
@@ -49,7 +49,7 @@ cdef inline double residual_at_hand(
 ) noexcept nogil:
     if hand.residuals == NULL:
         return 0
-    return hand.residuals[i * hand.step + channel * hand.channel_step]
+    return hand.residuals[channel * hand.channel_step + i]
 
 
 cdef inline double rise_from_anchor(

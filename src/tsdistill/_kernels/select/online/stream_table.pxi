@@ -1,99 +1,142 @@
-# Streams by their numbers, and the samples that an update keeps.
+# The state of live series, by their numbers.
 #
-# Changes are tentative until `commit`, and `undo` takes them back.
+# Changes are tentative until `commit`, and `undo` takes them back. For that, a stream is only ever
+# replaced whole, and its first version in an update goes to a log, with the memory that it owns.
 
 cpdef enum:
     MOST_SERIES = 100_000_000
 
 
-cdef struct KeptSample:
-    int64_t number
-    HeldSample sample
+cdef struct HeldSample:
+    int64_t stamp  # x as it came: ticks, or the bits of a double
+    double y
+    double residual
 
 
-cdef struct UndoEntry:
-    Py_ssize_t slot
-    Progress progress
+cdef struct Stream:
+    Segment search        # its candidate is 0, and `next` counts the samples that are held
+    Cone cone
+    int64_t origin        # the first stamp, from which ticks count
+    int64_t latest        # stamp, also of a missing value
+    HeldSample candidate
+    HeldSample* later     # the samples after the candidate; mostly there are none
+    int32_t number
+    uint8_t in_gap        # the latest value was missing
+    uint8_t is_logged
 
 
-cdef inline void* append_item(Scratch* items, Py_ssize_t* count, size_t size) except NULL nogil:
-    if (count[0] + 1) * size > items.n_bytes:
-        reserve(items, (2 * count[0] + 16) * size)
-    count[0] += 1
-    return <char*>items.data + (count[0] - 1) * size
+cdef inline HeldSample* held_sample(Stream* stream, Py_ssize_t i) noexcept nogil:
+    expect(0 <= i < stream.search.next)
+    return &stream.candidate if i == 0 else stream.later + (i - 1)
+
+
+cdef inline int allocate_held(Stream* stream) except -1 nogil:
+    """Give a copy of a stream memory of its own."""
+    cdef Scratch memory = Scratch(NULL, 0)
+    if stream.search.next > 1:
+        reserve(&memory, (stream.search.next - 1) * sizeof(HeldSample))
+    stream.later = <HeldSample*>memory.data
+    return 0
+
+
+cdef dict saved_fields(Stream* first):
+    """By its name in a checkpoint, each field's address in the first stream, and its dtype."""
+    return {
+        "series": (<size_t>&first.number, "i4"),
+        "first_x": (<size_t>&first.origin, "i8"),
+        "latest_x": (<size_t>&first.latest, "i8"),
+        "in_gap": (<size_t>&first.in_gap, "?"),
+        "n_held": (<size_t>&first.search.next, "i4"),
+        "anchor": (<size_t>&first.search.anchor, "i8"),
+        "anchor_position": (<size_t>&first.search.x0, "f8"),
+        "position_scale": (<size_t>&first.search.scale, "f8"),
+        "is_level": (<size_t>&first.search.is_level, "?"),
+        "anchor_y": (<size_t>&first.cone.y0, "f8"),
+        "anchor_residual": (<size_t>&first.cone.residual0, "f8"),
+        "least_slope": (<size_t>&first.cone.low, "f8"),
+        "greatest_slope": (<size_t>&first.cone.high, "f8"),
+    }
 
 
 @cython.no_gc
 cdef class StreamTable:
-    cdef Scratch streams  # in slots, in the order of their first rows
-    cdef Py_ssize_t n_streams
-    cdef int32_t* slots   # by number, 1 + its slot or 0; pages that no number touches cost nothing
-    cdef Py_ssize_t n_slots
+    cdef Scratch streams    # in slots, in the order of their first rows
+    cdef readonly Py_ssize_t n_streams
+    cdef Listing* listings  # by number; pages that no number touches cost nothing
+    cdef Py_ssize_t n_listings
     cdef public int64_t n_late
 
-    cdef Scratch undo_log, kept
-    cdef Py_ssize_t n_touched, n_kept, n_streams_before
+    cdef Scratch undo_log
+    cdef Py_ssize_t n_logged, n_streams_before
     cdef int64_t n_newly_late
 
     def __dealloc__(self):
+        self.end_update(keeps_changes=True)
         self.forget_streams_from(0)
         free(self.streams.data)
-        free(self.slots)
-        free(self.undo_log.data)
-        free(self.kept.data)
+        free(self.listings)
 
     def commit(self):
-        cdef Py_ssize_t i
-        for i in range(self.n_touched):
-            self.stream_in((<UndoEntry*>self.undo_log.data)[i].slot).n_frozen = UNTOUCHED
-        self.n_late += self.n_newly_late
-        self.n_streams_before = self.n_streams
-        self.n_touched = self.n_kept = self.n_newly_late = 0
-        free(self.undo_log.data)
-        free(self.kept.data)
-        self.undo_log = self.kept = Scratch(NULL, 0)
+        self.end_update(keeps_changes=True)
 
     def undo(self):
-        cdef UndoEntry* entries = <UndoEntry*>self.undo_log.data
-        cdef Py_ssize_t i
-        for i in range(self.n_touched):
-            self.stream_in(entries[i].slot).progress = entries[i].progress
-        self.forget_streams_from(self.n_streams_before)
-        self.n_newly_late = 0
-        self.commit()
+        self.end_update(keeps_changes=False)
 
-    def numbers(self):
-        cdef Stream* first = <Stream*>reserve(&self.streams, sizeof(Stream))
-        return gather_field(&first.number, sizeof(Stream), self.n_streams, "i4")
-
-    def kept_series(self):
-        return gather_field(&self.first_kept().number, sizeof(KeptSample), self.n_kept, intp)
-
-    def kept_stamps(self):
-        return gather_field(&self.first_kept().sample.stamp, sizeof(KeptSample), self.n_kept, intp)
-
-    def kept_values(self):
-        return gather_field(&self.first_kept().sample.y, sizeof(KeptSample), self.n_kept, float64)
-
-    def kept_residuals(self):
-        cdef const double* first = &self.first_kept().sample.residual
-        return gather_field(first, sizeof(KeptSample), self.n_kept, float64)
+    def gather(self, name):
+        """One of the `saved_fields`, of every stream."""
+        array = empty(self.n_streams, self.saved_fields()[name][1])
+        self.copy_field(name, array, is_outward=True)
+        return array
 
     def export(self):
-        """Return `saved_fields` as arrays, and leave the held samples to be read as kept ones."""
-        cdef Stream* stream
-        cdef Py_ssize_t work = 0, slot, i
+        """Return the `saved_fields`, and the held samples as rows of three times 64 bits."""
+        fields = {name: self.gather(name) for name in self.saved_fields()}
+        held = empty(3 * fields["n_held"].sum(dtype=intp), intp)
+        self.copy_held(held, is_outward=True)
+        return fields, held.reshape(-1, 3)
+
+    def resume(self, fields, held):
+        """Fill a new table with what `export` gave, which Python has checked."""
+        cdef Py_ssize_t slot
+        for number in fields["series"].tolist():
+            self.add_stream(number)
+        for name, (_, dtype) in self.saved_fields().items():
+            self.copy_field(name, fields[name].astype(dtype), is_outward=False)
         for slot in range(self.n_streams):
-            stream = self.stream_in(slot)
-            drop_settled(stream)
-            for i in range(stream.progress.n_held):
-                self.keep(stream, stream.held[i])
-            poll_interrupt(&work, 10 * stream.progress.n_held)
-        fields = saved_fields(<Stream*>reserve(&self.streams, sizeof(Stream)))
-        return {
-            name: gather_field(<void*><size_t>address, sizeof(Stream), self.n_streams, dtype)
-            for name, (address, dtype) in fields.items()
-        }
+            allocate_held(self.stream_in(slot))
+        self.copy_held(held.ravel(), is_outward=False)
+        self.commit()
+
+    @cython.final
+    cdef dict saved_fields(self):
+        return saved_fields(<Stream*>reserve(&self.streams, sizeof(Stream)))
+
+    @cython.final
+    cdef int copy_field(self, name, array, bint is_outward) except -1:
+        cdef View view = view_of(array, 1, True)
+        cdef char* item = <char*>view.contiguous(view.dtype, self.n_streams)
+        cdef char* field = <char*><size_t>self.saved_fields()[name][0]
+        cdef Py_ssize_t size = view.buffer.itemsize, _slot
+        for _slot in range(self.n_streams):
+            memcpy(item if is_outward else field, field if is_outward else item, size)
+            item, field = item + size, field + sizeof(Stream)
+        return 0
+
+    @cython.final
+    cdef int copy_held(self, array, bint is_outward) except -1:
+        cdef View view = view_of(array, 1, True)
+        cdef HeldSample* samples = <HeldSample*>view.contiguous(INT64, len(array))
+        cdef Py_ssize_t row = 0, work = 0, slot, i
+        for slot in range(self.n_streams):
+            for i in range(self.stream_in(slot).search.next):
+                expect(3 * row < len(array))
+                if is_outward:
+                    samples[row] = held_sample(self.stream_in(slot), i)[0]
+                else:
+                    held_sample(self.stream_in(slot), i)[0] = samples[row]
+                row += 1
+                poll_interrupt(&work, 10)
+        return 0
 
     @cython.final
     cdef inline Stream* stream_in(self, Py_ssize_t slot) noexcept nogil:
@@ -101,66 +144,83 @@ cdef class StreamTable:
         return <Stream*>self.streams.data + slot
 
     @cython.final
-    cdef inline bint has_stream(self, int64_t number) noexcept nogil:
-        return 0 <= number < self.n_slots and self.slots[number] != 0
-
-    @cython.final
-    cdef int prepare_to_touch(self, Py_ssize_t n_rows) except -1:
-        reserve(&self.undo_log, min(n_rows, self.n_streams) * sizeof(UndoEntry))
-        return 0
-
-    @cython.final
-    cdef inline Stream* touch(self, int64_t number) except NULL nogil:
-        """Find a stream, and note how to undo its changes. A new one would just be forgotten."""
-        cdef Py_ssize_t slot = self.slots[number] - 1
-        cdef Stream* stream = self.stream_in(slot)
-        if stream.n_frozen == UNTOUCHED and slot < self.n_streams_before:
-            make_room_to_hold(stream, 1)
-            expect((self.n_touched + 1) * sizeof(UndoEntry) <= self.undo_log.n_bytes)
-            (<UndoEntry*>self.undo_log.data)[self.n_touched].slot = slot
-            (<UndoEntry*>self.undo_log.data)[self.n_touched].progress = stream.progress
-            stream.n_frozen = <int16_t>stream.progress.n_held
-            self.n_touched += 1
-        return stream
+    cdef inline Stream* find_stream(self, int64_t number) noexcept nogil:
+        """NULL if there is none."""
+        if not (0 <= number < self.n_listings and self.listings[number].slot):
+            return NULL
+        return self.stream_in(self.listings[number].slot - 1)
 
     @cython.final
     cdef Stream* add_stream(self, int32_t number) except NULL nogil:
-        expect(0 <= number < MOST_SERIES and not self.has_stream(number))
-        if number >= self.n_slots:
-            self.grow_slots(min(2 * number + 1, MOST_SERIES))
-        cdef Stream* stream = <Stream*>append_item(&self.streams, &self.n_streams, sizeof(Stream))
+        expect(0 <= number < MOST_SERIES and self.find_stream(number) == NULL)
+        self.list_numbers_up_to(number)
+        if (self.n_streams + 1) * sizeof(Stream) > self.streams.n_bytes:
+            reserve(&self.streams, (2 * self.n_streams + 1) * sizeof(Stream))
+        self.n_streams += 1
+        self.listings[number].slot = <int32_t>self.n_streams
+        cdef Stream* stream = self.stream_in(self.n_streams - 1)
         memset(stream, 0, sizeof(Stream))
-        stream.number, stream.n_frozen = number, UNTOUCHED
-        self.slots[number] = <int32_t>self.n_streams
+        stream.number = number
         return stream
 
     @cython.final
-    cdef int grow_slots(self, Py_ssize_t n_slots) except -1 nogil:
-        cdef int32_t* slots = <int32_t*>calloc(n_slots, sizeof(int32_t))
-        cdef Py_ssize_t slot
-        if slots == NULL:
+    cdef int list_numbers_up_to(self, int32_t number) except -1 nogil:
+        if number < self.n_listings:
+            return 0
+        cdef Py_ssize_t n_listings = min(max(number + 1, 2 * self.n_listings), MOST_SERIES), slot
+        cdef Listing* listings = <Listing*>calloc(n_listings, sizeof(Listing))
+        if listings == NULL:
             with gil:
-                raise MemoryError(f"cannot allocate a table of {n_slots} series")
+                raise MemoryError(f"cannot allocate a table of {n_listings} series")
         for slot in range(self.n_streams):
-            slots[self.stream_in(slot).number] = <int32_t>slot + 1
-        free(self.slots)
-        self.slots, self.n_slots = slots, n_slots
+            listings[self.stream_in(slot).number].slot = <int32_t>slot + 1
+        free(self.listings)
+        self.listings, self.n_listings = listings, n_listings
         return 0
+
+    @cython.final
+    cdef int begin_update(self, Py_ssize_t n_rows) except -1:
+        reserve(&self.undo_log, min(n_rows, self.n_streams) * sizeof(Stream))
+        return 0
+
+    @cython.final
+    cdef inline void replace_stream(self, Stream* stream, const Stream* changed) noexcept nogil:
+        """A stream that this update added needs no log: `undo` just forgets it."""
+        cdef bint is_old = stream < <Stream*>self.streams.data + self.n_streams_before
+        if is_old and not stream.is_logged:
+            expect((self.n_logged + 1) * sizeof(Stream) <= self.undo_log.n_bytes)
+            (<Stream*>self.undo_log.data)[self.n_logged] = stream[0]
+            self.n_logged += 1
+        else:
+            free(stream.later)
+        stream[0] = changed[0]
+        stream.is_logged = is_old
+
+    @cython.final
+    cdef void end_update(self, bint keeps_changes) noexcept:
+        cdef Stream* logged = <Stream*>self.undo_log.data
+        cdef Stream* stream
+        cdef Py_ssize_t i
+        for i in range(self.n_logged):
+            stream = self.find_stream(logged[i].number)
+            if keeps_changes:
+                free(logged[i].later)
+                stream.is_logged = False
+            else:
+                free(stream.later)
+                stream[0] = logged[i]
+        if keeps_changes:
+            self.n_late += self.n_newly_late
+        else:
+            self.forget_streams_from(self.n_streams_before)
+        free(self.undo_log.data)
+        self.undo_log, self.n_logged, self.n_newly_late = Scratch(NULL, 0), 0, 0
+        self.n_streams_before = self.n_streams
 
     @cython.final
     cdef void forget_streams_from(self, Py_ssize_t first) noexcept:
         cdef Py_ssize_t slot
         for slot in range(first, self.n_streams):
-            free(self.stream_in(slot).held)
-            self.slots[self.stream_in(slot).number] = 0
+            free(self.stream_in(slot).later)
+            self.listings[self.stream_in(slot).number].slot = 0
         self.n_streams = first
-
-    @cython.final
-    cdef inline int keep(self, const Stream* stream, HeldSample sample) except -1 nogil:
-        cdef void* place = append_item(&self.kept, &self.n_kept, sizeof(KeptSample))
-        (<KeptSample*>place)[0] = KeptSample(stream.number, sample)
-        return 0
-
-    @cython.final
-    cdef KeptSample* first_kept(self) except NULL:
-        return <KeptSample*>reserve(&self.kept, sizeof(KeptSample))

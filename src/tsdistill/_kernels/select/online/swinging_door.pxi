@@ -17,7 +17,8 @@ cpdef enum:
 cdef enum:
     LEAST_LOOK_AHEAD = 256
     LOOK_AHEAD_PER_SAMPLE = 8  # of the segment so far
-    SLOPES_AT_ONCE = 4
+    FEWEST_AT_ONCE = 4         # samples whose slopes are computed together; a power of two
+    MOST_AT_ONCE = 64
 
 
 cdef inline double tolerance_left(double epsilon, double rise) noexcept nogil:
@@ -69,41 +70,76 @@ cdef inline bint must_turn(
     )
 
 
-cdef inline bint narrow_cones(
-    Segment* search, Cone* cones, const AtHand* hand, int count
-) noexcept nogil:
-    """Take in the next samples, and return whether every cone is still open.
+cdef inline bint narrow_cone(Cone* cone, double slope, double low, double high) noexcept nogil:
+    """Return whether a sample's slope lay in the cone, before its own bounds narrowed that."""
+    cdef bint fits = larger(cone.low, slope) <= smaller(cone.high, slope)
+    cone.low, cone.high = larger(cone.low, low), smaller(cone.high, high)
+    return fits
 
-    Those after a cone has closed cannot lie in it, so do no harm.
-    """
-    cdef double[SLOPES_AT_ONCE] runs, slopes, lows, highs
-    cdef int64_t[SLOPES_AT_ONCE] fits
-    cdef double rise, epsilon, margin, low, high
-    cdef Py_ssize_t first = search.next, channel
-    cdef bint is_open = True
-    cdef int i
-    for i in range(count):
-        runs[i], fits[i] = (x_at_hand(hand, first + i) - search.x0) * search.scale, 1
-    if count == 1 and search.scale == 0:  # a chord without width goes by position
-        runs[0] = first - search.anchor
+
+cdef inline bint take_one(Segment* search, Cone* cones, const AtHand* hand) noexcept nogil:
+    """Take in the next sample, and return whether every cone is still open."""
+    cdef Py_ssize_t i = search.next, channel
+    cdef double run = (x_at_hand(hand, i) - search.x0) * search.scale, rise, epsilon, margin
+    cdef bint fits = True, is_open = True
+    cdef Cone* cone
+    if search.scale == 0:  # a chord without width goes by position
+        run = i - search.anchor
     for channel in range(hand.n_channels):
-        epsilon, low, high = hand.epsilon[channel], cones[channel].low, cones[channel].high
-        for i in range(count):
-            rise = rise_from_anchor(&cones[channel], hand, channel, first + i)
-            margin = larger(smaller(tolerance_left(epsilon, rise), epsilon), 0)
-            slopes[i] = rise / runs[i]
-            lows[i], highs[i] = (rise - margin) / runs[i], (rise + margin) / runs[i]
-        for i in range(count):
-            if low == high and must_turn(search, &cones[channel], hand, channel, first + i):
-                low = INFINITY
-            fits[i] &= (low <= slopes[i]) & (slopes[i] <= high)
-            low, high = larger(low, lows[i]), smaller(high, highs[i])
-        cones[channel].low, cones[channel].high = low, high
-        is_open &= low <= high
-    for i in range(count):
-        search.candidate = <int32_t>pick(fits[i], first + i, search.candidate)
-    search.next += count
+        cone, epsilon = cones + channel, hand.epsilon[channel]
+        if cone.low == cone.high and must_turn(search, cone, hand, channel, i):
+            return False
+        rise, margin = rise_from_anchor(cone, hand, channel, i), epsilon
+        if tolerance_left(epsilon, rise) < epsilon:
+            margin = larger(tolerance_left(epsilon, rise), 0)
+        fits &= narrow_cone(cone, rise / run, (rise - margin) / run, (rise + margin) / run)
+        is_open &= cone.low <= cone.high
+    search.candidate = <int32_t>pick(fits, i, search.candidate)
+    search.next += 1
     return is_open
+
+
+cdef inline bint has_small_rises(
+    const Segment* search, const Cone* cones, const AtHand* hand
+) noexcept nogil:
+    """Whether rounding takes no tolerance from a sample at hand, whichever is the anchor."""
+    cdef Py_ssize_t channel, i
+    cdef int64_t overdrawn = 0, limit
+    for channel in range(hand.n_channels):
+        limit = bits_of(fabs(hand.epsilon[channel]) * ldexp(1, 17))
+        for i in range(search.candidate, hand.n):
+            overdrawn |= limit - bits_of(fabs(rise_from_anchor(cones + channel, hand, channel, i)))
+    return overdrawn >= 0
+
+
+cdef inline bint take_several(
+    Segment* search, Cone* cones, const AtHand* hand, Py_ssize_t count
+) noexcept nogil:
+    """`take_one` for a few ordinary samples. Those after a cone has closed do no harm."""
+    cdef double[MOST_AT_ONCE] slopes, lows, highs
+    cdef uint8_t[MOST_AT_ONCE] fits
+    cdef Py_ssize_t first = search.next, candidate = 0, channel, i
+    cdef double run, rise, epsilon
+    cdef bint is_open = True
+    cdef Cone cone
+    for channel in range(hand.n_channels):
+        cone, epsilon, candidate = cones[channel], hand.epsilon[channel], search.candidate
+        for i in range(count):
+            run = (x_at_hand(hand, first + i) - search.x0) * search.scale
+            rise = rise_from_anchor(&cone, hand, channel, first + i)
+            slopes[i], lows[i], highs[i] = rise / run, (rise - epsilon) / run, (rise + epsilon) / run
+        for i in range(count):
+            fits[i] = narrow_cone(&cone, slopes[i], lows[i], highs[i]) & (fits[i] if channel else 1)
+            candidate = first + i if fits[i] else candidate
+        cones[channel] = cone
+        is_open &= cone.low <= cone.high
+    search.candidate, search.next = <int32_t>candidate, <int32_t>(first + count)
+    return is_open
+
+
+cdef inline double scale_for(double first_step) noexcept nogil:
+    """Makes every run at least 1. A constant for the usual steps keeps the divisions from waiting."""
+    return ldexp(1, 20) if ldexp(1, -20) <= first_step <= ldexp(1, 60) else unit_scale(first_step)
 
 
 cdef inline Py_ssize_t look_ahead_left(const Segment* search) noexcept nogil:
@@ -137,18 +173,19 @@ cdef inline bint swing_door(Segment* search, Cone* cones, const AtHand* hand) no
                         rise_from_anchor(&cones[channel], hand, channel, search.next)
                     )
             elif search.is_level:
-                search.scale = unit_scale(x_at_hand(hand, search.next) - search.x0)
+                search.scale = scale_for(x_at_hand(hand, search.next) - search.x0)
                 for channel in range(hand.n_channels):
                     cones[channel].low, cones[channel].high = -INFINITY, INFINITY
             else:
                 return True
-        if count >= SLOPES_AT_ONCE and search.scale != 0 and not is_too_far(
-            search, hand, search.next + SLOPES_AT_ONCE - 1
+        count = min(count, MOST_AT_ONCE, search.next - search.anchor + 3) & -FEWEST_AT_ONCE
+        if hand.has_small_rises and count > 0 and search.scale != 0 and not is_too_far(
+            search, hand, search.next + count - 1
         ):
-            is_open = narrow_cones(search, cones, hand, SLOPES_AT_ONCE)
+            is_open = take_several(search, cones, hand, count)
         elif is_too_far(search, hand, search.next):
             search.candidate = <int32_t>max(search.candidate, search.anchor + 1)
             return True
         else:
-            is_open = narrow_cones(search, cones, hand, 1)
+            is_open = take_one(search, cones, hand)
     return True
