@@ -98,7 +98,9 @@ class Fleet:
     def numbers(self) -> Array:
         """Of the series that have had a row, rising."""
         with self._lock:
-            return np.sort([] if self._kernel is None else self._kernel.gather("series")).astype(np.int64)
+            return np.sort([] if self._kernel is None else self._kernel.gather("series")).astype(
+                np.int64
+            )
 
     def count_late(self) -> int:
         return 0 if self._kernel is None else self._kernel.n_late
@@ -177,9 +179,7 @@ class Fleet:
                 if epsilon.ndim
                 else f"number the series from 0, with whole numbers below {stop:,}"
             )
-            raise ValueError(
-                f"series is {series[index]} at index {index}: {remedy}"
-            ) from None
+            raise ValueError(f"series is {series[index]} at index {index}: {remedy}") from None
 
     def _refuse_row(
         self, kernel: kernels.Fleet, series: Array | None, values: Array, stamps: Array | None
@@ -218,7 +218,9 @@ class Fleet:
         kernel = self._new_kernel(state.types())
         ends = {"first_x": pack_stamps(state.first_x), "latest_x": pack_stamps(state.latest_x)}
         held = pack_stamps(state.held_x), state.held_y, state.held_residual
-        kernel.resume(state._asdict() | ends, np.column_stack([part.view(np.int64) for part in held]))
+        kernel.resume(
+            state._asdict() | ends, np.column_stack([part.view(np.int64) for part in held])
+        )
         kernel.n_late = state.n_late
         return kernel
 

@@ -34,13 +34,21 @@ cdef struct StreamRules:
 
 cdef struct Desk:
     # A copy of one stream, with its samples as arrays.
-    Stream stream
+    const Stream* stream
+    Segment search
+    Cone cone
+    int64_t latest
+    bint in_gap
     int32_t n
     double* x
     double* y
     double* residuals
     int64_t* stamps
     int64_t* indices  # of those that are kept
+
+
+cdef inline void lay_sample(Desk* desk, Py_ssize_t i, HeldSample sample) noexcept nogil:
+    desk.stamps[i], desk.y[i], desk.residuals[i] = sample.stamp, sample.y, sample.residual
 
 
 cdef inline double position_of_stamp(
@@ -158,7 +166,8 @@ cdef class FleetUpdate:
 
     cdef tuple release(self):
         residuals = self.kept_residuals.release() if self.has_residuals else None
-        return self.kept_series.release(), self.kept_stamps.release(), self.kept_y.release(), residuals
+        series, stamps = self.kept_series.release(), self.kept_stamps.release()
+        return series, stamps, self.kept_y.release(), residuals
 
     cdef int take_chunk(self) except -1 nogil:
         if self.series_view is None:
@@ -169,10 +178,12 @@ cdef class FleetUpdate:
         )
         cdef int32_t* numbers = <int32_t*>(groups + room)
         cdef int32_t* order = numbers + room
+        cdef int32_t greatest
         cdef Samples series
         while start < self.y.n:
             series = part_of(self.series_view.along(0), start, min(start + room, self.y.n))
-            self.fleet.list_numbers_up_to(read_series_numbers(&series, self.fleet.n_numbers, numbers))
+            greatest = read_series_numbers(&series, self.fleet.n_numbers, numbers)
+            self.fleet.list_numbers_up_to(greatest)
             n_groups = group_rows(numbers, <int32_t>series.n, self.fleet.listings, groups, order)
             first = 0
             for i in range(n_groups):
@@ -194,6 +205,8 @@ cdef class FleetUpdate:
                 stream.latest = -1
             else:
                 stream.origin = stream.latest = self.stamps[start + (order[0] if order else 0)]
+        if n == 1 and self.just_hold(stream, start + (order[0] if order else 0)):
+            return poll_interrupt(&self.work, 30)
         while done < n:
             count = <int32_t>min(ROWS_LAID_OUT_AT_ONCE, n - done)
             if order == NULL:
@@ -203,18 +216,53 @@ cdef class FleetUpdate:
             done += count
         return 0
 
+    cdef inline int just_hold(self, Stream* stream, Py_ssize_t row) except -1 nogil:
+        """Most rows that come alone settle nothing, and so need only the sample before.
+
+        Returns False, with nothing changed, for any other row.
+        """
+        cdef const StreamRules* rules = &self.fleet.rules
+        cdef int32_t last = stream.search.next - 1
+        cdef HeldSample sample = self.sample_in(row, stream.latest + 1)
+        if (
+            last < 0 or stream.in_gap or self.has_residuals or not ring_suits(stream, 1)
+            or not fabs(sample.y) <= LARGEST or steps_back(rules, stream.latest, sample.stamp)
+        ):
+            return False
+        cdef double[2] x, y
+        x[0], y[0] = position_of_stamp(rules, stream.origin, stream.latest), 0
+        if stream.cone.low == stream.cone.high:  # only `must_turn` reads it, at a cache miss
+            y[0] = held_sample(stream, last).y
+        x[1], y[1] = position_of_stamp(rules, stream.origin, sample.stamp), sample.y
+        cdef AtHand hand = self.at_hand(stream, x, y, NULL, 2)
+        cdef Segment search = stream.search
+        cdef Cone cone = stream.cone
+        shift_search(&search, -last)
+        if is_cut(rules, x[0], x[1], False) or search_on(rules.method, &search, &cone, &hand):
+            return False
+        self.fleet.log_stream(stream)
+        held_sample(stream, last + 1)[0] = sample
+        stream.head += last + search.candidate
+        shift_search(&search, -search.candidate)
+        stream.search, stream.cone, stream.latest = search, cone, sample.stamp
+        return True
+
+    cdef inline HeldSample sample_in(self, Py_ssize_t row, int64_t count) noexcept nogil:
+        """`count` stands in for a stamp if there is no x."""
+        return HeldSample(
+            stamp=self.stamps[row] if self.stamps else count, y=sample_at(&self.y, row),
+            residual=self.residuals[row] if self.residuals else 0,
+        )
+
     cdef int advance(
         self, Stream* stream, Py_ssize_t start, const int32_t* order, int32_t n, bint ends
     ) except -1 nogil:
         cdef Desk desk
         cdef Py_ssize_t row, i
-        cdef Samples y = self.y
         self.lay_out(&desk, stream, n)
         for i in range(n):  # a loop of its own, so that many reads are under way at once
             row = start + (order[i] if order else i)
-            desk.y[desk.n + i] = sample_at(&y, row)
-            desk.stamps[desk.n + i] = self.stamps[row] if self.stamps else stream.latest + 1 + i
-            desk.residuals[desk.n + i] = self.residuals[row] if self.residuals else 0
+            lay_sample(&desk, desk.n + i, self.sample_in(row, stream.latest + 1 + i))
         cdef Py_ssize_t late = self.admit_rows(&desk, n)
         if late < n:
             self.fleet.late_row = start + (order[late] if order else late)
@@ -226,25 +274,31 @@ cdef class FleetUpdate:
     cdef inline int lay_out(self, Desk* desk, Stream* stream, Py_ssize_t n_more) except -1 nogil:
         cdef Py_ssize_t room = stream.search.next + n_more, i
         cdef double* memory = <double*>reserve(&self.desk, 5 * room * sizeof(double))
-        cdef HeldSample* sample
-        desk.stream, desk.n = stream[0], stream.search.next
+        desk.stream, desk.search, desk.cone = stream, stream.search, stream.cone
+        desk.n = stream.search.next
         desk.x, desk.y, desk.residuals = memory, memory + room, memory + 2 * room
         desk.stamps, desk.indices = <int64_t*>memory + 3 * room, <int64_t*>memory + 4 * room
         for i in range(desk.n):
-            sample = held_sample(stream, i)
-            desk.x[i] = position_of_stamp(&self.fleet.rules, stream.origin, sample.stamp)
-            desk.stamps[i], desk.y[i], desk.residuals[i] = sample.stamp, sample.y, sample.residual
+            lay_sample(desk, i, held_sample(stream, i)[0])
+            desk.x[i] = position_of_stamp(&self.fleet.rules, stream.origin, desk.stamps[i])
         return 0
 
-    cdef inline int put_back(self, Desk* desk, Stream* stream) except -1 nogil:
-        cdef int32_t first = desk.stream.search.candidate, i
-        shift_search(&desk.stream.search, -first)
-        allocate_held(&desk.stream)
+    cdef inline int put_back(self, const Desk* desk, Stream* stream) except -1 nogil:
+        """The one step that changes the stream. Its samples go after those that it held."""
+        cdef int32_t first = desk.search.candidate, count = desk.n - first, i
+        cdef bint has_room = ring_suits(stream, count)
+        self.fleet.log_stream(stream)
+        if has_room:
+            stream.head += stream.search.next
+        else:
+            replace_ring(stream, count)
         for i in range(first, desk.n):
-            held_sample(&desk.stream, i - first)[0] = HeldSample(
+            held_sample(stream, i - first)[0] = HeldSample(
                 stamp=desk.stamps[i], y=desk.y[i], residual=desk.residuals[i]
             )
-        self.fleet.replace_stream(stream, &desk.stream)
+        stream.search, stream.cone = desk.search, desk.cone
+        stream.latest, stream.in_gap = desk.latest, desk.in_gap
+        shift_search(&stream.search, -first)
         return 0
 
     cdef inline Py_ssize_t admit_rows(self, Desk* desk, int32_t n_rows) except -1 nogil:
@@ -270,7 +324,7 @@ cdef class FleetUpdate:
             x = position_of_stamp(&rules, origin, stamp)
             desk.x[n] = x
             if n < i:
-                desk.stamps[n], desk.y[n], desk.residuals[n] = stamp, y, desk.residuals[i]
+                lay_sample(desk, n, HeldSample(stamp, y, desk.residuals[i]))
             if y != y:
                 desk.n = n
                 self.pass_missing(desk, starts_gap=not in_gap)
@@ -279,7 +333,7 @@ cdef class FleetUpdate:
                 self.start_piece(desk)
             n += y == y
             latest, in_gap = stamp, y != y
-        desk.n, desk.stream.latest, desk.stream.in_gap = n, latest, in_gap
+        desk.n, desk.latest, desk.in_gap = n, latest, in_gap
         return n_rows
 
     cdef int pass_missing(self, Desk* desk, bint starts_gap) except -1 nogil:
@@ -292,8 +346,8 @@ cdef class FleetUpdate:
         """Make an anchor of the value that lies just after the desk's samples."""
         self.end_piece_and_keep_next(desk)
         desk.n += 1
-        cdef AtHand hand = self.at_hand(desk)
-        start_search(&desk.stream.search, &desk.stream.cone, &hand, desk.n - 1)
+        cdef AtHand hand = self.at_hand(desk.stream, desk.x, desk.y, desk.residuals, desk.n)
+        start_search(&desk.search, &desk.cone, &hand, desk.n - 1)
         return 0
 
     cdef int end_piece_and_keep_next(self, Desk* desk) except -1 nogil:
@@ -301,21 +355,25 @@ cdef class FleetUpdate:
         desk.indices[0] = desk.n
         return self.keep(desk, 1)
 
-    cdef inline AtHand at_hand(self, const Desk* desk) noexcept nogil:
+    cdef inline AtHand at_hand(
+        self, const Stream* stream, const double* x, const double* y, const double* residuals,
+        Py_ssize_t n,
+    ) noexcept nogil:
         cdef const double* epsilon = <const double*>self.fleet.epsilon.buffer.buf
-        cdef const double* residuals = desk.residuals if self.has_residuals else NULL
+        if not self.has_residuals:
+            residuals = NULL
         return AtHand(
-            x=desk.x, y=desk.y, residuals=residuals, n=desk.n, n_channels=1, channel_step=0,
-            max_interval=self.fleet.rules.max_interval,
-            epsilon=epsilon + desk.stream.number * self.fleet.epsilon_step, has_small_rises=False,
+            x=x, y=y, residuals=residuals, n=n, n_channels=1, channel_step=0,
+            epsilon=epsilon + stream.number * self.fleet.epsilon_step,
+            max_interval=self.fleet.rules.max_interval, has_small_rises=False,
         )
 
     cdef inline int settle(self, Desk* desk, double next_x) except -1 nogil:
         if desk.n == 0:
             return 0
-        cdef AtHand hand = self.at_hand(desk)
+        cdef AtHand hand = self.at_hand(desk.stream, desk.x, desk.y, desk.residuals, desk.n)
         cdef Py_ssize_t n_kept = settle_at_hand(
-            self.fleet.rules.method, &desk.stream.search, &desk.stream.cone, &hand, next_x, 0,
+            self.fleet.rules.method, &desk.search, &desk.cone, &hand, next_x, 0,
             desk.indices,
         )
         return self.keep(desk, n_kept) if n_kept else 0

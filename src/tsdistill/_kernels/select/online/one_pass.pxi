@@ -9,21 +9,25 @@ cdef enum:
     MOST_AT_HAND = 4 * MOST_LOOK_AHEAD
 
 
+cdef inline bint search_on(
+    OnePassMethod method, Segment* search, Cone* cones, const AtHand* hand
+) noexcept nogil:
+    """Read on until the candidate is to be kept (True) or the samples run out (False)."""
+    if method == SWINGING_DOOR:
+        return swing_door(search, cones, hand)
+    return hold_value(search, cones, hand)
+
+
 cdef inline Py_ssize_t list_kept(
     OnePassMethod method, Segment* given, Cone* cones, AtHand* hand, double next_x,
     Py_ssize_t origin, int64_t* indices,
 ) noexcept nogil:
     cdef Segment search = given[0]  # a local stays in registers
     cdef Py_ssize_t count = 0
-    cdef bint is_settled
     if method == SWINGING_DOOR and hand.n - search.next >= FEWEST_AT_ONCE:
         hand.has_small_rises = has_small_rises(&search, cones, hand)
     while True:
-        if method == SWINGING_DOOR:
-            is_settled = swing_door(&search, cones, hand)
-        else:
-            is_settled = hold_value(&search, cones, hand)
-        if not is_settled and not (
+        if not search_on(method, &search, cones, hand) and not (
             (next_x == INFINITY or exceeds(hand.max_interval, search.x0, next_x))
             and search.anchor < hand.n - 1
         ):

@@ -1,7 +1,7 @@
 # The state of live series, by their numbers.
 #
-# Changes are tentative until `commit`, and `undo` takes them back. For that, a stream is only ever
-# replaced whole, and its first version in an update goes to a log, with the memory that it owns.
+# Changes are tentative until `commit`, and `undo` takes them back. For that, a stream is copied to
+# a log before its first change, and the samples that this copy holds are never overwritten.
 
 cpdef enum:
     MOST_SERIES = 100_000_000
@@ -13,29 +13,49 @@ cdef struct HeldSample:
     double residual
 
 
+cdef enum Change:
+    UNLOGGED          # as it was before this update, or else new in it
+    LOGGED            # it shares its ring with its copy in the log
+    LOGGED_AND_MOVED  # to a ring of its own
+
+
 cdef struct Stream:
-    Segment search        # its candidate is 0, and `next` counts the samples that are held
+    Segment search     # between calls its candidate is 0, and `next` counts the held samples
     Cone cone
-    int64_t origin        # the first stamp, from which ticks count
-    int64_t latest        # stamp, also of a missing value
-    HeldSample candidate
-    HeldSample* later     # the samples after the candidate; mostly there are none
+    int64_t origin     # the first stamp, from which ticks count
+    int64_t latest     # stamp, also of a missing value
+    HeldSample* ring   # the samples from the candidate on
+    uint16_t head
+    uint16_t capacity  # 0 or a power of two
     int32_t number
-    uint8_t in_gap        # the latest value was missing
-    uint8_t is_logged
+    uint8_t in_gap     # the latest value was missing
+    uint8_t change
 
 
-cdef inline HeldSample* held_sample(Stream* stream, Py_ssize_t i) noexcept nogil:
-    expect(0 <= i < stream.search.next)
-    return &stream.candidate if i == 0 else stream.later + (i - 1)
+cdef inline HeldSample* held_sample(const Stream* stream, Py_ssize_t i) noexcept nogil:
+    expect(0 <= i < stream.capacity)
+    return stream.ring + ((stream.head + i) & (stream.capacity - 1))
 
 
-cdef inline int allocate_held(Stream* stream) except -1 nogil:
-    """Give a copy of a stream memory of its own."""
+cdef inline bint ring_suits(const Stream* stream, Py_ssize_t n_more) noexcept nogil:
+    """Whether more samples fit after those held, in a ring that is not far too large."""
+    cdef Py_ssize_t count = stream.search.next + n_more
+    return stream.change == UNLOGGED and count <= stream.capacity <= 16 * count
+
+
+cdef int replace_ring(Stream* stream, Py_ssize_t count) except -1 nogil:
+    """Give a stream an empty ring, for twice `count` samples."""
     cdef Scratch memory = Scratch(NULL, 0)
-    if stream.search.next > 1:
-        reserve(&memory, (stream.search.next - 1) * sizeof(HeldSample))
-    stream.later = <HeldSample*>memory.data
+    cdef uint16_t capacity = 2
+    expect(count <= MOST_LOOK_AHEAD + 1)
+    while capacity < 2 * count:
+        capacity *= 2
+    reserve(&memory, capacity * sizeof(HeldSample))
+    if stream.change == LOGGED:
+        stream.change = LOGGED_AND_MOVED
+    else:
+        free(stream.ring)
+    stream.ring, stream.head, stream.capacity = <HeldSample*>memory.data, 0, capacity
     return 0
 
 
@@ -103,7 +123,7 @@ cdef class StreamTable:
         for name, (_, dtype) in self.saved_fields().items():
             self.copy_field(name, fields[name].astype(dtype), is_outward=False)
         for slot in range(self.n_streams):
-            allocate_held(self.stream_in(slot))
+            replace_ring(self.stream_in(slot), self.stream_in(slot).search.next)
         self.copy_held(held.ravel(), is_outward=False)
         self.commit()
 
@@ -184,17 +204,14 @@ cdef class StreamTable:
         return 0
 
     @cython.final
-    cdef inline void replace_stream(self, Stream* stream, const Stream* changed) noexcept nogil:
+    cdef inline void log_stream(self, Stream* stream) noexcept nogil:
         """A stream that this update added needs no log: `undo` just forgets it."""
         cdef bint is_old = stream < <Stream*>self.streams.data + self.n_streams_before
-        if is_old and not stream.is_logged:
+        if is_old and stream.change == UNLOGGED:
             expect((self.n_logged + 1) * sizeof(Stream) <= self.undo_log.n_bytes)
             (<Stream*>self.undo_log.data)[self.n_logged] = stream[0]
             self.n_logged += 1
-        else:
-            free(stream.later)
-        stream[0] = changed[0]
-        stream.is_logged = is_old
+            stream.change = LOGGED
 
     @cython.final
     cdef void end_update(self, bint keeps_changes) noexcept:
@@ -203,11 +220,10 @@ cdef class StreamTable:
         cdef Py_ssize_t i
         for i in range(self.n_logged):
             stream = self.find_stream(logged[i].number)
-            if keeps_changes:
-                free(logged[i].later)
-                stream.is_logged = False
-            else:
-                free(stream.later)
+            if stream.change == LOGGED_AND_MOVED:
+                free(logged[i].ring if keeps_changes else stream.ring)
+            stream.change = UNLOGGED
+            if not keeps_changes:
                 stream[0] = logged[i]
         if keeps_changes:
             self.n_late += self.n_newly_late
@@ -221,6 +237,6 @@ cdef class StreamTable:
     cdef void forget_streams_from(self, Py_ssize_t first) noexcept:
         cdef Py_ssize_t slot
         for slot in range(first, self.n_streams):
-            free(self.stream_in(slot).later)
+            free(self.stream_in(slot).ring)
             self.listings[self.stream_in(slot).number].slot = 0
         self.n_streams = first

@@ -127,7 +127,8 @@ cdef inline bint take_several(
         for i in range(count):
             run = (x_at_hand(hand, first + i) - search.x0) * search.scale
             rise = rise_from_anchor(&cone, hand, channel, first + i)
-            slopes[i], lows[i], highs[i] = rise / run, (rise - epsilon) / run, (rise + epsilon) / run
+            slopes[i] = rise / run
+            lows[i], highs[i] = (rise - epsilon) / run, (rise + epsilon) / run
         for i in range(count):
             fits[i] = narrow_cone(&cone, slopes[i], lows[i], highs[i]) & (fits[i] if channel else 1)
             candidate = first + i if fits[i] else candidate
@@ -138,7 +139,7 @@ cdef inline bint take_several(
 
 
 cdef inline double scale_for(double first_step) noexcept nogil:
-    """Makes every run at least 1. A constant for the usual steps keeps the divisions from waiting."""
+    """Makes every run at least 1. With a constant for usual steps, no division need wait."""
     return ldexp(1, 20) if ldexp(1, -20) <= first_step <= ldexp(1, 60) else unit_scale(first_step)
 
 
@@ -178,7 +179,9 @@ cdef inline bint swing_door(Segment* search, Cone* cones, const AtHand* hand) no
                     cones[channel].low, cones[channel].high = -INFINITY, INFINITY
             else:
                 return True
-        count = min(count, MOST_AT_ONCE, search.next - search.anchor + 3) & -FEWEST_AT_ONCE
+        # As many as the segment has so far, so that few are read in vain.
+        count = min(count, MOST_AT_ONCE, search.next - search.anchor + FEWEST_AT_ONCE - 1)
+        count &= -FEWEST_AT_ONCE
         if hand.has_small_rises and count > 0 and search.scale != 0 and not is_too_far(
             search, hand, search.next + count - 1
         ):
