@@ -7,6 +7,7 @@ from tsdistill.baseline.averages import *  # noqa: F403
 from tsdistill.baseline.detection import *  # noqa: F403
 from tsdistill.baseline.douglas_peucker import *  # noqa: F403
 from tsdistill.baseline.filters import *  # noqa: F403
+from tsdistill.baseline.free_knots import *  # noqa: F403
 from tsdistill.baseline.online import *  # noqa: F403
 from tsdistill.baseline.pictures import *  # noqa: F403
 from tsdistill.baseline.selectors import *  # noqa: F403

@@ -9,5 +9,6 @@ from tsdistill._kernels._interface.keys import *  # noqa: F403
 from tsdistill._kernels._interface.measure import *  # noqa: F403
 from tsdistill._kernels._interface.online import *  # noqa: F403
 from tsdistill._kernels._interface.picture import *  # noqa: F403
+from tsdistill._kernels._interface.pla import *  # noqa: F403
 from tsdistill._kernels._interface.rdp import *  # noqa: F403
 from tsdistill._kernels._interface.select import *  # noqa: F403

@@ -1,0 +1,6 @@
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._kernels._interface.select import Selector
+
+class FreeKnots(Selector):
+    def __init__(self, is_single: bool) -> None: ...
+    def details(self) -> tuple[Array, Indices]: ...
