@@ -11,6 +11,7 @@ from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._parameters import SHARED_PARAMETERS
 from tsdistill.reduce._selection import run_selector, select, select_with
 
 DISTANCES = {
@@ -19,9 +20,8 @@ DISTANCES = {
     "segment": kernels.Distance.SEGMENT,
 }
 
-_SHARED = "channels epsilon x axis max_gap max_interval offsets nan_policy workers indices"
 with_rdp_text = documented(
-    **{name: f"{{{name}}}" for name in _SHARED.split()},  # left for `with_shared_parameters`
+    **SHARED_PARAMETERS,
     budget="""
 n_points : int, optional
     A budget of at least 2 for each series. The worst chord is split first, the leftmost of

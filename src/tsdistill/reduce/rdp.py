@@ -12,7 +12,6 @@ from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._batch import CHANNELS, Batch, as_batch
-from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce._selection import around_gaps, run_series
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 from tsdistill.reduce.rdp_polyline import rdp_polyline
@@ -22,7 +21,6 @@ __all__ = ["Distance", "rdp", "rdp_importance", "rdp_polyline"]
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 
 
-@with_shared_parameters
 @with_rdp_text
 def rdp(
     y: ArrayLike,
@@ -113,7 +111,6 @@ def rdp(
     return simplify(batch, DISTANCES[distance])
 
 
-@with_shared_parameters
 @with_rdp_text
 def rdp_importance(
     y: ArrayLike,

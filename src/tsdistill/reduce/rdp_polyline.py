@@ -12,13 +12,11 @@ from tsdistill._input.arrays import Array, Indices, is_within
 from tsdistill._input.frames import channel_names
 from tsdistill._kernels import kernels
 from tsdistill.reduce._batch import as_batch
-from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
 _FILL_VALUE = 1e9  # a longitude or a height beyond this is one
 
 
-@with_shared_parameters
 @with_rdp_text
 def rdp_polyline(
     points: ArrayLike,

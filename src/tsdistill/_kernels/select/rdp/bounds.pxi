@@ -15,6 +15,14 @@ cdef struct Spread:
     double high
 
 
+cdef inline double middle_of(Spread spread) noexcept nogil:
+    return (spread.low + spread.high) / 2
+
+
+cdef inline double squared(double value) noexcept nogil:
+    return value * value
+
+
 cdef inline Spread spread_times(Spread spread, double factor) noexcept nogil:
     cdef double a = spread.low * factor, b = spread.high * factor
     return Spread(smaller(a, b), larger(a, b))
@@ -40,19 +48,22 @@ cdef inline Spread moves_in(
 cdef inline double bound_in_space(
     const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
 ) noexcept nogil:
-    cdef Spread foot = spread_times(run, chord.dx), move
+    """No point is farther than the box's centre is, plus its radius."""
+    cdef double foot = middle_of(run) * chord.dx, diameter = squared(run.high - run.low)
+    cdef double reach = fabs(run.low)
+    cdef Spread move
     cdef Py_ssize_t column
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
-        foot = spread_sum(foot, spread_times(move, step_along(chord, column)))
-    foot = Spread(foot_within(chord, foot.low), foot_within(chord, foot.high))
-    cdef double residual = greatest_residual(run, chord.length_squared, foot, chord.dx)
-    cdef double bound = residual * residual
+        foot += middle_of(move) * step_along(chord, column)
+        diameter, reach = diameter + squared(move.high - move.low), reach + fabs(move.low)
+    foot = foot_within(chord, foot)
+    cdef double key = squared(middle_of(run) * chord.length_squared - foot * chord.dx)
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
-        residual = greatest_residual(move, chord.length_squared, foot, step_along(chord, column))
-        bound += residual * residual
-    return bound
+        key += squared(middle_of(move) * chord.length_squared - foot * step_along(chord, column))
+    cdef double radius = sqrt(diameter) * (0.5 + 1e-9) + n_axes * BLUR * reach
+    return squared(sqrt(key) + radius * chord.length_squared) if diameter > 0 else key
 
 
 cdef inline double bound_in_time(

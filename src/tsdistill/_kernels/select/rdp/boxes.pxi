@@ -61,10 +61,10 @@ cdef int enclose_blocks(
         for axis in range(curve.x.data == NULL, curve.n_columns + 1):
             samples, lows = axis_of(curve, axis), lows_of(boxes, axis, 0) + first
             values = read(&samples, start, count, spare)
-            for i in range((count - 1) // SCAN_BLOCK + 1):
+            for i in range((count + SCAN_BLOCK - 1) // SCAN_BLOCK):
                 find_range(
-                    values + i * SCAN_BLOCK, min(SCAN_BLOCK, count - i * SCAN_BLOCK),
-                    lows + i, lows + boxes.n_boxes + i,
+                    values + i * SCAN_BLOCK, min(SCAN_BLOCK, count - i * SCAN_BLOCK), lows + i,
+                    lows + boxes.n_boxes + i,
                 )
         first += BLOCK // SCAN_BLOCK
         poll_interrupt(work, count * curve.n_columns)

@@ -60,7 +60,7 @@ cdef int add_cell(
     reserve(&cells.sides, 2 * room * n_axes * sizeof(double))
     (<Cell*>cells.cells.data)[cells.n_cells] = Cell(start, stop, order[start], order[stop - 1], 0)
     cdef double* lows = lows_of_cell(cells, curve, cells.n_cells)
-    for axis in range(curve.x.data == NULL, n_axes):
+    for axis in range(curve.first_value_axis, n_axes):
         values, low, high = coordinates_along(curve, axis), INFINITY, -INFINITY
         for i in range(start, stop):
             low, high = smaller(low, values[order[i]]), larger(high, values[order[i]])
@@ -79,7 +79,7 @@ cdef int cut_cell(
     cdef const double* lows = lows_of_cell(cells, curve, number)
     cdef const double* highs = lows + curve.geometry.n_axes
     cdef Py_ssize_t middle = (cell.start + cell.stop) // 2, axis
-    cdef Py_ssize_t widest = curve.x.data == NULL or goes_by_x(curve.geometry.distance)
+    cdef Py_ssize_t widest = curve.first_value_axis
     for axis in range(widest + 1, curve.geometry.n_axes):
         if highs[axis] - lows[axis] > highs[widest] - lows[widest]:
             widest = axis
@@ -124,7 +124,7 @@ cdef inline int64_t bound_of_cell(
         Points(lows + geometry.n_axes, lows + geometry.n_axes + 1, 1, 0),
     )
     cdef Spread x
-    if search.by_position or goes_by_x(geometry.distance):
+    if search.curve.first_value_axis:
         x = Spread(x_at(search, earliest[0]), x_at(search, latest))
         corners.lows.x, corners.highs.x = &x.low, &x.high
     cdef double bound = bound_as(&search.chord, geometry.form, geometry.n_axes, corners, 0, False)

@@ -11,9 +11,10 @@ cdef struct Curve:
     Geometry geometry
     Py_ssize_t n
     Py_ssize_t n_columns
-    Py_ssize_t n_channels  # 1 unless the columns are channels
-    Samples x              # x.data is NULL where positions count samples
-    Samples y              # the first column
+    Py_ssize_t n_channels        # 1 unless the columns are channels
+    Py_ssize_t first_value_axis  # 0 if x is a coordinate like the others, 1 if it is the time
+    Samples x                    # x.data is NULL where positions count samples
+    Samples y                    # the first column
     Py_ssize_t column_stride
 
 
@@ -22,14 +23,14 @@ cdef struct Gauge:
     double epsilon  # negative if there is none
     double unit     # channels compete by their distances in this
     double unscale  # from the curve's coordinates to the user's
-    double extent   # no chord moves farther than this, in the user's coordinates
+    double blur     # the most that rounding does to any distance, in the user's coordinates
 
 
 cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexcept nogil:
     """The curve as it lies in the batch. A polyline must yet be copied."""
     cdef Curve curve = Curve(
         Geometry(distance, TO_SEGMENT if distance == SEGMENT else TO_LINE, 2), series.y.n,
-        series.n_columns, series.n_columns, series.x, series.y, series.column_stride,
+        series.n_columns, series.n_columns, 1, series.x, series.y, series.column_stride,
     )
     if series.layout != POLYLINE:
         return curve
@@ -41,6 +42,7 @@ cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexce
         curve.geometry.form = IN_TIME
     else:
         curve.x, curve.y, curve.n_columns = series.y, column_of(series, 1), series.n_columns - 1
+        curve.first_value_axis = 0
         if curve.n_columns > 1:
             curve.geometry.form = IN_SPACE
     curve.geometry.n_axes, curve.n_channels = curve.n_columns + 1, 1

@@ -65,7 +65,7 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
     cdef const Boxes* boxes = &finder.survey.boxes
     cdef bint is_surplus = chord.priority == 0  # a budget goes on splitting what is exact already
     cdef Py_ssize_t width = chord.last - chord.first, n_steps = 0, channel
-    cdef double distance, blur
+    cdef double distance
     cdef const Gauge* gauge
     cdef ChordSearch search
     chord.priority = -1
@@ -73,22 +73,19 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
         gauge = finder.survey.gauges + channel
         if gauge.epsilon == INFINITY:
             continue
-        blur = greatest_blur(gauge)
         begin_search(&search, curve, channel, chord.first, chord.last, finder.work)
         if curve.n_channels > 1:
-            distance = larger(gauge.epsilon, chord.priority * gauge.unit) - blur
+            distance = larger(gauge.epsilon, chord.priority * gauge.unit) - gauge.blur
             ignore_nearer_than(&search, distance / gauge.unscale)
         if width <= SHORT_CHORD:
-            scan_samples(&search, chord.first + 1, width - 1)
+            scan_chord(&search)
         elif chord.debt <= PRICE_OF_TREES or not search_trees(finder, &search):
             search_boxes(&search, boxes, False)
             n_steps += search.n_steps
-        distance = distance_found(&search)
-        if distance * gauge.unscale < DOUBT * blur and not is_surplus:
-            settle_doubt(
-                &search, boxes if boxes.n_levels else NULL, gauge.epsilon / gauge.unscale, &distance
-            )
-        distance *= gauge.unscale
+        if is_surplus:
+            distance = distance_found(&search) * gauge.unscale
+        else:
+            distance = settled_distance(&search, boxes, gauge)
         if distance > gauge.epsilon and outdoes(
             distance / gauge.unit, search.farthest, chord.priority, chord.place
         ):

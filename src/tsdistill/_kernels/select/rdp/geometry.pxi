@@ -24,6 +24,7 @@ cdef int64_t KEY_BITS = INT64_MAX - (PLACES - 1)  # all but the sign and the pla
 cdef int64_t[PLACES] PLACE_BITS = list(reversed(range(PLACES)))
 cdef int64_t[2 * PLACES] KEY_MASKS = [KEY_BITS] * PLACES + [0] * PLACES
 
+cdef double BLUR = 2.0**-46  # what rounding does to a distance, as a share of the chord's extent
 # A shorter chord counts as a point, since its keys could underflow. See also `safe_scale`.
 cdef double MINUTE_LENGTH = 2.0**-150
 
@@ -58,7 +59,7 @@ cdef struct Chord:
 
 cdef inline bint goes_by_x(Distance distance) noexcept nogil:
     """Whether x says where on the chord a point belongs, and is no part of the distance."""
-    return distance == VERTICAL or distance == SYNCHRONOUS
+    return (distance == VERTICAL) | (distance == SYNCHRONOUS)
 
 
 cdef inline Points points_from(Points points, Py_ssize_t i) noexcept nogil:
@@ -110,15 +111,13 @@ cdef inline double across_chord(const Chord* chord, double run, double rise) noe
 
 cdef inline double overshoot(const Chord* chord, double least, double greatest) noexcept nogil:
     """How far a range of feet on the line runs past the chord's ends, times its length."""
-    return larger(larger(-least, greatest - chord.length_squared), 0)
+    cdef double zero = 0 * chord.length_squared  # at a constant 0, gcc would branch
+    return larger(larger(-least, greatest - chord.length_squared), zero)
 
 
 cdef inline double foot_within(const Chord* chord, double foot) noexcept nogil:
-    cdef bint is_segment = chord.geometry.distance == SEGMENT
-    return smaller(
-        larger(foot, 0 if is_segment else -INFINITY),
-        chord.length_squared if is_segment else INFINITY,
-    )
+    cdef double leeway = 0 if chord.geometry.distance == SEGMENT else INFINITY
+    return smaller(larger(foot, -leeway * chord.length_squared), chord.length_squared + leeway)
 
 
 cdef inline double key_in_space(
@@ -198,42 +197,46 @@ cdef inline double stretch_of(Geometry geometry, double length_squared, double d
     return dx if goes_by_x(geometry.distance) else larger(sqrt(length_squared), fabs(dx))
 
 
-cdef inline double distance_to(const Chord* chord, Points points, Py_ssize_t i) noexcept nogil:
-    cdef double key = key_at(chord, points, i)
-    if chord.geometry.form != TO_LINE:
-        key = sqrt(key)
-    return key / stretch_of(chord.geometry, chord.length_squared, chord.dx)
+cdef inline double distance_of(
+    Geometry geometry, double key, double length_squared, double dx
+) noexcept nogil:
+    key = fabs(key) if geometry.form == TO_LINE else sqrt(key)
+    return key / stretch_of(geometry, length_squared, dx)
 
 
 cdef inline int64_t top_rank_as(
     const Chord* chord, KeyForm form, Py_ssize_t n_axes, Points points, Py_ssize_t n_points,
-    Py_ssize_t n_lanes,
+    Py_ssize_t step, bint is_repeated,
 ) noexcept nogil:
+    """Of the first n_points. They are read in whole steps, so that callers can fix the loop.
+
+    Unless `is_repeated`, one step covers them all.
+    """
+    expect(0 < n_points and (n_points + step - 1) // step * step <= PLACES)
     cdef const int64_t* masks = &KEY_MASKS[PLACES - n_points]
     cdef int64_t top = 0, key
-    cdef Py_ssize_t i
-    for i in range(n_lanes):
-        key = bits_of(signed_key(chord, form, n_axes, points, i))
-        top = max(top, key & masks[i] | PLACE_BITS[i])
-    return top
+    cdef Py_ssize_t start = 0, i
+    while True:
+        for i in range(step):
+            key = bits_of(signed_key(chord, form, n_axes, points, start + i))
+            top = max(top, key & masks[start + i] | PLACE_BITS[start + i])
+        start += step
+        if not is_repeated or not masks[start]:
+            return top
 
 
-cdef inline int64_t top_rank(
-    const Chord* chord, Points points, Py_ssize_t n_points, Py_ssize_t n_lanes
-) noexcept nogil:
-    """Of the first n_points. The loop reads n_lanes, so that callers can fix its length."""
+cdef inline int64_t top_rank(const Chord* chord, Points points, Py_ssize_t n) noexcept nogil:
     cdef KeyForm form = chord.geometry.form
     cdef Py_ssize_t n_axes = chord.geometry.n_axes
-    expect(0 < n_points <= n_lanes <= PLACES)
     if form == TO_LINE:  # each constant gets a loop of its own from the compiler
-        return top_rank_as(chord, TO_LINE, 2, points, n_points, n_lanes)
+        return top_rank_as(chord, TO_LINE, 2, points, n, n, False)
     if form == TO_SEGMENT:
-        return top_rank_as(chord, TO_SEGMENT, 2, points, n_points, n_lanes)
+        return top_rank_as(chord, TO_SEGMENT, 2, points, n, n, False)
     if form == IN_SPACE and n_axes == 3:
-        return top_rank_as(chord, IN_SPACE, 3, points, n_points, n_lanes)
+        return top_rank_as(chord, IN_SPACE, 3, points, n, n, False)
     if form == IN_TIME and n_axes == 3:
-        return top_rank_as(chord, IN_TIME, 3, points, n_points, n_lanes)
-    return top_rank_as(chord, form, n_axes, points, n_points, n_points)
+        return top_rank_as(chord, IN_TIME, 3, points, n, n, False)
+    return top_rank_as(chord, form, n_axes, points, n, n, False)
 
 
 cdef inline Py_ssize_t place_of(int64_t rank) noexcept nogil:

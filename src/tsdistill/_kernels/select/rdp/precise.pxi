@@ -10,15 +10,9 @@
 
 from libc.math cimport fma, frexp, hypot
 
-cdef double BLUR = 2.0**-46     # of a distance, as a share of the chord's extent
 cdef double DOUBT = 2.0**26     # a distance of fewer blurs than this is in doubt
 cdef double DWARFED = 2.0**-20  # a coordinate below this share of the start's
 cdef double FAINT = 2.0**-100   # coordinates below this may give keys that underflow
-
-
-cdef inline double greatest_blur(const Gauge* gauge) noexcept nogil:
-    """Of any chord of a channel, in the user's coordinates."""
-    return BLUR * gauge.extent + MINUTE_LENGTH * gauge.unscale
 
 
 cdef inline double coordinate_at(
@@ -38,19 +32,30 @@ cdef inline double lost_to_underflow(const ChordSearch* search) noexcept nogil:
     return MINUTE_LENGTH if stretch == 1 else ldexp(1, -500) / stretch  # 1 if it counts as a point
 
 
+cdef inline double settled_distance(
+    ChordSearch* search, const Boxes* boxes, const Gauge* gauge
+) except -1 nogil:
+    """What a finished search found, in the user's coordinates. `boxes` may be NULL."""
+    cdef double distance = distance_found(search)
+    if distance * gauge.unscale < DOUBT * gauge.blur:
+        settle_doubt(search, boxes, gauge.epsilon / gauge.unscale, &distance)
+    return distance * gauge.unscale
+
+
 cdef int settle_doubt(
     ChordSearch* search, const Boxes* boxes, double epsilon, double* distance
 ) except -1 nogil:
-    """Correct a finished search's farthest sample and its distance, if they are in doubt.
-
-    A chord that is within `epsilon` for all its blur is left alone. `boxes` may be NULL.
-    """
+    """Correct the farthest sample and its distance, unless they cannot pass `epsilon`."""
     cdef Geometry geometry = search.curve.geometry
-    cdef double lost = lost_to_underflow(search), blur = lost, move
+    cdef double lost = lost_to_underflow(search), blur = lost, start, move
+    cdef double clearance = INFINITY  # a sample nearer to the chord than this is not dwarfed
     cdef Py_ssize_t axis
-    for axis in range(goes_by_x(geometry.distance), geometry.n_axes):
-        move = coordinate_at(search, axis, search.last) - coordinate_at(search, axis, search.first)
-        blur += BLUR * fabs(move)
+    for axis in range(search.curve.first_value_axis, geometry.n_axes):
+        start = coordinate_at(search, axis, search.first)
+        move = fabs(coordinate_at(search, axis, search.last) - start)
+        blur += BLUR * move
+        if start != 0:
+            clearance = smaller(clearance, fabs(start) / 2 - move)
     if distance[0] >= DOUBT * blur or distance[0] + blur <= epsilon or geometry.form == ON_GLOBE:
         return 0
     cdef bint is_faint = (
@@ -59,8 +64,10 @@ cdef int settle_doubt(
     cdef Py_ssize_t index = search.first + 1, stop
     if is_faint:
         distance[0] = -1
+    elif geometry.distance != PERPENDICULAR and distance[0] + blur < clearance:
+        return 0
     while index < search.last:
-        if boxes != NULL and not is_faint:
+        if boxes != NULL and boxes.n_levels and not is_faint:
             index = skip_boxes_not_dwarfed(search, boxes, index)
         stop = min((index | (SCAN_BLOCK - 1)) + 1, search.last)
         while index < stop:
@@ -91,15 +98,10 @@ cdef int has_faint_samples(const ChordSearch* search) except -1 nogil:
     return n_faint > 0
 
 
-cdef inline Py_ssize_t first_rounded_axis(const ChordSearch* search) noexcept nogil:
-    """Positions are exact, and x is no part of a distance that goes by it."""
-    return search.by_position or goes_by_x(search.curve.geometry.distance)
-
-
 cdef inline bint is_dwarfed(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t axis
     cdef double start
-    for axis in range(first_rounded_axis(search), search.curve.geometry.n_axes):
+    for axis in range(search.curve.first_value_axis, search.curve.geometry.n_axes):
         start = coordinate_at(search, axis, search.first)
         if fabs(coordinate_at(search, axis, index)) < DWARFED * fabs(start):
             return True
@@ -116,7 +118,7 @@ cdef Py_ssize_t skip_boxes_not_dwarfed(
     cdef Spread sides
     while level >= 0 and index < search.last:
         box = index >> box_bits(level)
-        for axis in range(first_rounded_axis(search), search.curve.geometry.n_axes):
+        for axis in range(search.curve.first_value_axis, search.curve.geometry.n_axes):
             limit = DWARFED * fabs(coordinate_at(search, axis, search.first))
             sides = sides_of(boxes, axis + search.channel, level, box)
             if larger(larger(sides.low, -sides.high), 0) < limit:

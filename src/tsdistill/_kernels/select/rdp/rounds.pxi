@@ -1,211 +1,195 @@
-# Splitting many short chords without mispredicting a branch.
-#
-# Most chords are short, and a plain recursion spends its time on wrong guesses: how long is the
-# loop, does the chord split, are its halves empty? Here the staged chords are taken by classes of
-# width, from the widest down and in rounds. Each loop thus runs as long as the last did, each
-# decision is arithmetic, and the processor overlaps the chords of a round.
+# Measuring a round of staged chords, all of about one width, without mispredicting a branch.
+
+cdef extern from *:
+    """
+    #ifdef __clang__
+    #define TSDISTILL_IS_CLANG 1
+    #else
+    #define TSDISTILL_IS_CLANG 0
+    #endif
+    """
+    const bint IS_CLANG "TSDISTILL_IS_CLANG"
 
 cdef enum:
-    N_WIDTH_CLASSES = 12
-    ROUND = 128
-
-# The most inner samples that a chord of each class has. Class 0 needs no work.
-cdef int[N_WIDTH_CLASSES] CLASS_LANES = [0, 1, 4, 8, 16, 24, 32, 48, 64, 112, 176, PLACES]
-
-
-cdef struct Worklist:
-    Span* due       # the chords of the present class
-    Span* waiting   # the narrower ones
-    Py_ssize_t n_due
-    Py_ssize_t n_waiting
+    ROUND = 128  # chords
 
 
 cdef struct Round:
     const Span* spans
     Py_ssize_t n_chords
-    Py_ssize_t n_lanes
+    Py_ssize_t n_lanes    # no chord has more inner samples
+    bint needs_every_bit  # of each distance; otherwise it may lack those that a rank drops
+
+
+cdef struct Scans:
+    # For each chord of a round: the key of its farthest sample, and what that is stretched by.
+    double keys[ROUND]  # NaN if the chord counts as a point, and must be scanned again
+    double lengths_squared[ROUND]
+    double dxs[ROUND]
 
 
 cdef struct Findings:
     # For each chord of a round: its farthest sample, counted from its start, and how far that is.
     uint32_t places[ROUND]
-    double distances[ROUND]  # 0 if within the tolerance
+    double distances[ROUND]
 
 
 cdef inline Points aim_on_stage(
-    const Curve* curve, Geometry geometry, Py_ssize_t channel, Span span, Chord* chord
+    Points rows, bint has_x, Geometry geometry, Span span, Chord* chord
 ) noexcept nogil:
-    """Aim a chord, and return its points from the first."""
-    cdef Py_ssize_t width = width_of(span), pitch = pitch_of(curve)
-    cdef Points points = Points(
-        &RAMP[0], <const double*>curve.y.data + channel * pitch + start_of(span), pitch, 0
-    )
-    if curve.x.data != NULL:
-        points.x = <const double*>curve.x.data + start_of(span)
+    """Aim a chord, and return its inner points."""
+    cdef Py_ssize_t width = width_of(span)
+    cdef Points points = points_from(rows, start_of(span))
     chord.start, chord.width = points, width
-    while not aim_chord(
+    if not has_x or not aim_chord(
         chord, geometry, points.x[0], points.y[0], points.x[width], points.y[width]
     ):
         points.x = RAMP
-    return points
+        if geometry.n_axes == 2:  # it aims alike, without testing whether the chord is a point
+            geometry.distance = VERTICAL
+        aim_chord(chord, geometry, 0, points.y[0], RAMP[width], points.y[width])
+    return points_from(points, 1)
 
 
-cdef inline int measure_round_as(
-    const Stage* stage, Geometry geometry, Py_ssize_t channel, Round round, Findings* found
-) except -1 nogil:
-    """A rank gives a distance but for its last bits. They are worked out only where they matter."""
-    cdef Curve curve = stage.curve  # a copy, which the stores below cannot alter
-    cdef double[ROUND] lengths_squared, dxs, epsilons, unscales, blurs
-    cdef int64_t[ROUND] ranks
-    cdef uint8_t[ROUND] is_sure
-    cdef double least_sure = 0 if stage.verdicts.keep != NULL else INFINITY, distance
-    cdef const Gauge* gauge
+cdef inline void scan_in_steps(
+    Points rows, bint has_x, Geometry geometry, Round round, Py_ssize_t step, bint is_repeated,
+    Scans* scans, uint32_t* places,
+) noexcept nogil:
+    """A step of 0 is as long as each chord."""
+    cdef KeyForm form = geometry.form
     cdef Points points
     cdef Chord chord
-    cdef Span span
-    cdef Py_ssize_t n_sure = 0, k
+    cdef int64_t rank = PLACES - 1  # of the first point
+    cdef Py_ssize_t n_points, k
     for k in range(round.n_chords):
-        span = round.spans[k]
-        points = points_from(aim_on_stage(&curve, geometry, channel, span, &chord), 1)
-        lengths_squared[k], dxs[k] = chord.length_squared, chord.dx
-        if chord.geometry.form != geometry.form:  # a chord that is a point: leave it for below
-            dxs[k] = NAN
-        gauge = gauges_of(stage, span) + channel
-        epsilons[k], unscales[k], blurs[k] = gauge.epsilon, gauge.unscale, greatest_blur(gauge)
-        if round.n_lanes > 1:
-            ranks[k] = top_rank(&chord, points, width_of(span) - 1, round.n_lanes & -4)
-        else:
-            ranks[k] = top_rank(&chord, points, 1, 1)
+        points = aim_on_stage(rows, has_x, geometry, round.spans[k], &chord)
+        n_points = width_of(round.spans[k]) - 1
+        if step != 1:
+            rank = top_rank_as(
+                &chord, form, geometry.n_axes, points, n_points, step or n_points, is_repeated
+            )
+        places[k], scans.keys[k] = <uint32_t>place_of(rank) + 1, from_bits(rank & KEY_BITS)
+        if step == 1 or round.needs_every_bit:
+            scans.keys[k] = signed_key(&chord, form, geometry.n_axes, points, place_of(rank))
+        if chord.geometry.form != form:
+            scans.keys[k] = NAN
+        scans.lengths_squared[k], scans.dxs[k] = chord.length_squared, chord.dx
+
+
+cdef inline void scan_round_as(
+    Points rows, bint has_x, Geometry geometry, Round round, Findings* found
+) noexcept nogil:
+    """gcc vectorises a loop of up to 16 only if its length is unknown, and clang only if known."""
+    cdef Py_ssize_t n_lanes = round.n_lanes, k
+    cdef Scans scans
+    if geometry.n_axes > 3:
+        scan_in_steps(rows, has_x, geometry, round, 0, False, &scans, found.places)
+    elif n_lanes == 1:
+        scan_in_steps(rows, has_x, geometry, round, 1, False, &scans, found.places)
+    elif n_lanes <= 16 and not IS_CLANG:
+        n_lanes = (n_lanes - 1 & 28) + 4  # the same, but visibly a multiple of 4
+        scan_in_steps(rows, has_x, geometry, round, n_lanes, False, &scans, found.places)
+    elif n_lanes == 4:
+        scan_in_steps(rows, has_x, geometry, round, 4, True, &scans, found.places)
+    elif n_lanes <= 16:
+        scan_in_steps(rows, has_x, geometry, round, 8, True, &scans, found.places)
+    elif n_lanes % 32:
+        scan_in_steps(rows, has_x, geometry, round, 24, True, &scans, found.places)
+    else:
+        scan_in_steps(rows, has_x, geometry, round, 32, True, &scans, found.places)
     for k in range(round.n_chords):
-        distance = from_bits(ranks[k] & KEY_BITS)
-        distance = distance if geometry.form == TO_LINE else sqrt(distance)
-        distance = distance / stretch_of(geometry, lengths_squared[k], dxs[k]) * unscales[k]
-        is_sure[k] = (distance + blurs[k] < epsilons[k] * (1 - 1e-13)) | (
-            distance > larger(larger(epsilons[k], DOUBT * blurs[k]), least_sure)
+        found.distances[k] = distance_of(
+            geometry, scans.keys[k], scans.lengths_squared[k], scans.dxs[k]
         )
-        n_sure += is_sure[k]
-        found.distances[k] = distance if distance > epsilons[k] else 0
-        found.places[k] = <uint32_t>place_of(ranks[k]) + 1
-    for k in range(round.n_chords if n_sure < round.n_chords else 0):
-        if not is_sure[k]:
-            points = aim_on_stage(&curve, geometry, channel, round.spans[k], &chord)
-            distance = distance_to(&chord, points, found.places[k])
-            if distance * unscales[k] < DOUBT * blurs[k]:
-                settle_on_stage(stage, channel, round.spans[k], &found.places[k], &distance)
-            distance *= unscales[k]
-            found.distances[k] = distance if distance > epsilons[k] else 0
+
+
+cdef void scan_round(
+    const Stage* stage, Py_ssize_t channel, const Round* round, Findings* found
+) noexcept nogil:
+    """Each set of constants gets loops of its own from the compiler."""
+    cdef Geometry geometry = stage.curve.geometry
+    cdef Py_ssize_t pitch = pitch_of(&stage.curve)
+    cdef Points rows = Points(stage.rows, stage.rows + (1 + channel) * pitch, pitch, 0)
+    cdef bint has_x = stage.curve.x.data != NULL
+    if geometry.n_axes > 3:
+        scan_round_as(rows, has_x, geometry, round[0], found)
+    elif geometry.form == IN_SPACE:
+        scan_round_as(rows, True, Geometry(geometry.distance, IN_SPACE, 3), round[0], found)
+    elif geometry.form == IN_TIME:
+        scan_round_as(rows, True, Geometry(SYNCHRONOUS, IN_TIME, 3), round[0], found)
+    elif geometry.form == TO_SEGMENT:
+        scan_round_as(rows, has_x, Geometry(SEGMENT, TO_SEGMENT, 2), round[0], found)
+    elif has_x:
+        scan_round_as(rows, True, Geometry(geometry.distance, TO_LINE, 2), round[0], found)
+    else:
+        scan_round_as(rows, False, Geometry(geometry.distance, TO_LINE, 2), round[0], found)
+
+
+cdef inline int64_t judge(double* distance, Gauge gauge, double slack) noexcept nogil:
+    """Make it the user's, or 0 if within the tolerance. If unsure, make it NaN and return -1."""
+    cdef double least = distance[0] * gauge.unscale
+    cdef int64_t is_beyond = least > gauge.epsilon, is_sure = (
+        ((least >= DOUBT * gauge.blur) | (least + gauge.blur <= gauge.epsilon))
+        & (is_beyond | (least * slack <= gauge.epsilon))
+    )
+    distance[0] = from_bits(bits_of(least) & -is_beyond | (is_sure - 1))
+    return is_sure - 1
+
+
+cdef int measure_round(
+    const Stage* stage, Py_ssize_t channel, const Round* round, Findings* found
+) except -1 nogil:
+    """A chord that is within the tolerance gets the distance 0."""
+    cdef Gauge gauge = stage.gauges[channel]
+    cdef double slack = 1 if round.needs_every_bit else 1 + 1e-13
+    cdef Py_ssize_t n_chords = round.n_chords, k
+    cdef int64_t is_unsure = 0
+    scan_round(stage, channel, round, found)
+    if stage.n_gauged == 1:  # this loop vectorises
+        for k in range(n_chords):
+            is_unsure |= judge(&found.distances[k], gauge, slack)
+    else:
+        for k in range(n_chords):
+            gauge = gauges_of(stage, round.spans[k])[channel]
+            is_unsure |= judge(&found.distances[k], gauge, slack)
+    for k in range(n_chords if is_unsure else 0):
+        if found.distances[k] != found.distances[k]:
+            found.distances[k] = measure_again(stage, channel, round.spans[k], &found.places[k])
     return 0
 
 
-cdef int settle_on_stage(
-    const Stage* stage, Py_ssize_t channel, Span span, uint32_t* place, double* distance
+cdef double measure_again(
+    const Stage* stage, Py_ssize_t channel, Span span, uint32_t* place
 ) except -1 nogil:
     cdef const Gauge* gauge = gauges_of(stage, span) + channel
     cdef Py_ssize_t first = start_of(span)
     cdef ChordSearch search
     begin_search(&search, &stage.curve, channel, first, first + width_of(span), stage.work)
     search.farthest = first + place[0]
-    settle_doubt(&search, NULL, gauge.epsilon / gauge.unscale, distance)
+    if search.chord.geometry.form != stage.curve.geometry.form:
+        scan_chord(&search)
+    cdef double distance = settled_distance(&search, NULL, gauge)
     place[0] = <uint32_t>(search.farthest - first)
-    return 0
+    return distance if distance > gauge.epsilon else 0
 
 
-cdef int measure_round(
-    const Stage* stage, Py_ssize_t channel, Round round, Findings* found
-) except -1 nogil:
-    cdef Geometry geometry = stage.curve.geometry
-    cdef Distance distance = geometry.distance
-    if distance == VERTICAL:  # each constant gets a round of its own from the compiler
-        return measure_round_as(stage, Geometry(VERTICAL, TO_LINE, 2), channel, round, found)
-    if geometry.form == TO_LINE:
-        return measure_round_as(stage, Geometry(PERPENDICULAR, TO_LINE, 2), channel, round, found)
-    if geometry.form == TO_SEGMENT:
-        return measure_round_as(stage, Geometry(SEGMENT, TO_SEGMENT, 2), channel, round, found)
-    if geometry.form == IN_SPACE and geometry.n_axes == 3:
-        return measure_round_as(stage, Geometry(distance, IN_SPACE, 3), channel, round, found)
-    return measure_round_as(stage, geometry, channel, round, found)
-
-
-cdef int measure_channels(const Stage* stage, Round round, Findings* worst) except -1 nogil:
+cdef int measure_channels(const Stage* stage, const Round* round, Findings* worst) except -1 nogil:
     """The findings of each chord's worst channel, with distances in that channel's unit."""
     cdef Findings found
     cdef Py_ssize_t channel, k
-    cdef double priority
-    cdef bint is_worse
+    cdef double unit, priority
+    cdef bint has_one_gauge = stage.n_gauged == 1, is_worse
     for k in range(round.n_chords):
         worst.places[k], worst.distances[k] = 1, 0
     for channel in range(stage.curve.n_channels):
         measure_round(stage, channel, round, &found)
+        unit = stage.gauges[channel].unit
         for k in range(round.n_chords):
-            priority = found.distances[k] / gauges_of(stage, round.spans[k])[channel].unit
+            if not has_one_gauge:
+                unit = gauges_of(stage, round.spans[k])[channel].unit
+            priority = found.distances[k] / unit
             is_worse = outdoes(priority, found.places[k], worst.distances[k], worst.places[k])
             worst.places[k] = <uint32_t>pick(is_worse, found.places[k], worst.places[k])
             worst.distances[k] = larger(priority, worst.distances[k])
         poll_interrupt(stage.work, round.n_chords * round.n_lanes)
-    return 0
-
-
-cdef inline void sort_chords(
-    Worklist* chords, const Span* spans, Py_ssize_t count, Span least_due
-) noexcept nogil:
-    """Write each chord to both lists, and count it in the one where it belongs, if any."""
-    cdef Span* due = chords.due + chords.n_due
-    cdef Span* waiting = chords.waiting + chords.n_waiting
-    cdef int64_t span, least = least_due, is_due, is_open
-    cdef Py_ssize_t k
-    for k in range(count):
-        span = spans[k]
-        due[0] = waiting[0] = <Span>span
-        is_due, is_open = (least - 1 - span) >> 63, (<int64_t>with_width(0, 2) - 1 - span) >> 63
-        due -= is_due
-        waiting += is_due - is_open
-    chords.n_due, chords.n_waiting = due - chords.due, waiting - chords.waiting
-
-
-cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
-    """Split all that is staged, down to the tolerance, and leave the stage empty."""
-    cdef Span[2 * ROUND] halves
-    cdef uint32_t[ROUND] kept
-    cdef Findings found
-    cdef Round round
-    cdef Verdicts verdicts = stage.verdicts
-    cdef Py_ssize_t width_class, count, start, k
-    cdef Span least_due, span
-    if stage.n_chords == 0:
-        return 0
-    cdef Worklist chords = Worklist(stage.spans, stage.spans + most_chords(stage), 0, 0)
-    begin_verdicts(stage, run)
-    for k in range(stage.n_chords):
-        chords.waiting[k] = stage.chords[k].span
-    chords.n_waiting = stage.n_chords
-    for width_class in range(N_WIDTH_CLASSES - 1, 0, -1):
-        least_due = with_width(0, CLASS_LANES[width_class - 1] + 2)
-        count, chords.n_waiting = chords.n_waiting, 0
-        if width_class > 1:
-            sort_chords(&chords, chords.waiting, count, least_due)
-        else:  # nothing narrower is left
-            chords.due, chords.n_due = chords.waiting, count
-        while chords.n_due:
-            count = min(ROUND, chords.n_due)
-            chords.n_due -= count
-            round = Round(chords.due + chords.n_due, count, CLASS_LANES[width_class])
-            if stage.curve.n_channels > 1:
-                measure_channels(stage, round, &found)
-            else:
-                measure_round(stage, 0, round, &found)
-            for k in range(count):
-                span, kept[k] = round.spans[k], found.distances[k] > 0
-                halves[k] = with_width(span, found.places[k]) & -kept[k]
-                span += found.places[k] - with_width(0, found.places[k])
-                halves[count + k] = span & -kept[k]
-            for k in range(count):
-                start = start_of(round.spans[k])
-                record_split(
-                    verdicts, start, start + found.places[k], start + width_of(round.spans[k]),
-                    found.distances[k], kept[k],
-                )
-            if width_class > 1:
-                sort_chords(&chords, halves, 2 * count, least_due)
-            poll_interrupt(stage.work, count * round.n_lanes * stage.curve.geometry.n_axes)
-    clear_stage(stage, run)
     return 0

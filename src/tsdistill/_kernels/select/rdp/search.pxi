@@ -69,9 +69,13 @@ cdef inline void scan_samples(
     cdef double[2 * PLACES] spare
     expect(search.first < start and start + count <= search.last)
     cdef Points points = read_points(search, start, count, spare)
-    cdef int64_t rank = top_rank(&search.chord, points, count, count)
+    cdef int64_t rank = top_rank(&search.chord, points, count)
     offer_sample(search, rank & KEY_BITS, start + place_of(rank))
     search.n_steps += 1
+
+
+cdef void scan_chord(ChordSearch* search) noexcept nogil:
+    scan_samples(search, search.first + 1, search.last - search.first - 1)
 
 
 cdef void scan_block(ChordSearch* search, Py_ssize_t start) noexcept nogil:
@@ -81,4 +85,6 @@ cdef void scan_block(ChordSearch* search, Py_ssize_t start) noexcept nogil:
 
 cdef inline double distance_found(const ChordSearch* search) noexcept nogil:
     cdef double[2] spare
-    return distance_to(&search.chord, read_points(search, search.farthest, 1, spare), 0)
+    cdef const Chord* chord = &search.chord
+    cdef double key = key_at(chord, read_points(search, search.farthest, 1, spare), 0)
+    return distance_of(chord.geometry, key, chord.length_squared, chord.dx)

@@ -68,7 +68,7 @@ cdef class Rdp(MarkingSelector):
                 &self.stage, &self.finder.survey.curve, max(self.verdicts.n, n),
                 self.marks == NULL, &self.work,
             )
-        return split_all(self, new_chord(0, n - 1))
+        return 0 if put_off(self, 0, n - 1) else split_all(self, 0, n - 1)
 
     cdef int finish(self) except -1 nogil:
         split_staged(&self.stage, self.verdicts)
@@ -96,29 +96,35 @@ cdef inline void keep_sample(Rdp rdp, Py_ssize_t index) noexcept nogil:
         rdp.marks[rdp.origin + index] = 1
 
 
-cdef int split_all(Rdp rdp, Split whole) except -1 nogil:
-    """Split every chord that strays beyond the tolerance, in whatever order is cheapest.
+cdef inline int put_off(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    """Stage a chord if it is short. Return whether that, or nothing, is all that it needs now.
 
     A thread follows only the chords that reach into its share.
     """
     cdef const Series* series = rdp.series
-    cdef const Survey* survey = rdp.finder.survey
+    if last - first < 2 or last <= series.share_start or first + 1 >= series.share_stop:
+        return True
+    if last - first > SHORT_CHORD or is_overlong(series, first, last):
+        return False
+    if not stage_has_room(&rdp.stage, &rdp.finder.survey.curve, last - first):
+        split_staged(&rdp.stage, rdp.verdicts)
+    put_on_stage(&rdp.stage, rdp.finder.survey, rdp.origin, first, last)
+    return True
+
+
+cdef int split_all(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    """Split every chord that strays beyond the tolerance, in whatever order is cheapest."""
     cdef Split[MOST_PENDING] pending
     cdef Split chord
-    cdef Py_ssize_t n_pending = 1, width
+    cdef Py_ssize_t n_pending = 1
     cdef bint left_is_wider
-    pending[0] = whole
+    pending[0] = new_chord(first, last)
     while n_pending:
         n_pending -= 1
-        chord = pending[n_pending]
-        width = chord.last - chord.first
-        if width < 2 or chord.last <= series.share_start or chord.first + 1 >= series.share_stop:
+        if put_off(rdp, pending[n_pending].first, pending[n_pending].last):
             continue
-        if width <= SHORT_CHORD and not is_overlong(series, chord.first, chord.last):
-            if not stage_has_room(&rdp.stage, &survey.curve, width):
-                split_staged(&rdp.stage, rdp.verdicts)
-            put_on_stage(&rdp.stage, survey, rdp.origin, chord.first, chord.last)
-        elif find_split(&rdp.finder, &chord):
+        chord = pending[n_pending]
+        if find_split(&rdp.finder, &chord):
             if rdp.marks != NULL:
                 keep_sample(rdp, chord.place)
             else:
@@ -131,7 +137,7 @@ cdef int split_all(Rdp rdp, Split whole) except -1 nogil:
             pending[n_pending + 1 - left_is_wider] = left_of(&chord)
             pending[n_pending + left_is_wider] = right_of(&chord)
             n_pending += 2
-        elif rdp.marks != NULL and is_overlong(series, chord.first, chord.last):
+        elif rdp.marks != NULL and is_overlong(rdp.series, chord.first, chord.last):
             split_at_heartbeats(rdp, chord.first, chord.last)
     return 0
 
@@ -142,7 +148,7 @@ cdef int split_at_heartbeats(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except 
     while first < last:
         heartbeat = next_heartbeat(rdp.series, first, last)
         keep_sample(rdp, heartbeat)
-        split_all(rdp, new_chord(first, heartbeat))
+        split_all(rdp, first, heartbeat)
         first = heartbeat
         poll_interrupt(&rdp.work, 32)
     return 0

@@ -1,14 +1,14 @@
-# Where short chords wait to be split together. rounds.pxi says why.
+# Where short chords wait to be split together. short.pxi says why.
 #
 # The stage is a curve of its own, into which the chords' samples are copied end to end. They may
 # come from many series, each with its own gauges.
 
 cdef enum:
     STAGE_COORDINATES = 32768
-    # A Span is a chord on the stage. From its lowest bit: its start, its series and its width.
+    # A Span is a chord on the stage. From its lowest bit: its start, its gauges and its width.
     START_BITS = 14
-    SERIES_BITS = 9
-    WIDTH_SHIFT = START_BITS + SERIES_BITS
+    GAUGE_BITS = 9
+    WIDTH_SHIFT = START_BITS + GAUGE_BITS
 
 ctypedef uint32_t Span
 
@@ -32,9 +32,9 @@ cdef struct Stage:
     Verdicts verdicts
     StagedChord* chords
     Py_ssize_t n_chords
-    Gauge* gauges        # for each series, those of its channels
-    Py_ssize_t n_series
-    Py_ssize_t most_series
+    Gauge* gauges        # one for each channel, for each run of series that are judged alike
+    Py_ssize_t n_gauged
+    Py_ssize_t most_gauged
     bint has_present_series
     Span* spans          # room for a worklist
     Py_ssize_t* work
@@ -53,7 +53,7 @@ cdef inline Py_ssize_t width_of(Span span) noexcept nogil:
 
 
 cdef inline const Gauge* gauges_of(const Stage* stage, Span span) noexcept nogil:
-    return stage.gauges + (span >> START_BITS & ((1 << SERIES_BITS) - 1)) * stage.curve.n_channels
+    return stage.gauges + (span >> START_BITS & ((1 << GAUGE_BITS) - 1)) * stage.curve.n_channels
 
 
 cdef inline void record_split(
@@ -80,14 +80,14 @@ cdef int set_up_stage(
     """For curves like this one, which have about n_samples in all."""
     cdef Py_ssize_t n_axes = curve.n_columns + 1
     cdef Py_ssize_t capacity = min(2 * n_samples, max(STAGE_COORDINATES // n_axes, 2 * PLACES))
-    cdef Py_ssize_t pitch = capacity + min(capacity, PLACES // 2) + 8  # lanes read past a chord
+    cdef Py_ssize_t pitch = capacity + 32  # steps read past a chord
     expect(capacity <= 1 << START_BITS)
     stage.curve, stage.work = curve[0], work
-    stage.curve.n, stage.most_series = capacity, min(capacity // 16 + 1, 1 << SERIES_BITS)
+    stage.curve.n, stage.most_gauged = capacity, min(capacity // 16 + 1, 1 << GAUGE_BITS)
     stage.rows = <double*>reserve(
         &stage.memory,
         (n_axes * pitch + capacity) * sizeof(double)
-        + stage.most_series * curve.n_channels * sizeof(Gauge)
+        + stage.most_gauged * curve.n_channels * sizeof(Gauge)
         + most_chords(stage) * (sizeof(StagedChord) + 2 * sizeof(Span)),
     )
     point_at_rows(&stage.curve, stage.rows, pitch, curve.x.data != NULL)
@@ -96,7 +96,7 @@ cdef int set_up_stage(
     if not ranks:  # in the same memory
         stage.verdicts.keep = <uint8_t*>verdicts
     stage.gauges = <Gauge*>(verdicts + capacity)
-    stage.chords = <StagedChord*>(stage.gauges + stage.most_series * curve.n_channels)
+    stage.chords = <StagedChord*>(stage.gauges + stage.most_gauged * curve.n_channels)
     stage.spans = <Span*>(stage.chords + most_chords(stage))
     return 0
 
@@ -106,9 +106,26 @@ cdef inline bint stage_has_room(
 ) noexcept nogil:
     return (
         stage.n_staged + width < stage.curve.n
-        and (stage.has_present_series or stage.n_series < stage.most_series)
+        and (stage.has_present_series or stage.n_gauged < stage.most_gauged)
         and (stage.curve.x.data == NULL) == (curve.x.data == NULL)
     )
+
+
+cdef inline void stage_gauges(Stage* stage, const Gauge* gauges) noexcept nogil:
+    """A series shares those of the one before if it can. More blur only means more care."""
+    cdef Py_ssize_t n_channels = stage.curve.n_channels, channel
+    cdef Gauge* added = stage.gauges + stage.n_gauged * n_channels
+    cdef Gauge* before
+    cdef bint is_alike = stage.n_gauged > 0
+    for channel in range(n_channels):
+        added[channel] = gauges[channel]
+        if is_alike:
+            before = added + channel - n_channels
+            before.blur = larger(before.blur, gauges[channel].blur)
+            is_alike = before.epsilon == gauges[channel].epsilon and (
+                before.unit == gauges[channel].unit and before.unscale == gauges[channel].unscale
+            )
+    stage.n_gauged, stage.has_present_series = stage.n_gauged + (not is_alike), True
 
 
 cdef void put_on_stage(
@@ -119,18 +136,14 @@ cdef void put_on_stage(
     cdef Samples samples
     if not stage.has_present_series:
         point_at_rows(&stage.curve, stage.rows, pitch, curve.x.data != NULL)
-        memcpy(
-            stage.gauges + stage.n_series * curve.n_channels, survey.gauges,
-            curve.n_channels * sizeof(Gauge),
-        )
-        stage.n_series, stage.has_present_series = stage.n_series + 1, True
+        stage_gauges(stage, survey.gauges)
     stage.n_staged += last - first + 1
     expect(stage.n_staged <= stage.curve.n and 2 <= last - first <= SHORT_CHORD)
     for axis in range(curve.x.data == NULL, curve.n_columns + 1):
         samples = axis_of(curve, axis)
         copy_samples(&samples, first, last - first + 1, stage.rows + axis * pitch + start)
     stage.chords[stage.n_chords] = StagedChord(
-        with_width(<Span>((stage.n_series - 1) << START_BITS | start), <uint32_t>(last - first)),
+        with_width(<Span>((stage.n_gauged - 1) << START_BITS | start), <uint32_t>(last - first)),
         origin + first,
     )
     stage.n_chords += 1
@@ -164,4 +177,4 @@ cdef void clear_stage(Stage* stage, Verdicts run) noexcept nogil:
         shift = start_of(chord.span) - chord.first
         expect(start <= stop)
         memcpy(target + start * size, staged + (start + shift) * size, (stop - start) * size)
-    stage.n_staged = stage.n_chords = stage.n_series = stage.has_present_series = 0
+    stage.n_staged = stage.n_chords = stage.n_gauged = stage.has_present_series = 0

@@ -113,18 +113,21 @@ cdef void set_gauges(
     """Channels compete in units of their tolerances, or without any, of their ranges."""
     cdef const Curve* curve = &survey.curve
     cdef Gauge* gauge
+    cdef double extent
     cdef Py_ssize_t channel, axis
     for channel in range(curve.n_channels):
         gauge = survey.gauges + channel
         gauge[0] = Gauge(-1, 1, 1 / scales[1 + channel], 0)
         if series.epsilon != NULL:
             gauge.epsilon = series.epsilon[channel]
-        for axis in range(goes_by_x(survey.distance), curve.geometry.n_axes):
-            gauge.extent += sides[axis + channel].high - sides[axis + channel].low
-        if curve.n_channels > 1 and gauge.extent > 0:
-            gauge.unit = gauge.extent if gauge.epsilon < 0 else gauge.epsilon
+        extent = 0
+        for axis in range(curve.first_value_axis, curve.geometry.n_axes):
+            extent += sides[axis + channel].high - sides[axis + channel].low
+        gauge.blur = BLUR * extent + MINUTE_LENGTH * gauge.unscale
+        if curve.n_channels > 1 and extent > 0:
+            gauge.unit = extent if gauge.epsilon < 0 else gauge.epsilon
             if gauge.epsilon == 0:  # ahead of any tolerance that a double can resolve
-                gauge.unit = larger(ldexp(gauge.extent, -60), DBL_MIN)
+                gauge.unit = larger(ldexp(extent, -60), DBL_MIN)
 
 
 cdef inline bint outdoes(

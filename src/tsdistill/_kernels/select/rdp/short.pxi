@@ -1,0 +1,99 @@
+# Splitting many short chords without mispredicting a branch.
+#
+# Most chords are short, and a plain recursion spends its time on wrong guesses: how long is the
+# loop, does the chord split, are its halves empty? Here the staged chords are taken by classes of
+# width, from the widest down and in rounds. Each loop thus runs as long as the last did, each
+# decision is arithmetic, and the processor overlaps the chords of a round.
+
+cdef enum:
+    N_WIDTH_CLASSES = 14
+
+# The most inner samples that a chord of each class has. Class 0 needs no work.
+cdef int[N_WIDTH_CLASSES] CLASS_LANES = [0, 1, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, PLACES]
+
+
+cdef struct Worklist:
+    Span* due      # the chords of the present class
+    Span* waiting  # the narrower ones
+    Py_ssize_t n_due
+    Py_ssize_t n_waiting
+
+
+cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
+    """Split all that is staged, down to the tolerance, and leave the stage empty."""
+    cdef Worklist chords = Worklist(stage.spans, stage.spans + most_chords(stage), 0, 0)
+    cdef Span[2 * ROUND] halves
+    cdef Span least_due, widest = 0
+    cdef Round round
+    cdef Findings found
+    cdef Py_ssize_t width_class, count, k
+    if stage.n_chords == 0:
+        return 0
+    # Rankings hold distances, channels compete by them, and whole numbers often meet a tolerance.
+    round.needs_every_bit = run.keep == NULL or stage.curve.geometry.distance == VERTICAL
+    begin_verdicts(stage, run)
+    for k in range(stage.n_chords):
+        chords.waiting[k] = stage.chords[k].span
+        widest = max(widest, stage.chords[k].span)
+    chords.n_waiting = stage.n_chords
+    for width_class in range(N_WIDTH_CLASSES - 1, 0, -1):
+        least_due = with_width(0, CLASS_LANES[width_class - 1] + 2)
+        if widest < least_due:
+            continue
+        round.n_lanes, count, chords.n_waiting = CLASS_LANES[width_class], chords.n_waiting, 0
+        if width_class > 1:
+            sort_chords(&chords, chords.waiting, count, least_due)
+        else:  # nothing narrower is left
+            chords.due, chords.n_due = chords.waiting, count
+        while chords.n_due:
+            count = min(ROUND, chords.n_due)
+            chords.n_due -= count
+            round.spans, round.n_chords = chords.due + chords.n_due, count
+            if stage.curve.n_channels > 1:
+                measure_channels(stage, &round, &found)
+            else:
+                measure_round(stage, 0, &round, &found)
+            record_round(stage.verdicts, round, &found)
+            if width_class > 1:
+                find_halves(round, &found, halves)
+                sort_chords(&chords, halves, 2 * count, least_due)
+            poll_interrupt(stage.work, count * round.n_lanes * stage.curve.geometry.n_axes)
+    clear_stage(stage, run)
+    return 0
+
+
+cdef inline void sort_chords(
+    Worklist* chords, const Span* spans, Py_ssize_t count, Span least_due
+) noexcept nogil:
+    """Write each chord to both lists, and count it in the one where it belongs, if any."""
+    cdef Span* due = chords.due + chords.n_due
+    cdef Span* waiting = chords.waiting + chords.n_waiting
+    cdef int64_t span, least = least_due, is_due, is_open
+    cdef Py_ssize_t k
+    for k in range(count):
+        span = spans[k]
+        due[0] = waiting[0] = <Span>span
+        is_due, is_open = (least - 1 - span) >> 63, (<int64_t>with_width(0, 2) - 1 - span) >> 63
+        due -= is_due
+        waiting += is_due - is_open
+    chords.n_due, chords.n_waiting = due - chords.due, waiting - chords.waiting
+
+
+cdef inline void record_round(Verdicts verdicts, Round round, const Findings* found) noexcept nogil:
+    cdef Py_ssize_t start, k
+    for k in range(round.n_chords):
+        start = start_of(round.spans[k])
+        record_split(
+            verdicts, start, start + found.places[k], start + width_of(round.spans[k]),
+            found.distances[k], bits_of(found.distances[k]) > 0,
+        )
+
+
+cdef inline void find_halves(Round round, const Findings* found, Span* halves) noexcept nogil:
+    """All left halves, then all right ones. Those of a chord that does not split have no width."""
+    cdef Span splits, place
+    cdef Py_ssize_t k
+    for k in range(round.n_chords):
+        splits, place = -<Span>(found.distances[k] > 0), found.places[k]
+        halves[k] = with_width(round.spans[k], place) & splits
+        halves[round.n_chords + k] = (round.spans[k] + place - with_width(0, place)) & splits
