@@ -14,9 +14,6 @@ from tsdistill._kernels import kernels
 from tsdistill.reduce._batch import CHANNELS, Batch, as_batch
 from tsdistill.reduce._selection import around_gaps, run_series
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
-from tsdistill.reduce.rdp_polyline import rdp_polyline
-
-__all__ = ["Distance", "rdp", "rdp_importance", "rdp_polyline"]
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 
@@ -173,5 +170,6 @@ def rdp_importance(
     if gapless.rows is not None:
         ranks, importance = importance, np.zeros(len(batch.y))
         importance[gapless.rows] = ranks
-    importance[gapless.gap_marks] = np.inf
+    if len(gapless.gap_marks):
+        importance[gapless.gap_marks] = np.inf
     return importance
