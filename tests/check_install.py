@@ -24,10 +24,10 @@ from tsdistill._kernels import LEVELS, cpu, kernels
 N = 3000
 
 
-def checked(result, twin, what):
+def checked(result, twin, what, rtol=1e-6):
     """The other levels need no twin, since they must give the bits of the lowest."""
     if td.simd_level() == LEVELS[0]:
-        np.testing.assert_allclose(result, twin(), rtol=1e-6, atol=1e-9, err_msg=what)
+        np.testing.assert_allclose(result, twin(), rtol=rtol, atol=1e-9, err_msg=what)
     return result
 
 
@@ -86,6 +86,10 @@ def reductions(rng):
             yield checked(getattr(td, name)(*arguments, **options), twin, name)
         yield checked(td.ZoomIndex(y, x).select(8), partial(baseline.m4, y, 8, x=x), "ZoomIndex")
 
+    indices, heights = td.pla(walk, 2, x=x)
+    checked(heights, lambda: baseline.pla(walk, 2, x=x)[1], "pla")
+    yield from (indices, heights, *td.pla(walk.astype(np.float32), 0.5))
+
     ticks = (steps + steps // 500 * 100).astype("M8[s]")
     gappy = np.where(steps % 700 < 690, walk, np.nan)
     yield td.rdp(gappy, 2, x=ticks, max_gap=np.timedelta64(9, "s"), nan_policy="split")
@@ -131,7 +135,8 @@ def detection(rng):
     detector = td.RPFBDetector(seed=0).fit(y[:2400])
     scores = detector.anomaly_score(y[2400:])
     assert scores[300] > 1 > np.median(scores)
-    yield scores
+    twin = partial(baseline.anomaly_score, detector, y[2400:])
+    yield checked(scores, twin, "anomaly_score", rtol=1e-3)
 
 
 def results():
