@@ -68,7 +68,8 @@ def case(
     target_rate, target_seconds
         The least samples a second, and the longest time, wanted of us in every row.
     rounds
-        For calls that take seconds: time just this many, with no call before them.
+        For calls that take seconds: time just this many, with no call before them. With 1, CI
+        calls tsdistill alone, since the peers may take minutes.
     **variants
         The values of each other argument.
     """
@@ -83,7 +84,7 @@ def case(
             marks = [pytest.mark.target if targets else pytest.mark.sweep]
             if who == BASELINE and not is_baseline_needed:
                 marks.append(pytest.mark.baseline)
-            if position == 0:
+            if position == 0 and (who == OURS or rounds != 1):
                 marks.append(pytest.mark.first)
             yield pytest.param(position, who, marks=marks, id=f"{_label(rows[position])}: {who}")
 
