@@ -11,6 +11,7 @@ extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autos
 root_doc = "contents"  # which keeps Sphinx's directives out of index.md
 templates_path = exclude_patterns = ["_templates"]
 default_role = "autolink"  # `name` links to that object if there is one
+smartquotes = False  # or the "values" of a parameter could not be pasted
 myst_heading_anchors = 3  # so that links to headings work as they do in plain Markdown
 
 autosummary_ignore_module_all = False
@@ -18,6 +19,8 @@ autodoc_typehints = "none"  # the docstrings give each type in words
 numpydoc_show_class_members = False  # the class template describes each in full
 
 html_theme = "pydata_sphinx_theme"
+html_static_path = ["_static"]
+html_css_files = ["site.css"]
 html_sidebars = {"**": ["contents"]}
 html_show_sourcelink = html_show_copyright = False
 html_theme_options = {
