@@ -85,6 +85,8 @@ cdef class StreamTable:
     cdef Listing* listings  # by number; pages that no number touches cost nothing
     cdef Py_ssize_t n_listings
     cdef public int64_t n_late
+    cdef View epsilon
+    cdef Py_ssize_t epsilon_step  # 0 if all series share one
 
     cdef Scratch undo_log
     cdef Py_ssize_t n_logged, n_streams_before
@@ -162,6 +164,10 @@ cdef class StreamTable:
     cdef inline Stream* stream_in(self, Py_ssize_t slot) noexcept nogil:
         expect(0 <= slot < self.n_streams)
         return <Stream*>self.streams.data + slot
+
+    @cython.final
+    cdef inline const double* epsilon_of(self, int32_t number) noexcept nogil:
+        return <const double*>self.epsilon.buffer.buf + number * self.epsilon_step
 
     @cython.final
     cdef inline Stream* find_stream(self, int64_t number) noexcept nogil:
