@@ -3,10 +3,6 @@
 # Its held samples and the rows are laid out as arrays, and searched by the loops that search a whole
 # series. What is not settled then goes back to the stream.
 
-cdef enum:
-    ROWS_LAID_OUT_AT_ONCE = 4096
-
-
 @cython.final
 @cython.no_gc
 cdef class Desk:
@@ -41,60 +37,11 @@ cdef class Desk:
         series, stamps = self.kept_series.release(), self.kept_stamps.release()
         return series, stamps, self.kept_y.release(), residuals
 
-    cdef int take_rows(self, int32_t number, const ChunkColumns* columns, SeriesRows rows) except -1 nogil:
-        cdef Stream* stream = self.table.find_stream(number)
-        cdef Py_ssize_t n_left = rows.n
-        if stream == NULL:
-            stream = self.table.add_stream(number)
-            if columns.stamps == NULL:
-                stream.latest = -1
-            else:
-                stream.origin = stream.latest = columns.stamps[rows.first]
-        if rows.n == 1 and self.just_hold(stream, columns, rows.first):
-            return poll_interrupt(&self.work, 30)
-        while n_left > 0:
-            rows.n = min(ROWS_LAID_OUT_AT_ONCE, n_left)
-            self.advance(stream, columns, rows, ends=False)
-            rows.first, n_left = rows.first + rows.n * rows.step, n_left - rows.n
-        return 0
-
-    cdef inline int just_hold(
-        self, Stream* stream, const ChunkColumns* columns, Py_ssize_t row
+    cdef int advance(
+        self, Stream* stream, const ChunkColumns* columns, const SeriesRows* rows, bint ends
     ) except -1 nogil:
-        """Most rows that come alone settle nothing, and so need only the sample before.
-
-        Returns False, with nothing changed, for any other row.
-        """
-        cdef const StreamRules* rules = &self.rules
-        cdef int32_t last = stream.search.next - 1
-        cdef int64_t stamp = columns.stamps[row] if columns.stamps else stream.latest + 1
-        cdef double[2] x, y
-        y[0], y[1] = 0, columns.y[row]
-        if (
-            last < 0 or stream.in_gap or self.has_residuals or not ring_suits(stream, 1)
-            or not fabs(y[1]) <= LARGEST or steps_back(rules, stream.latest, stamp)
-        ):
-            return False
-        if stream.cone.low == stream.cone.high:  # only `must_turn` reads it, at a cache miss
-            y[0] = held_sample(stream, last).y
-        x[0] = position_of_stamp(rules, stream.origin, stream.latest)
-        x[1] = position_of_stamp(rules, stream.origin, stamp)
-        cdef AtHand hand = self.at_hand(stream.number, x, y, NULL, 2)
-        cdef Segment search = stream.search
-        cdef Cone cone = stream.cone
-        search.anchor, search.candidate, search.next = search.anchor - last, -last, 1
-        if is_cut(rules, x[0], x[1], False) or search_on(rules.method, &search, &cone, &hand):
-            return False
-        self.table.log_stream(stream)
-        held_sample(stream, last + 1)[0] = HeldSample(stamp=stamp, y=y[1], residual=0)
-        stream.head += last + search.candidate
-        shift_search(&search, -search.candidate)
-        stream.search, stream.cone, stream.latest = search, cone, stamp
-        return True
-
-    cdef int advance(self, Stream* stream, const ChunkColumns* columns, SeriesRows rows, bint ends) except -1 nogil:
-        self.lay_out(stream, columns, rows)
-        self.admit_rows(rows)
+        self.lay_out(stream, columns, rows[0])
+        self.admit_rows(rows[0])
         self.settle(INFINITY if ends else -INFINITY)
         self.put_back(stream)
         return poll_interrupt(&self.work, 100 + 32 * self.n)
@@ -112,6 +59,7 @@ cdef class Desk:
         self.stamps, self.indices = <int64_t*>self.x + 3 * room, <int64_t*>self.x + 4 * room
         for i in range(n):
             self.lay_sample(i, held_sample(stream, i)[0])
+            self.x[i] = position_of_stamp(&rules, origin, self.stamps[i])
         copy_rows(columns.y, rows, self.y + n)
         if columns.stamps != NULL:
             copy_rows(columns.stamps, rows, self.stamps + n)
@@ -120,9 +68,9 @@ cdef class Desk:
                 self.stamps[n + i] = latest + 1 + i
         if columns.residuals != NULL:
             copy_rows(columns.residuals, rows, self.residuals + n)
-        else:
+        elif self.has_residuals:
             memset(self.residuals + n, 0, rows.n * sizeof(double))
-        for i in range(room):
+        for i in range(n, room):
             self.x[i] = position_of_stamp(&rules, origin, self.stamps[i])
         return 0
 
@@ -130,7 +78,8 @@ cdef class Desk:
         self.stamps[i], self.y[i], self.residuals[i] = sample.stamp, sample.y, sample.residual
 
     cdef inline HeldSample sample_on_desk(self, Py_ssize_t i) noexcept nogil:
-        return HeldSample(stamp=self.stamps[i], y=self.y[i], residual=self.residuals[i])
+        cdef double residual = self.residuals[i] if self.has_residuals else 0
+        return HeldSample(stamp=self.stamps[i], y=self.y[i], residual=residual)
 
     cdef inline int put_back(self, Stream* stream) except -1 nogil:
         """The one step that changes the stream. Its samples go after those that it held."""
@@ -223,6 +172,13 @@ cdef class Desk:
             self.rules.method, &self.stream.search, &self.stream.cone, &hand, next_x, 0, self.indices
         )
         return self.keep(n_kept) if n_kept else 0
+
+    cdef inline int keep_sample(self, int32_t number, const HeldSample* sample) except -1 nogil:
+        (<int64_t*>self.kept_series.room_for(1))[0] = number
+        (<int64_t*>self.kept_stamps.room_for(1))[0] = sample.stamp
+        (<double*>self.kept_y.room_for(1))[0] = sample.y
+        self.kept_series.n = self.kept_stamps.n = self.kept_y.n = self.kept_y.n + 1
+        return 0
 
     cdef int keep(self, Py_ssize_t count) except -1 nogil:
         cdef int64_t* series = <int64_t*>self.kept_series.room_for(count)

@@ -1,5 +1,33 @@
 # Many live series, whose rows come interleaved.
 
+cdef enum:
+    ROWS_LAID_OUT_AT_ONCE = 4096
+
+
+cdef inline int take_rows(
+    Desk desk, const ChunkColumns* columns, Group group, Py_ssize_t step
+) except -1 nogil:
+    cdef Stream* stream = desk.table.find_stream(group.number)
+    cdef SeriesRows rows
+    if stream == NULL:
+        stream = desk.table.add_stream(group.number)
+        if columns.stamps == NULL:
+            stream.latest = -1
+        else:
+            stream.origin = stream.latest = columns.stamps[group.first]
+    if group.n == 1 and take_lone_row(
+        desk, stream, columns.stamps[group.first] if columns.stamps else stream.latest + 1,
+        columns.y[group.first],
+    ):
+        return poll_interrupt(&desk.work, 30)
+    rows.first, rows.step = group.first, step
+    while group.n > 0:
+        rows.n = min(ROWS_LAID_OUT_AT_ONCE, group.n)
+        desk.advance(stream, columns, &rows, ends=False)
+        rows.first, group.n = rows.first + rows.n * step, group.n - <int32_t>rows.n
+    return 0
+
+
 @cython.final
 @cython.no_gc
 cdef class Fleet(StreamTable):
@@ -43,11 +71,12 @@ cdef class Fleet(StreamTable):
         cdef Py_ssize_t n = view.buffer.shape[0], i
         cdef const int64_t* numbers = <const int64_t*>view.contiguous(INT64, n)
         cdef ChunkColumns none = ChunkColumns(NULL, NULL, NULL)
+        cdef SeriesRows no_rows = SeriesRows(0, 1, 0)
         self.begin_update(n)
         with nogil:
             for i in range(n):
                 if self.find_stream(numbers[i]) != NULL:
-                    desk.advance(self.find_stream(numbers[i]), &none, SeriesRows(0, 1, 0), ends=True)
+                    desk.advance(self.find_stream(numbers[i]), &none, &no_rows, ends=True)
         return desk.release()
 
     cdef Desk new_desk(self, bint has_residuals):
@@ -105,6 +134,9 @@ cdef class Chunk:
     cdef int hand_to(self, Desk desk, Py_ssize_t n_numbers) except -1 nogil:
         cdef ChunkColumns columns = ChunkColumns(NULL, NULL, NULL)
         cdef double* spare = NULL
+        cdef Group whole
+        cdef Group* groups
+        cdef int32_t n_groups, step, i
         while self.start < self.y.n:
             self.n = <int32_t>min(ROWS_GROUPED_AT_ONCE, self.y.n - self.start)
             if not is_plain(&self.y):
@@ -114,37 +146,36 @@ cdef class Chunk:
                 columns.stamps = self.stamps + self.start
             if self.residuals != NULL:
                 columns.residuals = self.residuals + self.start
+            groups, n_groups, step = &whole, 1, 1
             if self.series_view is None:
-                desk.take_rows(0, &columns, SeriesRows(first=0, step=1, n=self.n))
+                whole = Group(number=0, first=0, n=self.n)
             else:
-                self.hand_by_series(desk, columns, n_numbers)
+                n_groups = self.group_part(desk.table, n_numbers, &columns, &step)
+                groups = <Group*>self.groups.data
+            for i in range(n_groups):
+                take_rows(desk, &columns, groups[i], step)
             self.start += self.n
         return 0
 
-    cdef int hand_by_series(self, Desk desk, ChunkColumns columns, Py_ssize_t n_numbers) except -1 nogil:
+    cdef int32_t group_part(
+        self, StreamTable table, Py_ssize_t n_numbers, ChunkColumns* columns, int32_t* step
+    ) except -1 nogil:
+        """Return the number of groups, and set the columns and the step in which their rows lie."""
         cdef Samples series = part_of(self.series_view.along(0), self.start, self.start + self.n)
         cdef int32_t* numbers = <int32_t*>reserve(&self.numbers, self.n * sizeof(int32_t))
-        cdef int32_t n = self.n, first = 0, stop, cycle, i
+        cdef Group* groups = <Group*>reserve(&self.groups, self.n * sizeof(Group))
+        cdef int32_t n = self.n, n_groups
         self.is_sorted = False
-        desk.table.list_numbers_up_to(read_series_numbers(&series, n_numbers, numbers))
-        if come_in_runs(numbers, n):
-            for stop in range(1, n + 1):
-                if stop == n or numbers[stop] != numbers[first]:
-                    desk.take_rows(numbers[first], &columns, SeriesRows(first, 1, stop - first))
-                    first = stop
-            return 0
-        cycle = length_of_cycle(numbers, n, desk.table.listings)
-        if cycle:
-            for i in range(cycle):
-                desk.take_rows(numbers[i], &columns, SeriesRows(i, cycle, (n - 1 - i) // cycle + 1))
-            return 0
-        cdef Group* groups = <Group*>reserve(&self.groups, n * sizeof(Group))
-        cdef Py_ssize_t n_groups = group_rows(numbers, n, desk.table.listings, groups)
-        self.is_sorted = True
+        table.list_numbers_up_to(read_series_numbers(&series, n_numbers, numbers))
+        n_groups = group_runs(numbers, n, groups)
+        if n_groups:
+            return n_groups
+        n_groups = group_cycle(numbers, n, table.listings, groups)
+        if n_groups:
+            step[0] = n_groups
+            return n_groups
+        n_groups, self.is_sorted = group_by_sorting(numbers, n, table.listings, groups), True
         columns.y = sorted_column(columns.y, numbers, n, &self.sorted_y)
         columns.stamps = sorted_column(columns.stamps, numbers, n, &self.sorted_stamps)
         columns.residuals = sorted_column(columns.residuals, numbers, n, &self.sorted_residuals)
-        for i in range(n_groups):
-            desk.take_rows(groups[i].number, &columns, SeriesRows(first, 1, groups[i].stop - first))
-            first = groups[i].stop
-        return 0
+        return n_groups

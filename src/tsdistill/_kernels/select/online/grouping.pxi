@@ -34,7 +34,8 @@ cdef struct Listing:
 
 cdef struct Group:
     int32_t number
-    int32_t stop  # of its rows in the sorted order
+    int32_t first  # of its rows
+    int32_t n
 
 
 cdef inline void copy_rows(const column_item* column, SeriesRows rows, column_item* target) noexcept nogil:
@@ -65,41 +66,50 @@ cdef int32_t read_series_numbers(
     return refuse_value() if is_flawed or greatest >= n_allowed else greatest
 
 
-cdef bint come_in_runs(const int32_t* numbers, int32_t n) noexcept nogil:
-    """Whether the runs of equal numbers are long, or else no series has two."""
-    cdef int32_t n_changes = 0, n_falls = 0, row
+cdef int32_t group_runs(const int32_t* numbers, int32_t n, Group* groups) noexcept nogil:
+    """Return the number of runs of one series, or 0 if they are short and a series may have two."""
+    cdef int32_t n_changes = 0, n_falls = 0, first = 0, row, i
     for row in range(1, n):
         n_changes += numbers[row] != numbers[row - 1]
         n_falls += numbers[row] < numbers[row - 1]
-    return n_falls == 0 or n_changes < n // LONG_RUN
+    if n_falls and n_changes >= n // LONG_RUN:
+        return 0
+    for i in range(n_changes + 1):
+        row = first + 1
+        while row < n and numbers[row] == numbers[first]:
+            row += 1
+        groups[i], first = Group(numbers[first], first, row - first), row
+    return n_changes + 1
 
 
-cdef int32_t length_of_cycle(const int32_t* numbers, int32_t n, Listing* listings) noexcept nogil:
-    """If the rows go round a cycle of different series, how many those are. Otherwise 0."""
-    cdef int32_t length = 0, row
+cdef int32_t group_cycle(
+    const int32_t* numbers, int32_t n, Listing* listings, Group* groups
+) noexcept nogil:
+    """Return the length of the cycle of different series that the rows go round, or else 0."""
+    cdef int32_t length = 0, i
     while length < n and listings[numbers[length]].n_rows == 0:
         listings[numbers[length]].n_rows = 1
         length += 1
-    for row in range(length):
-        listings[numbers[row]].n_rows = 0
+    for i in range(length):
+        listings[numbers[i]].n_rows = 0
+        groups[i] = Group(numbers[i], i, n // length + (i < n % length))
     return 0 if memcmp(numbers, numbers + length, (n - length) * sizeof(int32_t)) else length
 
 
-cdef Py_ssize_t group_rows(int32_t* numbers, int32_t n, Listing* listings, Group* groups) noexcept nogil:
-    """Replace each row's number by its place in the sorted order, and return the number of groups.
-
-    They come as their series first do, and keep their order.
-    """
-    cdef int32_t n_groups = 0, stop = 0, row, i
+cdef int32_t group_by_sorting(
+    int32_t* numbers, int32_t n, Listing* listings, Group* groups
+) noexcept nogil:
+    """Replace each row's number by its place in the sorted order, and return the number of series."""
+    cdef int32_t n_groups = 0, first = 0, row, i
     cdef Listing* listing
     for row in range(n):
         groups[n_groups].number = numbers[row]
         n_groups += listings[numbers[row]].n_rows == 0
         listings[numbers[row]].n_rows += 1
     for i in range(n_groups):
-        groups[i].stop = stop + listings[groups[i].number].n_rows
-        listings[groups[i].number].n_rows = stop
-        stop = groups[i].stop
+        listing = listings + groups[i].number
+        groups[i].first, groups[i].n = first, listing.n_rows
+        listing.n_rows, first = first, first + listing.n_rows
     for row in range(n):
         listing = listings + numbers[row]
         numbers[row] = listing.n_rows
