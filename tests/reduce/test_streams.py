@@ -80,16 +80,58 @@ def test_any_chunking_and_interleaving_equals_the_selector(seed):
         streams, parts = td.StreamReducer(epsilon, **options), []
         for start, stop in pairwise([0, *np.sort(rng.integers(1, len(y), 12)), len(y)]):
             chunk = series[start:stop], y[start:stop], None if x is None else x[start:stop]
-            if rng.random() < 0.2:  # refused at its last row, after all the others were taken
-                with pytest.raises(ValueError, match="series is -1"):
-                    streams.update(
-                        np.r_[series[start:-1], -1], y[start:], None if x is None else x[start:]
-                    )
+            if rng.random() < 0.2:  # refused at its last row, after others were taken
+                spoilt = np.append(y[start:].astype(object)[:-1], np.inf)
+                with pytest.raises(ValueError, match="infinite"):
+                    streams.update(series[start:], spoilt, None if x is None else x[start:])
             parts.append([column.astype(object) for column in streams.update(*chunk)])
             if rng.random() < 0.1:
                 streams = pickle.loads(pickle.dumps(streams))
         parts.append([column.astype(object) for column in streams.flush()])
         assert_same(joined(parts), one_shot(series, y, x, epsilon, **options))
+
+
+def test_a_row_at_a_time_equals_the_selector():
+    rng = np.random.default_rng(9)
+    for _ in range(60):
+        series, y, x, epsilon, options = draw_case(rng)
+        streams, parts = td.StreamReducer(epsilon, **options), []
+        for row in range(len(y)):
+            kept = streams.update(series[[row]], y[[row]], None if x is None else x[[row]])
+            parts.append([column.astype(object) for column in kept])
+        parts.append([column.astype(object) for column in streams.flush()])
+        assert_same(joined(parts), one_shot(series, y, x, epsilon, **options))
+
+
+ORDERS = {
+    "rising": lambda n: np.arange(n) * 7 // n,
+    "runs": lambda n: np.arange(n) // 40 * 3 % 7,
+    "cycle": lambda n: np.arange(n) * 3 % 7,
+    "broken cycle": lambda n: np.delete(np.arange(n + 1) * 3 % 7, n - 20),
+    "any": lambda n: np.random.default_rng(0).integers(7, size=n),
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize(("n", "dtype"), [(1000, "f8"), (1000, "i8"), (2**20 + 1000, "f4")])
+def test_every_order_of_rows(order, n, dtype):
+    series, x, streams = ORDERS[order](n), np.arange(n), td.StreamReducer(30)
+    y = (10 * signals.walk(n)).astype(dtype) + (2**60 if dtype == "i8" else 0)
+    late = f"index {n - 5}, from \\d+ to -1 in series {series[-5]}"
+    with pytest.raises(ValueError, match=late):
+        streams.update(series, y, np.where(x == n - 5, -1, x))
+    found = joined([streams.update(series, y, x), streams.flush()])
+    for ours, theirs in zip(found, one_shot(series, y, x, 30), strict=True):
+        assert_array_equal(ours, theirs)
+
+
+def test_a_refused_scan_changes_no_series():
+    series, y, streams, parts = np.arange(50), signals.walk(2000), td.StreamReducer(6), []
+    for scan in y.reshape(-1, 50):
+        with pytest.raises(ValueError, match="index 49"):
+            streams.update(series, np.r_[-scan[:-1], np.nan])
+        parts.append(streams.update(series, scan))
+    assert_same(joined([*parts, streams.flush()]), one_shot(np.tile(series, 40), y, None, 6))
 
 
 def test_long_runs_and_long_look_aheads(each_level):

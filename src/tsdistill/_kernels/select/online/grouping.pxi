@@ -9,10 +9,6 @@ cdef enum:
     ROWS_GROUPED_AT_ONCE = 1 << 20
     LONG_RUN = 16  # rows of one series, for which a visit to its stream pays
 
-ctypedef fused column_item:
-    double
-    int64_t
-
 
 cdef struct ChunkColumns:
     const double* y
@@ -38,13 +34,12 @@ cdef struct Group:
     int32_t n
 
 
-cdef inline void copy_rows(const column_item* column, SeriesRows rows, column_item* target) noexcept nogil:
+cdef inline void copy_rows(
+    const abscissa* column, SeriesRows rows, abscissa* target
+) noexcept nogil:
     cdef Py_ssize_t i
-    if rows.step == 1 and rows.n > 1:
-        memcpy(target, column + rows.first, rows.n * sizeof(column_item))
-    else:
-        for i in range(rows.n):
-            target[i] = column[rows.first + i * rows.step]
+    for i in range(rows.n):
+        target[i] = column[rows.first + i * rows.step]
 
 
 cdef int32_t read_series_numbers(
@@ -99,7 +94,7 @@ cdef int32_t group_cycle(
 cdef int32_t group_by_sorting(
     int32_t* numbers, int32_t n, Listing* listings, Group* groups
 ) noexcept nogil:
-    """Replace each row's number by its place in the sorted order, and return the number of series."""
+    """Replace each row's number by its place in the sorted order. Return the number of series."""
     cdef int32_t n_groups = 0, first = 0, row, i
     cdef Listing* listing
     for row in range(n):
@@ -119,13 +114,23 @@ cdef int32_t group_by_sorting(
     return n_groups
 
 
-cdef const column_item* sorted_column(
-    const column_item* column, const int32_t* places, int32_t n, Scratch* memory
-) except? NULL nogil:
-    if column == NULL:
-        return NULL
-    cdef column_item* target = <column_item*>reserve(memory, n * sizeof(column_item))
-    cdef int32_t row
+cdef int32_t sort_columns(
+    ChunkColumns* columns, const int32_t* places, int32_t n, Scratch* memory
+) except -1 nogil:
+    """Move the rows to their places in a copy, and return the step from one to the next.
+
+    A row's items lie side by side, so that each series writes to one cache line at a time.
+    """
+    cdef ChunkColumns given = columns[0]
+    cdef int32_t step = 1 + (given.stamps != NULL) + (given.residuals != NULL), row
+    cdef double* y = <double*>reserve(memory, n * step * sizeof(double))
+    cdef int64_t* stamps = <int64_t*>y + 1 if given.stamps else NULL
+    cdef double* residuals = y + step - 1 if given.residuals else NULL
     for row in range(n):
-        target[places[row]] = column[row]
-    return target
+        y[places[row] * step] = given.y[row]
+        if stamps != NULL:
+            stamps[places[row] * step] = given.stamps[row]
+        if residuals != NULL:
+            residuals[places[row] * step] = given.residuals[row]
+    columns[0] = ChunkColumns(y, stamps, residuals)
+    return step
