@@ -325,7 +325,7 @@ def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path)
     ids=str,
 )
 def test_a_damaged_checkpoint_is_refused(damage, tmp_path):
-    streams, path = td.StreamReducer([1, 2]), tmp_path / "checkpoint.npz"
+    streams, path = td.StreamReducer([1, 2], max_gap=5), tmp_path / "checkpoint.npz"
     streams.update([0, 1, 0, 1], [0, 0, 0, 0], [0.0, 0, 1, 1])
     streams.save(path)
     with np.load(path) as file:

@@ -1,7 +1,7 @@
 # Taking the new rows of one series.
 #
-# Its held samples and the rows are laid out as arrays, and searched by the loops that search a whole
-# series. What is not settled then goes back to the stream.
+# Its held samples and the rows are laid out as arrays, and searched by the loops that search a
+# whole series. What is not settled then goes back to the stream.
 
 @cython.final
 @cython.no_gc
@@ -154,7 +154,8 @@ cdef class Desk:
         return self.keep(1)
 
     cdef inline AtHand at_hand(
-        self, int32_t number, const double* x, const double* y, const double* residuals, Py_ssize_t n
+        self, int32_t number, const double* x, const double* y, const double* residuals,
+        Py_ssize_t n,
     ) noexcept nogil:
         if not self.has_residuals:
             residuals = NULL
@@ -169,7 +170,8 @@ cdef class Desk:
             return 0
         cdef AtHand hand = self.at_hand(self.stream.number, self.x, self.y, self.residuals, self.n)
         cdef Py_ssize_t n_kept = settle_at_hand(
-            self.rules.method, &self.stream.search, &self.stream.cone, &hand, next_x, 0, self.indices
+            self.rules.method, &self.stream.search, &self.stream.cone, &hand, next_x, 0,
+            self.indices,
         )
         return self.keep(n_kept) if n_kept else 0
 

@@ -2,7 +2,9 @@
 #
 # It joins the ring, and the search reads the ring a sample at a time, beside the one before.
 
-cdef inline int take_lone_row(Desk desk, Stream* stream, int64_t stamp, double value) except -1 nogil:
+cdef inline int take_lone_row(
+    Desk desk, Stream* stream, int64_t stamp, double value
+) except -1 nogil:
     """Take an ordinary row. For any other, return False with nothing changed."""
     cdef const StreamRules* rules = &desk.rules
     cdef int32_t n = stream.search.next + 1, before
@@ -35,7 +37,7 @@ cdef inline int take_lone_row(Desk desk, Stream* stream, int64_t stamp, double v
             start_search(&search, &cone, &hand, 0)
         else:
             before, x[0] = before + 1, x[1]
-            search.anchor, search.candidate, search.next = search.anchor - 1, search.candidate - 1, 1
+            shift_search(&search, -1)
         if before == n - 1:
             break
         x[1] = position_of_stamp(rules, stream.origin, held_sample(stream, before + 1).stamp)
