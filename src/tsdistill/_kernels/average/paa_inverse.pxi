@@ -26,10 +26,12 @@ cdef int repeat_means(
             repeat_each(values, count, 2, out + 2 * n_done)
         else:
             for j in range(count):
-                next_segment(&at)
-                stop = at.start + (2 * at.fraction > at.m)
+                if at.r:
+                    next_segment(&at)
+                stop = at.start + (2 * at.fraction > at.m) if at.r else first + at.q
                 if first <= last_short:
-                    for stroke in range(n_strokes):
+                    repeat_each(values + j, 1, STROKE, out + first)
+                    for stroke in range(1, n_strokes):
                         repeat_each(values + j, 1, STROKE, out + first + stroke * STROKE)
                 else:
                     fill(out, first, stop, values[j], work)

@@ -144,24 +144,48 @@ cdef inline double sum_slab(const stored* values, Py_ssize_t count) except? -1 n
         return <double>(whole + narrow)
 
 
-cdef inline double mean_of_bucket(
-    const Samples* y, Py_ssize_t start, Py_ssize_t stop, stored* spare, Py_ssize_t* work
+cdef struct BucketSum:
+    # Of the samples before `start`. It is scaled by a power of two, lest it overflow.
+    double total
+    double scale
+    double n_samples
+    Py_ssize_t start
+    Py_ssize_t stop
+
+
+cdef inline BucketSum begin_sum(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    return BucketSum(0, unit_scale(stop - start), stop - start, start, stop)
+
+
+cdef inline int add_slab(BucketSum* bucket, const Samples* y, stored* spare) except -1 nogil:
+    """Unless it is the last one. Return whether there was another."""
+    if bucket.stop - bucket.start <= SLAB:
+        return False
+    cdef const stored* values = read_slab(y, bucket.start, SLAB, spare)
+    read_ahead(values, SLAB * sizeof(stored))
+    bucket.total += sum_slab(values, SLAB) * bucket.scale
+    bucket.start += SLAB
+    return True
+
+
+cdef inline double finish_mean(
+    BucketSum bucket, const Samples* y, stored* spare, Py_ssize_t* work
 ) except? -1 nogil:
-    """The total is scaled by a power of two, which rounds nothing, lest it overflow."""
-    cdef double n_samples = stop - start, scale = unit_scale(n_samples), total = 0
-    while stop - start > SLAB:
-        total += sum_slab(read_slab(y, start, SLAB, spare), SLAB) * scale
-        start += SLAB
+    while add_slab(&bucket, y, spare):
         poll_interrupt(work, SLAB)
-    total += sum_slab(read_slab(y, start, stop - start, spare), stop - start) * scale
-    return total / (n_samples * scale)
+    cdef Py_ssize_t count = bucket.stop - bucket.start
+    bucket.total += sum_slab(read_slab(y, bucket.start, count, spare), count) * bucket.scale
+    return bucket.total / (bucket.n_samples * bucket.scale)
 
 
 cdef inline Py_ssize_t find_apex(
     const Series* series, Py_ssize_t anchor, Py_ssize_t start, Py_ssize_t stop,
-    double centre_x, double centre_y, stored* spare, Py_ssize_t* work,
+    double centre_x, double centre_y, BucketSum* ahead, stored* spare, Py_ssize_t* work,
 ) except -1 nogil:
-    """The first sample with the largest triangle. `centre_x` counts from the anchor."""
+    """The first sample with the largest triangle. `centre_x` counts from the anchor.
+
+    A bucket further ahead is summed along the way, so that it arrives from memory meanwhile.
+    """
     cdef double[3 * AREAS_ROOM] memory
     cdef double* areas = <double*>cache_aligned(memory)  # of this slab
     cdef double* best_areas = areas + AREAS_ROOM         # of the best slab so far
@@ -179,6 +203,7 @@ cdef inline Py_ssize_t find_apex(
         if x.is_checked:
             measure_triangles(base, x, True, y, count, areas)
         else:
+            read_ahead(x.words, SLAB * sizeof(double))
             measure_triangles(base, x, False, y, count, areas)
         if count <= FEW_SAMPLES:  # then this is the whole bucket
             return start + first_largest(areas, count)
@@ -186,6 +211,7 @@ cdef inline Py_ssize_t find_apex(
         if largest > best:
             best, best_start = largest, start
             areas, best_areas = best_areas, areas
+        add_slab(ahead, &series.y, spare)
         start += count
         poll_interrupt(work, count + 20)
     return best_start + place_in_slab(best_areas, count, from_bits(best))
@@ -196,20 +222,22 @@ cdef int keep_apexes(const Series* series, stored* spare, Selector selector) exc
     cdef Py_ssize_t n = series.y.n, n_buckets = max(series.n_points - 2, 0)
     cdef double size = <double>(n - 2) / max(n_buckets, 1), centre_x, centre_y
     cdef Py_ssize_t anchor = 0, start = 1, stop = <Py_ssize_t>size + 1, next_stop, bucket
+    cdef Py_ssize_t* work = &selector.work
     cdef int64_t* indices = <int64_t*>selector.kept.room_for(n_buckets + 2)
-    mean_of_bucket(&series.y, 0, stop, spare, &selector.work)
+    cdef BucketSum ahead = begin_sum(stop, min(<Py_ssize_t>(size * 2) + 1, n))
+    finish_mean(begin_sum(0, stop), &series.y, spare, work)
     for bucket in range(n_buckets):
-        next_stop = min(<Py_ssize_t>(size * (bucket + 2)) + 1, n)
-        centre_y = mean_of_bucket(&series.y, stop, next_stop, spare, &selector.work)
+        centre_y, next_stop = finish_mean(ahead, &series.y, spare, work), ahead.stop
         centre_x = 0.5 * (
             elapsed_between(&series.x, anchor, stop)
             + elapsed_between(&series.x, anchor, next_stop - 1)
         )
-        anchor = find_apex(series, anchor, start, stop, centre_x, centre_y, spare, &selector.work)
+        ahead = begin_sum(next_stop, min(<Py_ssize_t>(size * (bucket + 3)) + 1, n))
+        anchor = find_apex(series, anchor, start, stop, centre_x, centre_y, &ahead, spare, work)
         indices[bucket + 1] = series.origin + anchor
         start, stop = stop, next_stop
-    mean_of_bucket(&series.y, stop - 1, n, spare, &selector.work)  # rounded edges may fall short
-    require_order(series, start - 1, &selector.work)
+    finish_mean(begin_sum(stop - 1, n), &series.y, spare, work)  # rounded edges may fall short
+    require_order(series, start - 1, work)
     if series.x.data != NULL and is_out_of_order(&series.x, 0, 1):  # rising from minus infinity
         refuse_value()
     indices[0], indices[n_buckets + 1] = series.origin, series.origin + n - 1

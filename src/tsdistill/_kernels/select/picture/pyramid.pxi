@@ -6,7 +6,6 @@
 
 cdef enum:
     PYRAMID_HEIGHT = 12  # levels at most; each is 64 times shorter than the last
-    LONG_SLAB = 8 * SLAB  # quicker to rank, but slower to look through again for the place
     FEW_SAMPLES = 24  # are searched sooner than vector loops are set up
 
 
@@ -30,18 +29,33 @@ cdef struct BestSlabs:
     Slab high_home
 
 
+cdef inline Py_ssize_t slab_length(
+    const Samples* samples, const stored* spare, Py_ssize_t n_samples
+) noexcept nogil:
+    """Long slabs are quicker to rank, but slower to look through again for the place."""
+    cdef Py_ssize_t length = SLAB
+    if samples.stride == sizeof(stored):
+        length = SLAB * sizeof(double) // sizeof(stored)
+        while length > SLAB and 2 * n_samples < 3 * length:
+            length >>= 1
+    return min(length, n_samples)
+
+
 cdef inline int scan_one_level(
     const Pyramid* pyramid, int level, Py_ssize_t start, Py_ssize_t stop, bint skips_nan,
     stored* spare, BestSlabs* slabs,
 ) except -1 nogil:
     cdef Samples samples = pyramid.levels[level]
     cdef Ranks best = slabs.ranks, found
-    cdef Py_ssize_t count = min(SLAB, stop - start), low_start = -1, high_start = -1
-    if samples.stride == sizeof(stored) and stop - start >= 32 * LONG_SLAB:
-        count = LONG_SLAB
+    cdef const stored* values
+    cdef Py_ssize_t count = slab_length(&samples, spare, stop - start)
+    cdef Py_ssize_t low_start = -1, high_start = -1
     while start < stop:
         start = min(start, stop - count)  # an overlap does no harm, and a short loop is slow
-        found = rank_slab(read_slab(&samples, start, count, spare), count, skips_nan)
+        values = read_slab(&samples, start, count, spare)
+        if pyramid.n_levels == 1:
+            read_ahead(values, SLAB * sizeof(double))
+        found = rank_slab(values, count, skips_nan)
         low_start = pick(found.low < best.low, start, low_start)
         high_start = pick(found.high > best.high, start, high_start)
         best = Ranks(min(best.low, found.low), max(best.high, found.high))

@@ -5,8 +5,30 @@
 
 from libc.stdint cimport INT32_MAX, INT32_MIN
 
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define tsdistill_prefetch(address) __builtin_prefetch((const void*)(address))
+    #else
+    #define tsdistill_prefetch(address) ((void)(address))
+    #endif
+    """
+    void prefetch "tsdistill_prefetch"(size_t address)
+
 cdef enum:
     SLAB = 128  # samples that are searched at once
+    CACHE_LINE = 64
+    PAGE = 4096
+
+
+cdef inline void read_ahead(const void* place, size_t n_bytes) noexcept nogil:
+    """Ask for the bytes a page further on, which need not exist.
+
+    A loop that pauses between its slabs cannot leave that to the CPU.
+    """
+    cdef size_t line
+    for line in range(n_bytes // CACHE_LINE):
+        prefetch(<size_t>place + PAGE + line * CACHE_LINE)
 
 
 cdef inline const stored* read_slab(

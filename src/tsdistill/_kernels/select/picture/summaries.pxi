@@ -15,6 +15,7 @@ cdef int summarise_slabs(
     while start < stop:
         count, pair = min(SLAB, stop - start), pairs + 2 * (start // SLAB)
         values = read_slab(level, start, count, spare)
+        read_ahead(values, SLAB * sizeof(stored))
         is_clean = unrank(rank_slab(values, count, False), pair)
         if not (is_clean or unrank(rank_slab(values, count, True), pair)):
             if not is_nan_value(pair[0]):
