@@ -9,6 +9,22 @@ cdef enum:
 
 cdef uint64_t EXACT_SPAN = <uint64_t>1 << 52
 
+# The commonest dtypes are read where they lie. Any other, and any strided y, is read as doubles.
+ctypedef fused lttb_value:
+    double
+    float
+    int16_t
+
+
+cdef inline const lttb_value* read_values(
+    const Samples* y, Py_ssize_t start, Py_ssize_t count, lttb_value* spare
+) noexcept nogil:
+    if lttb_value is double:
+        return read(y, start, count, spare)
+    else:
+        expect(0 <= start and 0 < count <= y.n - start)
+        return <const lttb_value*>y.data + start
+
 
 cdef inline double elapsed_between(
     const Samples* x, Py_ssize_t anchor, Py_ssize_t index
@@ -74,7 +90,7 @@ cdef struct TriangleBase:
 
 
 cdef inline int measure_triangles(
-    TriangleBase base, SlabPositions x, bint is_checked, const stored* y, Py_ssize_t count,
+    TriangleBase base, SlabPositions x, bint is_checked, const lttb_value* y, Py_ssize_t count,
     double* areas,
 ) except -1 nogil:
     """Write their areas, doubled and scaled."""
@@ -114,14 +130,16 @@ cdef inline Py_ssize_t first_largest(const double* areas, Py_ssize_t count) noex
     return place
 
 
-cdef inline double sum_slab(const stored* values, Py_ssize_t count) except? -1 nogil:
-    """Of a slab. Integers add exactly, as the harness has brought them below 2**53."""
+cdef inline double sum_slab(const lttb_value* values, Py_ssize_t count) except? -1 nogil:
     cdef double[LANES] lanes
     cdef double total
-    cdef int64_t whole = 0
-    cdef int32_t narrow = 0
+    cdef int32_t whole = 0
     cdef Py_ssize_t row, i
-    if stored is double or stored is float:
+    if lttb_value is int16_t:
+        for i in range(count):
+            whole += values[i]
+        return whole
+    else:
         for i in range(LANES):
             lanes[i] = 0
         for row in range(count // LANES):
@@ -130,18 +148,11 @@ cdef inline double sum_slab(const stored* values, Py_ssize_t count) except? -1 n
         total = fold_lanes(lanes, 1)
         for i in range(count - count % LANES, count):
             total += values[i]
-        if stored is double:
+        if lttb_value is double:
             require_finite(values, count)
         elif not fabs(total) <= LARGEST:
             refuse_value()
         return total
-    else:
-        for i in range(count):
-            if sizeof(stored) < sizeof(narrow):
-                narrow += <int32_t>values[i]
-            else:
-                whole += <int64_t>values[i]
-        return <double>(whole + narrow)
 
 
 cdef struct BucketSum:
@@ -157,30 +168,30 @@ cdef inline BucketSum begin_sum(Py_ssize_t start, Py_ssize_t stop) noexcept nogi
     return BucketSum(0, unit_scale(stop - start), stop - start, start, stop)
 
 
-cdef inline int add_slab(BucketSum* bucket, const Samples* y, stored* spare) except -1 nogil:
+cdef inline int add_slab(BucketSum* bucket, const Samples* y, lttb_value* spare) except -1 nogil:
     """Unless it is the last one. Return whether there was another."""
     if bucket.stop - bucket.start <= SLAB:
         return False
-    cdef const stored* values = read_slab(y, bucket.start, SLAB, spare)
-    read_ahead(values, SLAB * sizeof(stored))
+    cdef const lttb_value* values = read_values(y, bucket.start, SLAB, spare)
+    read_ahead(values, SLAB * sizeof(lttb_value))
     bucket.total += sum_slab(values, SLAB) * bucket.scale
     bucket.start += SLAB
     return True
 
 
-cdef inline double finish_mean(
-    BucketSum bucket, const Samples* y, stored* spare, Py_ssize_t* work
+cdef double finish_mean(
+    BucketSum bucket, const Samples* y, lttb_value* spare, Py_ssize_t* work
 ) except? -1 nogil:
     while add_slab(&bucket, y, spare):
         poll_interrupt(work, SLAB)
     cdef Py_ssize_t count = bucket.stop - bucket.start
-    bucket.total += sum_slab(read_slab(y, bucket.start, count, spare), count) * bucket.scale
+    bucket.total += sum_slab(read_values(y, bucket.start, count, spare), count) * bucket.scale
     return bucket.total / (bucket.n_samples * bucket.scale)
 
 
 cdef inline Py_ssize_t find_apex(
     const Series* series, Py_ssize_t anchor, Py_ssize_t start, Py_ssize_t stop,
-    double centre_x, double centre_y, BucketSum* ahead, stored* spare, Py_ssize_t* work,
+    double centre_x, double centre_y, BucketSum* ahead, lttb_value* spare, Py_ssize_t* work,
 ) except -1 nogil:
     """The first sample with the largest triangle. `centre_x` counts from the anchor.
 
@@ -191,7 +202,7 @@ cdef inline Py_ssize_t find_apex(
     cdef double* best_areas = areas + AREAS_ROOM         # of the best slab so far
     cdef double* spare_x = best_areas + AREAS_ROOM
     cdef SlabPositions x
-    cdef const stored* y = read_slab(&series.y, anchor, 1, spare)
+    cdef const lttb_value* y = read_values(&series.y, anchor, 1, spare)
     cdef double scale = unit_scale(centre_x), run = -centre_x * scale
     cdef TriangleBase base = TriangleBase(scale, run, centre_y - <double>y[0], run * <double>y[0])
     cdef Py_ssize_t count = min(SLAB, stop - start), best_start = start
@@ -199,7 +210,7 @@ cdef inline Py_ssize_t find_apex(
     while start < stop:
         start = min(start, stop - count)
         read_slab_positions(&series.x, anchor, start, count, spare_x, &x)
-        y = read_slab(&series.y, start, count, spare)
+        y = read_values(&series.y, start, count, spare)
         if x.is_checked:
             measure_triangles(base, x, True, y, count, areas)
         else:
@@ -217,7 +228,7 @@ cdef inline Py_ssize_t find_apex(
     return best_start + place_in_slab(best_areas, count, from_bits(best))
 
 
-cdef int keep_apexes(const Series* series, stored* spare, Selector selector) except -1 nogil:
+cdef int keep_apexes(const Series* series, lttb_value* spare, Selector selector) except -1 nogil:
     """Each sample is checked by whichever step reads it first."""
     cdef Py_ssize_t n = series.y.n, n_buckets = max(series.n_points - 2, 0)
     cdef double size = <double>(n - 2) / max(n_buckets, 1), centre_x, centre_y
@@ -256,28 +267,13 @@ cdef class Lttb(Selector):
         self.checks_x = True
 
     cdef int select(self, const Series* series) except -1 nogil:
-        cdef Dtype dtype = series.y.dtype
         cdef double[SLAB] memory
         cdef void* spare = memory
         if series.y.n <= series.n_points:
             require_order(series, 0, &self.work)
             return keep_share(self, series)
-        if dtype == FLOAT64:
-            return keep_apexes(series, <double*>spare, self)
-        if dtype == FLOAT32:
+        if is_plain_single(&series.y):
             return keep_apexes(series, <float*>spare, self)
-        if dtype == INT8:
-            return keep_apexes(series, <int8_t*>spare, self)
-        if dtype == INT16:
+        if series.y.dtype == INT16 and series.y.stride == sizeof(int16_t):
             return keep_apexes(series, <int16_t*>spare, self)
-        if dtype == INT32:
-            return keep_apexes(series, <int32_t*>spare, self)
-        if dtype == INT64:
-            return keep_apexes(series, <int64_t*>spare, self)
-        if dtype == UINT8:
-            return keep_apexes(series, <uint8_t*>spare, self)
-        if dtype == UINT16:
-            return keep_apexes(series, <uint16_t*>spare, self)
-        if dtype == UINT32:
-            return keep_apexes(series, <uint32_t*>spare, self)
-        return keep_apexes(series, <uint64_t*>spare, self)
+        return keep_apexes(series, <double*>spare, self)

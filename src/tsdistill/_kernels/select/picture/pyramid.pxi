@@ -95,9 +95,7 @@ cdef inline int scan_levels(
             return 0
 
 
-cdef inline Py_ssize_t trace_down(
-    const Pyramid* pyramid, Slab home, stored wanted
-) noexcept nogil:
+cdef Py_ssize_t trace_down(const Pyramid* pyramid, Slab home, stored wanted) noexcept nogil:
     """The first sample with a value, among those that a slab of some level stands for."""
     cdef stored[SLAB] spare
     cdef const stored* values

@@ -36,18 +36,24 @@ cdef inline const stored* read_slab(
 ) noexcept nogil:
     """`count` samples side by side: in place if they lie so, and otherwise in `spare`."""
     cdef const char* source = samples.data + start * samples.stride
-    cdef Py_ssize_t i
     expect(0 <= start and 0 < count <= samples.n - start)
     if samples.stride == sizeof(stored):
         return <const stored*>source
+    gather_slab(source, samples.stride, count, spare)
+    return spare
+
+
+cdef void gather_slab(
+    const char* source, Py_ssize_t stride, Py_ssize_t count, stored* target
+) noexcept nogil:
+    cdef Py_ssize_t i
     expect(count <= SLAB)
-    if samples.stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
+    if stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
         for i in range(count):
-            spare[i] = (<const stored*>source)[2 * i]
+            target[i] = (<const stored*>source)[2 * i]
     else:
         for i in range(count):
-            spare[i] = (<const stored*>(source + i * samples.stride))[0]
-    return spare
+            target[i] = (<const stored*>(source + i * stride))[0]
 
 
 cdef inline bint is_nan_value(stored value) noexcept nogil:
@@ -73,11 +79,11 @@ cdef inline Ranks rank_slab(
     const stored* values, Py_ssize_t count, bint skips_nan
 ) noexcept nogil:
     """Each dtype is compared at its own width. The two zeros get one rank, since they are equal."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t half = (count + 1) >> 1, i
     cdef bint is_skipped
     cdef int64_t rank, low = INT64_MAX, high = INT64_MIN
     cdef int32_t single, single_low = INT32_MAX, single_high = INT32_MIN
-    cdef stored least = values[0], greatest = values[0]
+    cdef stored least = values[0], greatest = values[0], early, late
     if stored is double:
         for i in range(count):
             rank, is_skipped = in_order(bits_of(values[i])), skips_nan & is_nan_value(values[i])
@@ -91,8 +97,9 @@ cdef inline Ranks rank_slab(
             single_high = max(single_high, single ^ ((single ^ INT32_MIN) & -is_skipped))
         low, high = single_low, single_high
     else:
-        for i in range(count):
-            least, greatest = min(least, values[i]), max(greatest, values[i])
+        for i in range(half):  # in two halves, so that no comparison waits for the last
+            early, late = values[i], values[count - half + i]
+            least, greatest = min(least, min(early, late)), max(greatest, max(early, late))
         low, high = <int64_t>least, <int64_t>greatest
     if stored is double or stored is float:
         return Ranks(low + (low == -1), high + (high == -1))
