@@ -102,7 +102,8 @@ cdef inline void sum_short_segments(
             sum_even_segments(values, q, count, sums)
         at.start += count * q
         return
-    for k in range(<int>count + 1):  # whole numbers, which doubles hold exactly
+    starts[0], shares[0] = 0, fraction
+    for k in range(1, <int>count + 1):  # whole numbers, which doubles hold exactly
         carry = <int>((fraction + k * r) / m)
         starts[k], shares[k] = k * <int>q + carry, fraction + k * r - carry * m
     expect(starts[count] <= n_values)

@@ -15,10 +15,10 @@ cdef int repeat_means(
     """A sample takes the mean of the segment that holds its middle."""
     cdef double[BLOCK] spare
     cdef const double* values
-    cdef Py_ssize_t n_done = 0, first = 0, count, stop, stroke, j
+    cdef Py_ssize_t n_done = 0, first = 0, count, stop, j
+    cdef double value
     # Short runs are written in whole strokes; the next run covers the excess.
-    cdef Py_ssize_t n_strokes = (widest_of(&at) + STROKE - 1) // STROKE
-    cdef Py_ssize_t last_short = at.n - n_strokes * STROKE if at.q < BLOCK else -1
+    cdef Py_ssize_t last_short = at.n - at.q - STROKE if at.q < BLOCK else -1
     while n_done < at.m:
         count = min(BLOCK, at.m - n_done)
         values = read(means, n_done, count, spare)
@@ -29,12 +29,13 @@ cdef int repeat_means(
                 if at.r:
                     next_segment(&at)
                 stop = at.start + (2 * at.fraction > at.m) if at.r else first + at.q
-                if first <= last_short:
-                    repeat_each(values + j, 1, STROKE, out + first)
-                    for stroke in range(1, n_strokes):
-                        repeat_each(values + j, 1, STROKE, out + first + stroke * STROKE)
-                else:
-                    fill(out, first, stop, values[j], work)
+                value = values[j]
+                if first > last_short:
+                    fill(out, first, stop, value, work)
+                    first = stop
+                while first < stop:
+                    repeat_each(&value, 1, STROKE, out + first)
+                    first += STROKE
                 first = stop
         n_done += count
         poll_interrupt(work, count * at.q)

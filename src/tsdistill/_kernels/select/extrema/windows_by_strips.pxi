@@ -5,7 +5,7 @@
 #     the tail of that strip | a middle of whole strips | a head that ends with the window.
 #
 # Tails come from a running scan backward and heads from one forward, as in van Herk, Gil and
-# Werman's filter. StripLayout are laid side by side, so that a scan advances many in one vector.
+# Werman's filter. Strips are laid side by side, so that a scan advances many in one vector.
 # All windows of a strip share their middle, which a monotonic queue of strips supplies.
 
 cdef enum:
@@ -13,6 +13,7 @@ cdef enum:
     LONGEST_HEAD = 2 * LONGEST_STRIP
     ABREAST = 32  # strips in a table
     WINDOWS_IN_TABLE = ABREAST * LONGEST_STRIP
+    AT_A_TIME = 4  # items in each pass of a loop that cannot be vectorised
 
 
 cdef struct StripExtremes:
@@ -29,7 +30,7 @@ cdef struct StripRow:
 
 
 cdef struct StripTable:
-    StripRow starts[LONGEST_STRIP]  # the windows' first samples
+    StripRow starts[LONGEST_STRIP]     # the windows' first samples
     StripRow ends[LONGEST_HEAD]        # the heads' samples
     StripExtremes heads[LONGEST_HEAD]  # entry t covers t rows of those
     StripExtremes middles
@@ -43,7 +44,9 @@ cdef struct StripLayout:
 
 
 cdef int mark_by_strips(WindowExtrema selector, const Samples* y, uint8_t* marks) except -1 nogil:
-    cdef StripTable* table = <StripTable*>reserve(&selector.table, sizeof(StripTable))
+    cdef StripTable* table = <StripTable*>cache_aligned(
+        reserve(&selector.table, sizeof(StripTable) + 64)
+    )
     cdef Py_ssize_t span = selector.width - 1, n_windows
     cdef StripLayout strips
     strips.length = span // ((span - 1) // LONGEST_STRIP + 1)
@@ -79,8 +82,10 @@ cdef int load_strips(
 ) except -1 nogil:
     """Past the series' end the values are NaN, which nothing is far apart from."""
     cdef double[2 * WINDOWS_IN_TABLE] spare
-    cdef Py_ssize_t n_strips = strips.n_strips, length = strips.length, t, k
-    cdef Py_ssize_t wanted = (n_strips - 1) * length + n_rows, count = min(wanted, y.n - start)
+    cdef Py_ssize_t n_groups = (strips.n_strips + AT_A_TIME - 1) // AT_A_TIME
+    cdef Py_ssize_t length = strips.length, group, t, k
+    cdef Py_ssize_t wanted = (n_groups * AT_A_TIME - 1) * length + n_rows
+    cdef Py_ssize_t count = min(wanted, y.n - start)
     cdef const double* values = read(y, start, count, spare)
     require_finite(values, count)
     if count < wanted:
@@ -88,9 +93,11 @@ cdef int load_strips(
         values = spare
         for k in range(count, wanted):
             spare[k] = NAN
-    for t in range(n_rows):
-        for k in range(n_strips):
-            rows[t].value[k] = values[k * length + t]
+    for group in range(n_groups):
+        for t in range(n_rows):
+            for k in range(AT_A_TIME):
+                rows[t].value[group * AT_A_TIME + k] = values[k * length + t]
+        values += AT_A_TIME * length
     return 0
 
 
@@ -183,8 +190,17 @@ cdef inline void mark_windows(
             any_minimum |= minima[i]
             any_maximum |= maxima[i]
     if any_minimum and selector.kind & MINIMA:
-        for i in range(length * n_strips):
-            marks[minima[i]] = 1
+        mark_each(minima, length * n_strips, marks)
     if any_maximum and selector.kind & MAXIMA:
-        for i in range(length * n_strips):
-            marks[maxima[i]] = 1
+        mark_each(maxima, length * n_strips, marks)
+
+
+cdef inline void mark_each(
+    const Py_ssize_t* indices, Py_ssize_t count, uint8_t* marks
+) noexcept nogil:
+    cdef Py_ssize_t group, i
+    for group in range(count // AT_A_TIME):
+        for i in range(AT_A_TIME):
+            marks[indices[group * AT_A_TIME + i]] = 1
+    for i in range(count - count % AT_A_TIME, count):
+        marks[indices[i]] = 1
