@@ -3,16 +3,15 @@
 # Boxes group points by their order, so on such a path each box spans the whole figure. Cells group
 # them by place, and a search looks only at the figure's far edge. Cuts fall between unequal
 # coordinates, so that repeated points end up in a cell of their own, whose bound is exact. Every
-# third cut is by order instead, which parts the points of a chord from those before and after it,
-# and limits the depth. A cell is cut when a search first enters it.
+# third cut, or on a track every second, is by order instead. That parts the points of a chord from
+# those before and after it, and limits the depth. A cell is cut when a search first enters it.
 
 cdef enum:
-    SMALL_CELL = 16  # points, which are measured one by one
-    CUT_CYCLE = 3    # cuts, of which the last is by order
+    SMALL_CELL = 64  # points, which are scanned
 
 
 cdef struct Cell:
-    Py_ssize_t start     # its points are order[start:stop], which rise until it is cut
+    Py_ssize_t start     # its range of the rows, in which the points' numbers rise until it is cut
     Py_ssize_t stop
     Py_ssize_t earliest  # of those points
     Py_ssize_t latest
@@ -20,14 +19,14 @@ cdef struct Cell:
 
 
 cdef struct Cells:
-    Scratch order    # the numbers of the curve's points, and as much room again for sorting them
+    Scratch rows        # the curve's axes, the points' numbers, and a row for sorting these
     Scratch cells
-    Scratch sides    # for each cell: its lows along every axis, then its highs
+    Scratch sides       # for each cell: its lows along every axis, then its highs
     Py_ssize_t n_cells  # 0 until they are needed for the present curve
 
 
 cdef void free_cells(Cells* cells) noexcept nogil:
-    free(cells.order.data)
+    free(cells.rows.data)
     free(cells.cells.data)
     free(cells.sides.data)
 
@@ -38,33 +37,29 @@ cdef inline double* lows_of_cell(
     return <double*>cells.sides.data + 2 * number * curve.geometry.n_axes
 
 
-cdef inline const double* coordinates_along(const Curve* curve, Py_ssize_t axis) noexcept nogil:
-    cdef Samples samples = axis_of(curve, axis)
-    expect(is_plain(&samples))
-    return <const double*>samples.data
+cdef inline double* row_of(const Cells* cells, const Curve* curve, Py_ssize_t row) noexcept nogil:
+    return <double*>cells.rows.data + row * curve.n
 
 
 cdef int add_cell(
     Cells* cells, const ChordSearch* search, Py_ssize_t start, Py_ssize_t stop
 ) except -1 nogil:
     cdef const Curve* curve = search.curve
-    cdef const Py_ssize_t* order = <const Py_ssize_t*>cells.order.data
-    cdef Py_ssize_t n_axes = curve.geometry.n_axes, room = cells.cells.n_bytes // sizeof(Cell)
-    cdef Py_ssize_t axis, i
-    cdef const double* values
-    cdef double low, high
+    cdef Py_ssize_t n_axes = curve.geometry.n_axes, room = cells.cells.n_bytes // sizeof(Cell), axis
+    cdef const double* numbers = row_of(cells, curve, n_axes)
     expect(0 <= start < stop <= curve.n)
     if cells.n_cells == room:
         room = 2 * room + 64
         reserve(&cells.cells, room * sizeof(Cell))
     reserve(&cells.sides, 2 * room * n_axes * sizeof(double))
-    (<Cell*>cells.cells.data)[cells.n_cells] = Cell(start, stop, order[start], order[stop - 1], 0)
+    (<Cell*>cells.cells.data)[cells.n_cells] = Cell(
+        start, stop, <Py_ssize_t>numbers[start], <Py_ssize_t>numbers[stop - 1], 0
+    )
     cdef double* lows = lows_of_cell(cells, curve, cells.n_cells)
     for axis in range(curve.first_value_axis, n_axes):
-        values, low, high = coordinates_along(curve, axis), INFINITY, -INFINITY
-        for i in range(start, stop):
-            low, high = smaller(low, values[order[i]]), larger(high, values[order[i]])
-        lows[axis], lows[n_axes + axis] = low, high
+        find_range(
+            row_of(cells, curve, axis) + start, stop - start, lows + axis, lows + n_axes + axis
+        )
         poll_interrupt(search.work, 2 * (stop - start))
     cells.n_cells += 1
     return 0
@@ -79,33 +74,35 @@ cdef int cut_cell(
     cdef const double* lows = lows_of_cell(cells, curve, number)
     cdef const double* highs = lows + curve.geometry.n_axes
     cdef Py_ssize_t middle = (cell.start + cell.stop) // 2, axis
-    cdef Py_ssize_t widest = curve.first_value_axis
+    cdef Py_ssize_t widest = curve.first_value_axis, n_rows = curve.geometry.n_axes + 1
     for axis in range(widest + 1, curve.geometry.n_axes):
         if highs[axis] - lows[axis] > highs[widest] - lows[widest]:
             widest = axis
     cdef double border = (lows[widest] + highs[widest]) / 2
-    if depth % CUT_CYCLE < CUT_CYCLE - 1 and lows[widest] < highs[widest]:
-        middle = part_points(
-            <Py_ssize_t*>cells.order.data, cell, curve.n, coordinates_along(curve, widest),
-            border if border < highs[widest] else lows[widest],
-        )
+    cdef int cycle = 2 if curve.geometry.distance == SYNCHRONOUS else 3
+    if depth % cycle < cycle - 1 and lows[widest] < highs[widest]:
+        for axis in range(n_rows, 0, -1):  # the widest goes last, since it decides for all
+            middle = cell.start + part_row(
+                row_of(cells, curve, (widest + axis - 1) % n_rows) + cell.start,
+                row_of(cells, curve, widest) + cell.start, cell.stop - cell.start,
+                border if border < highs[widest] else lows[widest], row_of(cells, curve, n_rows),
+            )
     (<Cell*>cells.cells.data)[number].children = cells.n_cells
     add_cell(cells, search, cell.start, middle)
     return add_cell(cells, search, middle, cell.stop)
 
 
-cdef Py_ssize_t part_points(
-    Py_ssize_t* order, Cell cell, Py_ssize_t n, const double* values, double border
+cdef Py_ssize_t part_row(
+    double* row, const double* places, Py_ssize_t count, double border, double* spare
 ) noexcept nogil:
-    """Move the points beyond the border to the back, keeping their order. Return the first."""
-    cdef Py_ssize_t* beyond = order + n
-    cdef Py_ssize_t middle = cell.start, n_beyond = 0, point, i
-    for i in range(cell.start, cell.stop):
-        order[middle] = beyond[n_beyond] = point = order[i]
-        middle += values[point] <= border
-        n_beyond += values[point] > border
-    memcpy(order + middle, beyond, n_beyond * sizeof(Py_ssize_t))
-    return middle
+    """Move the points placed beyond the border to the back, in their order. Count the others."""
+    cdef Py_ssize_t n_beyond = 0, is_beyond, i
+    for i in range(count):
+        is_beyond = places[i] > border
+        row[i - n_beyond] = spare[n_beyond] = row[i]
+        n_beyond += is_beyond
+    memcpy(row + count - n_beyond, spare, n_beyond * sizeof(double))
+    return count - n_beyond
 
 
 cdef inline int64_t bound_of_cell(
@@ -131,22 +128,33 @@ cdef inline int64_t bound_of_cell(
     return bits_of(bound) & KEY_BITS
 
 
+cdef void scan_cell(ChordSearch* search, const Cells* cells, const Cell* cell) noexcept nogil:
+    cdef const Curve* curve = search.curve
+    cdef const double* numbers = row_of(cells, curve, curve.geometry.n_axes)
+    cdef double first = search.first, last = search.last
+    cdef Py_ssize_t start = cell.start, stop = cell.stop, i
+    if cell.earliest <= search.first or cell.latest >= search.last:
+        for i in range(cell.start, cell.stop):
+            start, stop = start + (numbers[i] <= first), stop - (numbers[i] >= last)
+    cdef Points points = Points(row_of(cells, curve, 0), row_of(cells, curve, 1), curve.n, 0)
+    if search.by_position:
+        points.x = numbers
+    cdef int64_t rank
+    if start < stop:
+        rank = top_rank(&search.chord, points_from(points, start), stop - start)
+        offer_sample(search, rank & KEY_BITS, <Py_ssize_t>numbers[start + place_of(rank)])
+
+
 cdef int search_cell(
     ChordSearch* search, Cells* cells, Py_ssize_t number, int depth
 ) except -1 nogil:
     cdef Cell cell = (<Cell*>cells.cells.data)[number]
-    cdef double[2] spare
     cdef int64_t[2] bounds
     cdef Py_ssize_t[2] earliest
-    cdef Py_ssize_t point, i
-    cdef double key
+    cdef Py_ssize_t i
     poll_interrupt(search.work, 64 * search.chord.geometry.n_axes)
     if cell.stop - cell.start <= SMALL_CELL:
-        for i in range(cell.start, cell.stop):
-            point = (<const Py_ssize_t*>cells.order.data)[i]
-            if search.first < point < search.last:
-                key = key_at(&search.chord, read_points(search, point, 1, spare), 0)
-                offer_sample(search, bits_of(key) & KEY_BITS, point)
+        scan_cell(search, cells, &cell)
         return 0
     if cell.children == 0:
         cell.children = cells.n_cells
@@ -161,11 +169,19 @@ cdef int search_cell(
 
 
 cdef int search_cells(ChordSearch* search, Cells* cells) except -1 nogil:
-    cdef Py_ssize_t n = search.curve.n, i
-    cdef Py_ssize_t* order
+    cdef const Curve* curve = search.curve
+    cdef Py_ssize_t n = curve.n, n_axes = curve.geometry.n_axes, axis, i
+    cdef Samples samples
+    cdef double* row
     if cells.n_cells == 0:
-        order = <Py_ssize_t*>reserve(&cells.order, 2 * n * sizeof(Py_ssize_t))
-        for i in range(n):
-            order[i] = i
+        reserve(&cells.rows, (n_axes + 2) * n * sizeof(double))
+        for axis in range(n_axes + 1):
+            samples, row = axis_of(curve, axis % n_axes), row_of(cells, curve, axis)
+            if axis < n_axes and samples.data != NULL:
+                copy_samples(&samples, 0, n, row)
+            else:
+                for i in range(n):
+                    row[i] = i
+            poll_interrupt(search.work, 4 * n)
         add_cell(cells, search, 0, n)
     return search_cell(search, cells, 0, 0)
