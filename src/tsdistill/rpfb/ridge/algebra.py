@@ -15,7 +15,7 @@ from tsdistill._input.arrays import Array
 
 _MOST_PRODUCTS = 1 << 34  # in one call of BLAS, during which Ctrl-C must wait
 _GRAM_PANEL = 1024
-_FACTOR_PANEL = 256
+_FACTOR_PANEL = 128
 _LARGEST_DIRECT_FACTOR = 48
 
 

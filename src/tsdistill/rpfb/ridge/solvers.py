@@ -87,6 +87,8 @@ def _held_out_errors(inverse: Array, constant: Array, duals: Array, groups: Indi
 
     P, which is ``inverse.T @ inverse - constant @ constant.T``, turns targets into duals.
     """
+    if len(np.unique(groups)) == len(groups):  # each block is one number
+        return duals / (np.einsum("ij,ij->j", inverse, inverse)[:, np.newaxis] - constant**2)
     errors = np.empty_like(duals)
     by_group = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)[groups[by_group]]
