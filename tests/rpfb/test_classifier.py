@@ -1,5 +1,8 @@
+import base64
+import json
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -133,7 +136,7 @@ def test_decision_function_agrees_with_predict():
 
 def test_workers_and_pickles_change_nothing():
     X, y = textures(200)
-    model = td.RPFBClassifier(keep=0.9, seed=0)
+    model = td.RPFBClassifier(keep=0.2, seed=0)
     expected = model.fit(X, y).decision_function(X)
     copied = pickle.loads(pickle.dumps(model.fit(X, y, workers=2)))
     assert np.array_equal(copied.decision_function(X, workers=2), expected)
@@ -214,12 +217,8 @@ def test_a_file_keeps_the_probabilities(tmp_path):
     assert np.array_equal(td.load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
 
 
-def test_a_file_without_calibration_predicts_but_has_no_probabilities(tmp_path):
-    X, y = textures(30)
-    td.RPFBClassifier(32, seed=0).fit(X, y).save(tmp_path / "new.npz")
-    with np.load(tmp_path / "new.npz") as file:
-        np.savez(tmp_path / "old.npz", **{key: file[key] for key in file if key != "sharpness"})
-    model = td.load(tmp_path / "old.npz")
-    assert model.score(X, y) == 1
+def test_a_model_of_version_1_has_no_probabilities():
+    stored = json.loads((Path(__file__).parents[1] / "storage/version_1.json").read_text())
+    model = pickle.loads(base64.b64decode(stored["classifier"]["pickles"][1]))
     with pytest.raises(ValueError, match="fit again"):
-        model.predict_proba(X)
+        model.predict_proba(stored["X"])

@@ -82,6 +82,23 @@ def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
     assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.62
 
 
+def test_the_filters_of_many_cases_are_judged_on_cases_that_did_not_choose_them():
+    X, y = np.random.default_rng(0).normal(size=(2500, 20)), np.arange(2500) % 2
+    model = td.RPFBClassifier(64, keep=4, method="ridge", seed=0).fit(X[:2100], y[:2100])
+    assert model.predict_proba(X[2100:]).max(axis=1).mean() < 0.52
+
+
+def test_a_model_of_very_few_filters_is_no_surer_than_it_is_right():
+    def tones(seed):
+        rng, y = np.random.default_rng(seed), np.arange(400) % 8
+        phases = np.outer(0.3 + 0.3 * y, np.arange(60)) + rng.uniform(0, 7, (400, 1))
+        return np.sin(phases) + rng.normal(size=phases.shape), y
+
+    model, (X, y) = td.RPFBClassifier(128, keep=2, seed=0).fit(*tones(0)), tones(1)
+    assert model.score(X, y) < 0.8
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.06)
+
+
 @pytest.mark.parametrize("method", ["entropy", "ridge"])
 def test_two_cases_of_each_class_are_enough_to_distil(method):
     X = np.sin(np.outer([0.2, 0.21, 2, 2.1], np.arange(100)))

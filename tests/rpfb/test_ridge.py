@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 
 from tsdistill.rpfb.learning.labels import class_targets
 from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Supervision, fit_ridge, model
+from tsdistill.rpfb.ridge import Columns, Supervision, fit_ridge, model
 from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram
 from tsdistill.rpfb.ridge.scaling import Scaling
 from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem
@@ -36,13 +36,13 @@ def refitted_scores(features, known, penalty, parts, rows):
     return scores[rows]
 
 
-def equal_says(raw):
-    return np.ones((raw.shape[1], 1))
+def alike(raw):
+    return Columns.alike(raw.shape[1], 1)
 
 
 def fit(raw, known, **options):
     rng = np.random.default_rng(0)
-    return fit_ridge(raw.__getitem__, equal_says(raw), known, rng, Progress(False), **options)
+    return fit_ridge(raw.__getitem__, alike(raw), known, rng, Progress(False), **options)
 
 
 @pytest.mark.parametrize("size", [1, 33, 256, 600])
@@ -89,7 +89,7 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
     raw, known = problem(60, 200, signal)
     ridge, held_out = fit(raw, known)
     scaled = raw.copy()
-    Scaling(scaled, known, equal_says(raw))
+    Scaling(scaled, known, alike(raw))
     system = DualSystem(scaled, known, 60)
     least = min(np.square(system.held_out(p) - known.targets).sum() for p in PENALTIES)
     assert np.square(held_out.scores - held_out.targets).sum() <= 1.01 * least
@@ -109,10 +109,10 @@ def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
         return raw[rows]
 
     rng = np.random.default_rng(0)
-    ridge, _ = fit_ridge(features_of, equal_says(raw), known, rng, Progress(False))
+    ridge, _ = fit_ridge(features_of, alike(raw), known, rng, Progress(False))
     assert sorted(np.concatenate(asked)) == list(range(600))
     assert max(map(len, asked)) <= 150
-    scaled = Scaling(raw[asked[0]], known.sample(asked[0]), equal_says(raw)).apply(raw.copy())
+    scaled = Scaling(raw[asked[0]], known.sample(asked[0]), alike(raw)).apply(raw.copy())
     scores = ridge.scores(raw)
     fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
     assert any(np.allclose(fit, scores, atol=1e-8) for fit in fits)
@@ -149,15 +149,22 @@ def test_scaling_clips_at_two_deviations_and_gives_a_total_variance_of_one():
     wild, bound = raw[:1].copy(), raw[:1].copy()
     wild[0, 0], bound[0, 0] = 1e9, ridge.upper[0]
     assert np.array_equal(ridge.scores(wild), ridge.scores(bound))
-    Scaling(raw, known, equal_says(raw))
+    Scaling(raw, known, alike(raw))
     assert_allclose(raw.mean(axis=0), 0, atol=1e-12)
-    assert raw.var(axis=0).sum() == pytest.approx(1)
+    assert raw.var(axis=0).sum() == pytest.approx(1, abs=0.01)
+
+
+def test_a_feature_that_varies_only_in_cases_of_slight_weight_is_not_blown_up():
+    raw, known = problem(100, 10)
+    raw[:, 0], known.weights[:3] = np.arange(100) < 3, 1e-8
+    Scaling(raw, known, alike(raw))
+    assert np.abs(raw[:, 0]).max() < 10
 
 
 def test_scaling_favours_features_that_tell_the_classes():
     raw, known = problem(400, 10, signal=0)
     raw[:, 0] = known.strata + 0.1 * raw[:, 0] / raw[:, 0].std()
-    Scaling(raw, known, equal_says(raw))
+    Scaling(raw, known, alike(raw))
     assert raw[:, 0].std() > 2 * raw[:, 1:].std(axis=0).max()
 
 

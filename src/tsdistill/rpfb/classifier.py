@@ -14,6 +14,7 @@ from tsdistill._storage import Record, floats, values
 from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.learning.estimator import Estimator
+from tsdistill.rpfb.learning.imitation import ENOUGH_CASES, imitate
 from tsdistill.rpfb.learning.labels import (
     as_labels,
     check_comparable,
@@ -255,10 +256,14 @@ class RPFBClassifier(Estimator):
     ) -> tuple[Model, _Classes]:
         classes, codes = encode_classes(y, len(cases))  # a class may have been given no weight
         supervision = Supervision(class_targets(codes), weights, groups, strata=codes)
-        model, held_out = trainer.fit(cases, supervision)
-        if trainer.distils:
+        if not trainer.distils:
+            model, held_out = trainer.fit(trainer.drawn, cases, supervision)
+        elif len(cases) < ENOUGH_CASES:
+            model, held_out = imitate(trainer, cases, supervision)
+        else:
+            model, _ = trainer.fit(trainer.distil(cases, supervision), cases, supervision)
             held_out = trainer.cross_validate(cases, supervision)
-        sharpness, offsets = calibrate(held_out, priors=np.bincount(codes, weights) / len(codes))
+        sharpness, offsets = calibrate(held_out, supervision.priors)
         ridge = model.ridge._replace(intercepts=model.ridge.intercepts + offsets)
         return model._replace(ridge=ridge), _Classes(classes, sharpness)
 

@@ -180,7 +180,8 @@ def distill(
     cases, classes, codes = _labelled_cases(rpfb, X, y)
     trainer = Trainer(rpfb, keep, method, generator_of(seed), workers, progress, classifier)
     weights, groups = np.ones(len(codes)), np.arange(len(codes))
-    return trainer.distil(cases, Supervision(class_targets(codes), weights, groups, codes), classes)
+    kept = trainer.distil(cases, Supervision(class_targets(codes), weights, groups, codes), classes)
+    return kept.select(slice(None))  # a copy, even if all are kept
 
 
 def _labelled_cases(rpfb: RPFB, X: ArrayLike | Cases, y: ArrayLike) -> tuple[Cases, Array, Indices]:

@@ -34,8 +34,8 @@ class _Units(NamedTuple):
 class RPFBRegressor(Estimator):
     """Predict numbers from series by a ridge on the pooled features of a random filter bank.
 
-    Beside those features the ridge gets smooth functions of the channels' levels and trends. It
-    does not extrapolate: far beyond the training cases its predictions level off.
+    Beside those features the ridge gets smooth functions of the channels' levels, trends and
+    last values. It does not extrapolate: far beyond the training cases it levels off.
 
     It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
     checked by `fit`.
@@ -167,7 +167,8 @@ class RPFBRegressor(Estimator):
         means, deviations = _moments(targets, weights)
         standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
         supervision = Supervision(standardised, weights, groups, strata=np.zeros_like(groups))
-        model, _ = trainer.fit(cases, supervision, is_regression=True)
+        kept = trainer.distil(cases, supervision)
+        model, _ = trainer.fit(kept, cases, supervision, is_regression=True)
         return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:

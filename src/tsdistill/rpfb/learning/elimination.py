@@ -9,7 +9,7 @@ from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB, features_of
 from tsdistill.rpfb.learning.entropy import normalise
 from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Supervision
+from tsdistill.rpfb.ridge import Columns, Supervision
 from tsdistill.rpfb.ridge.algebra import quiet_blas
 from tsdistill.rpfb.ridge.scaling import Scaling
 from tsdistill.rpfb.ridge.solvers import DualSystem
@@ -43,7 +43,7 @@ def eliminate(
     else:
         features = features_of(rpfb, cases[rows], np.dtype(np.float64), workers)
         normalise(features)
-    Scaling(features, supervision, np.ones((n_filters, rpfb.n_features_per_filter)))
+    Scaling(features, supervision, Columns.alike(n_filters, rpfb.n_features_per_filter))
     by_filter = features.reshape(len(features), n_filters, -1)
     alive = np.arange(n_filters)
     while len(alive) > n_kept:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+import numpy as np  # noqa: F401 - typing.get_type_hints looks for it here, in Seed
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.learning.training import Model
+from tsdistill.rpfb.learning.training import Model, columns_of
 
 
 class Explanation(NamedTuple):
@@ -15,8 +15,8 @@ class Explanation(NamedTuple):
 
     A filter's share is that of its features' squared weights, each feature being measured against
     its spread among the training cases. A channel gets the shares of the filters that it drives,
-    and in a regressor that of its level and trend. A model that learned nothing has equal shares
-    for all its filters.
+    and in a regressor that of its level, trend and end. A model that learned nothing has equal
+    shares for all its filters.
 
     Attributes
     ----------
@@ -49,7 +49,7 @@ class Explanation(NamedTuple):
 
 def explain_model(model: Model) -> Explanation:
     rpfb, trends, ridge = model
-    spreads = ridge.upper - ridge.lower  # a fixed number of standard deviations
+    spreads = (ridge.upper - ridge.lower) / columns_of(rpfb, trends).clips.ravel()
     sizes = np.abs(ridge.weights * spreads[:, np.newaxis])
     merits = np.square(sizes / (sizes.max() or 1)).sum(axis=1)
     of_columns, of_units = np.split(merits, [rpfb.n_filters * rpfb.n_features_per_filter])

@@ -16,12 +16,14 @@ from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB, cases_for, features_of
 from tsdistill.rpfb.learning.elimination import eliminate, highest
 from tsdistill.rpfb.learning.entropy import can_be_scored, score_each_filter
-from tsdistill.rpfb.learning.trends import N_UNITS, Trends
+from tsdistill.rpfb.learning.trends import Trends
 from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import HeldOut, Ridge, Supervision, fit_ridge
+from tsdistill.rpfb.ridge import Columns, HeldOut, Ridge, Supervision, fit_ridge
 from tsdistill.rpfb.ridge.algebra import panels
 
 METHODS = ("entropy", "ridge")
+_CLIP_IN_REGRESSION = 3.0
+_CLIP_OF_TRENDS = 8.0
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
 
@@ -81,7 +83,7 @@ class Trainer:
             (self.rng, self.workers, self.progress),
         )
         if not self.distils:
-            return drawn.select(slice(None))
+            return drawn
         if self.method == "ridge":
             return drawn.select(eliminate(drawn, cases, supervision, self.n_kept, *means))
         classes = np.unique(codes) if classes is None else classes
@@ -89,15 +91,14 @@ class Trainer:
         return drawn.select(highest(scores, self.n_kept))
 
     def fit(
-        self, cases: Cases, supervision: Supervision, *, is_regression: bool = False
+        self, rpfb: RPFB, cases: Cases, supervision: Supervision, *, is_regression: bool = False
     ) -> tuple[Model, HeldOut]:
         """A regression adds the trends, and lets each target have its own penalty."""
-        rpfb = self.distil(cases, supervision) if self.distils else self.drawn
         trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
         features = _Features(rpfb, trends, cases, self.workers, self.progress)
         ridge, held_out = fit_ridge(
             features.of,
-            features.says,
+            columns_of(rpfb, trends),
             supervision,
             self.rng,
             self.progress,
@@ -106,10 +107,9 @@ class Trainer:
         return Model(rpfb, trends, ridge), held_out
 
     def cross_validate(self, cases: Cases, supervision: Supervision) -> HeldOut:
-        """Score cases by a whole `fit` without their fold, the choice of filters included.
+        """Score cases by filters that were chosen, and a ridge that was fitted, without their fold.
 
-        The ridge's own held-out cases helped to choose its filters, so they flatter it: it can
-        find filters that get four in five of random labels right.
+        The ridge's own held-out cases helped to choose its filters, so they flatter it.
         """
         folds, n_judged = supervision.deal_folds(self.rng)
         is_judged = supervision.can_be_held_out(folds) & (folds < n_judged)
@@ -120,7 +120,8 @@ class Trainer:
             if self.method == "entropy" and not can_be_scored(supervision.strata[others]):
                 is_judged[rows] = False
                 continue
-            model, _ = self.fit(cases[others], supervision.sample(others))
+            rest = cases[others], supervision.sample(others)
+            model, _ = self.fit(self.distil(*rest), *rest)
             scores[rows] = model.scores(cases[rows], self.workers)
         targets, weights = supervision.targets, supervision.weights
         return HeldOut(scores[is_judged], targets[is_judged], weights[is_judged])
@@ -141,17 +142,24 @@ def count_kept(keep: Any, n_filters: int) -> int:
     )
 
 
+def columns_of(rpfb: RPFB, trends: Trends | None) -> Columns:
+    """A regression is clipped later than a classification, since its extreme cases count most."""
+    width = rpfb.n_features_per_filter
+    if trends is None:
+        return Columns.alike(rpfb.n_filters, width)
+    filters = Columns.alike(rpfb.n_filters, width, _CLIP_IN_REGRESSION)
+    units = Columns.alike(len(trends.trend_offsets) // width, width, _CLIP_OF_TRENDS)
+    # Few as the units are, together they start with as much say as the filters.
+    says = np.vstack([filters.says, units.says * (filters.says.size / units.says.size)])
+    return Columns(says, np.vstack([filters.clips, units.clips]))
+
+
 class _Features:
     """The float32 features of training cases, on request, with reports of the progress."""
 
     def __init__(
         self, rpfb: RPFB, trends: Trends | None, cases: Cases, workers: int, progress: Progress
     ) -> None:
-        says = np.ones((rpfb.n_filters, rpfb.n_features_per_filter))
-        if trends is not None:  # few as they are, together they start with as much say as the rest
-            units = np.full(N_UNITS, says.size / N_UNITS)
-            says = np.vstack([says, units.reshape(-1, says.shape[1])])
-        self.says = says
         self._describe = partial(_describe, rpfb, trends, dtype=np.float32, workers=workers)
         self._cases, self._progress, self._n_done = cases, progress, 0
         mean_cost = rpfb.n_filters * float(cases.lengths.mean())

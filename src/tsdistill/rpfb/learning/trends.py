@@ -1,7 +1,8 @@
-"""Smooth random functions of the channels' levels and trends, which the regressor adds.
+"""Smooth random functions of the channels' levels, trends and ends, which the regressor adds.
 
 A filter hears a few channels and counts single steps. A quantity that drifts, such as wear, shows
-better in whole cases' levels and trends, taken over all channels at once and not linearly.
+better in whole cases' levels and trends, taken over all channels at once and not linearly. And
+what comes next depends most on the last step, which a count hardly notices.
 """
 
 from __future__ import annotations
@@ -16,12 +17,18 @@ from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.ridge.algebra import quiet_blas
 
-N_UNITS = 256
+_N_UNITS = 256
 _N_SEGMENTS = 8
 _RAMP = np.linspace(-1, 1, _N_SEGMENTS)
-_LEVEL_AND_TREND = np.column_stack([np.full(_N_SEGMENTS, 1 / _N_SEGMENTS), _RAMP / (_RAMP @ _RAMP)])
+_SUMMARISE = np.zeros((_N_SEGMENTS + 1, 3))  # from the segments' means and the last value
+_SUMMARISE[:-1, 0], _SUMMARISE[:-1, 1], _SUMMARISE[-1, 2] = (
+    1 / _N_SEGMENTS,
+    _RAMP / (_RAMP @ _RAMP),
+    1,
+)
 _SAMPLE = 1024  # cases that the units are drawn from
-_STEEPNESS = 1.5  # a unit's standard deviation before its tanh
+# Each unit's standard deviation before its tanh: from nearly straight to nearly a step.
+_STEEPNESS = np.geomspace(0.3, 3, _N_UNITS)
 _LEAST_SPREAD = 1e-5  # of a channel's own: less is rounding, as in series that were centred
 _WILDEST = 20  # spreads
 
@@ -29,19 +36,21 @@ _WILDEST = 20  # spreads
 class Trends(NamedTuple):
     """Units are ``tanh(sum(summaries * trend_weights) + trend_offsets)``.
 
-    A channel's two summaries are the mean and the least-squares slope of the means of its eighths,
-    less their centre, over their spread, and limited to ±20.
+    A channel's three summaries are the mean and the least-squares slope of the means of its
+    eighths, and its last value: each less its centre, over its spread, and limited to ±20.
     """
 
-    trend_centres: Annotated[Array, floats("channels", 2)]
-    trend_spreads: Annotated[Array, floats("channels", 2, low=1e-305, high=2 * LARGEST)]
-    trend_weights: Annotated[Array, floats("channels", 2, "units", low=-1e100, high=1e100)]
+    trend_centres: Annotated[Array, floats("channels", 3)]
+    trend_spreads: Annotated[Array, floats("channels", 3, low=1e-305, high=2 * LARGEST)]
+    trend_weights: Annotated[Array, floats("channels", 3, "units", low=-1e100, high=1e100)]
     trend_offsets: Annotated[Array, floats("units", low=-1e100, high=1e100)]
 
     @classmethod
     def read(cls, record: Record, n_channels: int) -> Trends:
         record.extents["channels"] = n_channels
-        return record.read(cls)
+        trends = record.read(cls)
+        record.require(len(trends.trend_offsets) % 8 == 0, "its 'units' are not a multiple of 8")
+        return trends
 
     @classmethod
     @quiet_blas()
@@ -51,21 +60,22 @@ class Trends(NamedTuple):
         So the units follow the directions in which the cases vary. They hear only the channels
         that the filters do.
         """
-        means = _segment_means(cases[rng.permutation(len(cases))[:_SAMPLE]], slice(None))
+        sample = cases if len(cases) <= _SAMPLE else cases[rng.permutation(len(cases))[:_SAMPLE]]
+        means = _segment_means(sample, slice(None))
         summaries = _summaries(means)
-        centres = np.median(summaries, axis=0)
+        centres = np.partition(summaries, len(means) // 2, axis=0)[len(means) // 2]
         floors = _LEAST_SPREAD * _spreads(means - centres[:, :1]).max(axis=1, keepdims=True)
         spreads = _spreads(summaries - centres)
         is_heard = (spreads > floors) & (rpfb.channel_shares.sum(axis=0) > 0)[:, np.newaxis]
         spreads = np.maximum(spreads, 1e-305)
         points = (_standardised(summaries, centres, spreads) * is_heard).reshape(len(means), -1)
 
-        starts, ends, middles = points[rng.integers(len(points), size=(3, N_UNITS))]
+        starts, ends, middles = points[rng.integers(len(points), size=(3, _N_UNITS))]
         weights = (ends - starts).T
         deviations = (points @ weights).std(axis=0)
         weights *= _STEEPNESS / np.where(deviations > 1e-12, deviations, np.inf)
         offsets = -np.sum(middles.T * weights, axis=0)
-        return cls(centres, spreads, weights.reshape(-1, 2, N_UNITS), offsets)
+        return cls(centres, spreads, weights.reshape(-1, 3, _N_UNITS), offsets)
 
     @property
     def channel_shares(self) -> Array:
@@ -80,28 +90,32 @@ class Trends(NamedTuple):
         heard = slice(None) if is_heard.all() else np.flatnonzero(is_heard)
         summaries = _summaries(_segment_means(cases, heard))
         points = _standardised(summaries, self.trend_centres[heard], self.trend_spreads[heard])
-        return np.tanh(np.tensordot(points, self.trend_weights[heard]) + self.trend_offsets)
+        weights = self.trend_weights[heard].reshape(-1, len(self.trend_offsets))
+        return np.tanh(points.reshape(len(cases), -1) @ weights + self.trend_offsets)
 
 
 def _segment_means(cases: Cases, channels: slice | Array) -> Array:
-    """(cases, channels, segments). A case of fewer steps than segments repeats them."""
+    """(cases, channels, segments + 1), with the last value last. Short cases repeat their steps."""
     cuts: dict[int, tuple[Array, Array]] = {}
-    means = []
+    means, ends = [], []
     for stack in cases.stacks(0, len(cases)):
         length = stack.shape[2]
         if length not in cuts:
             borders = np.arange(_N_SEGMENTS + 1) * length // _N_SEGMENTS
-            cuts[length] = borders[:-1], np.maximum(np.diff(borders), 1)
+            cuts[length] = borders[:-1], np.maximum(borders[1:] - borders[:-1], 1)
         starts, sizes = cuts[length]
         means.append(np.add.reduceat(stack[:, channels], starts, 2, np.float64) / sizes)
-    return np.clip(np.nan_to_num(np.concatenate(means)), -LARGEST, LARGEST)  # if a sum overflowed
+        ends.append(stack[:, channels, -1:])
+    joined = np.concatenate([np.concatenate(means), np.concatenate(ends)], axis=2)
+    return np.fmin(np.fmax(joined, -LARGEST), LARGEST)  # if a sum overflowed
 
 
 def _summaries(means: Array) -> Array:
     # From the first mean, so that a level series has a trend of exactly 0 at any offset.
-    summaries = (means - means[:, :, :1]) @ _LEVEL_AND_TREND
-    summaries[:, :, 0] += means[:, :, 0]
-    return np.clip(summaries, -LARGEST, LARGEST)
+    first = means[:, :, :1]
+    summaries = (means - first) @ _SUMMARISE
+    summaries[:, :, ::2] += first
+    return summaries.clip(-LARGEST, LARGEST)
 
 
 def _spreads(deviations: Array) -> Array:
@@ -111,4 +125,4 @@ def _spreads(deviations: Array) -> Array:
 
 
 def _standardised(summaries: Array, centres: Array, spreads: Array) -> Array:
-    return np.clip((summaries - centres) / spreads, -_WILDEST, _WILDEST)
+    return ((summaries - centres) / spreads).clip(-_WILDEST, _WILDEST)

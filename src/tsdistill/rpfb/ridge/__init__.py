@@ -6,6 +6,7 @@ scores into probabilities.
 """
 
 from tsdistill.rpfb.ridge.model import HeldOut, Ridge, fit_ridge
+from tsdistill.rpfb.ridge.scaling import Columns
 from tsdistill.rpfb.ridge.supervision import Supervision
 
-__all__ = ["HeldOut", "Ridge", "Supervision", "fit_ridge"]
+__all__ = ["Columns", "HeldOut", "Ridge", "Supervision", "fit_ridge"]

@@ -38,12 +38,13 @@ def probabilities(logits: Array) -> Array:
 def calibrate(held_out: HeldOut, priors: Array) -> Calibration:
     """Fit by Newton's method. `priors` are the classes' shares of the training weight.
 
-    Without offsets, a case that scores as the average one does gets the priors.
+    A held-out target between -1 and 1 stands for a probability between 0 and 1. Without offsets,
+    a case that scores as the average one does gets the priors.
     """
     mean_scores, log_priors = 2 * priors - 1, np.log(priors)
     scores, weights = held_out.scores - mean_scores, held_out.weights[:, np.newaxis]
     doubt = _IMAGINED_CASES / (len(scores) + 2 * _IMAGINED_CASES)
-    wanted = weights * ((held_out.targets > 0) * (1 - doubt) + doubt * priors)
+    wanted = weights * ((held_out.targets + 1) * ((1 - doubt) / 2) + doubt * priors)
 
     def evaluate(point: Array) -> tuple[float, Array]:
         """The loss and the probabilities, at a sharpness followed by offsets of the logits."""

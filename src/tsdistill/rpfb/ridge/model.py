@@ -13,7 +13,7 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill._storage import Record, floats
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge.algebra import panels, quiet_blas
-from tsdistill.rpfb.ridge.scaling import Scaling, clip
+from tsdistill.rpfb.ridge.scaling import Columns, Scaling, clip
 from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem, Solution
 from tsdistill.rpfb.ridge.supervision import ENOUGH_JUDGED, N_FOLDS, Supervision
 
@@ -67,7 +67,7 @@ class _Problem(NamedTuple):
 @quiet_blas()
 def fit_ridge(
     features_of: FeaturesOf,
-    says: Array,
+    columns: Columns,
     supervision: Supervision,
     rng: np.random.Generator,
     progress: Progress,
@@ -75,11 +75,10 @@ def fit_ridge(
 ) -> tuple[Ridge, HeldOut]:
     """Fit to all cases. Each one's features are asked for once, and only some are held.
 
-    `says` has an entry for each feature, for `Scaling`.
     Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
     """
-    set_up = _dual_problem if len(supervision) <= says.size else _primal_problem
-    scaling, system, rows, parts = set_up(features_of, says, supervision, rng)
+    set_up = _dual_problem if len(supervision) <= columns.says.size else _primal_problem
+    scaling, system, rows, parts = set_up(features_of, columns, supervision, rng)
     judged = supervision.sample(rows)
     counts = supervision.can_be_held_out(parts)[rows]
     targets, weights = judged.targets[counts], judged.weights[counts]
@@ -103,25 +102,25 @@ def fit_ridge(
 
 
 def _dual_problem(
-    features_of: FeaturesOf, says: Array, supervision: Supervision, rng: np.random.Generator
+    features_of: FeaturesOf, columns: Columns, supervision: Supervision, rng: np.random.Generator
 ) -> _Problem:
     is_grouped = supervision.n_groups < len(supervision)
     judged = supervision.draw(len(supervision) if is_grouped else ENOUGH_JUDGED, rng)
     rows = np.append(np.delete(np.arange(len(supervision)), judged), judged)
     features, ordered = features_of(rows), supervision.sample(rows)
-    scaling = Scaling(features, ordered, says)
+    scaling = Scaling(features, ordered, columns)
     system = DualSystem(features, ordered, len(judged))
     return _Problem(scaling, system, judged, supervision.groups)
 
 
 def _primal_problem(
-    features_of: FeaturesOf, says: Array, supervision: Supervision, rng: np.random.Generator
+    features_of: FeaturesOf, columns: Columns, supervision: Supervision, rng: np.random.Generator
 ) -> _Problem:
     """Hold the features of a sample of cases; those of the rest pass by in blocks."""
     folds, n_judged_folds = supervision.deal_folds(rng)
     held = supervision.draw(N_FOLDS * ENOUGH_JUDGED, rng)
     features = features_of(held)
-    scaling = Scaling(features, supervision.sample(held), says)
+    scaling = Scaling(features, supervision.sample(held), columns)
     is_judged = folds[held] < n_judged_folds
     system = PrimalSystem(
         n_outputs=supervision.targets.shape[1],

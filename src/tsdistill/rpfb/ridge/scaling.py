@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tsdistill._input.arrays import Array
@@ -9,22 +11,29 @@ from tsdistill.rpfb.ridge.algebra import Cholesky, panels, product, quiet_blas
 from tsdistill.rpfb.ridge.relevance import relevance
 from tsdistill.rpfb.ridge.supervision import Supervision
 
-_CLIP = 2.0  # standard deviations; beyond them one odd feature would outvote the rest
 _EMPHASIS = 0.35  # a feature is scaled by its unexplained share of variance to minus this power
 _LEAST_UNEXPLAINED = 0.05
 _VALUES_PER_BLOCK = 1 << 16  # several steps run on a block while it is in the cache
+
+
+class Columns(NamedTuple):
+    """What is assumed of each feature before the targets are seen, as (filters, statistics)."""
+
+    says: Array  # the variance that it would get if the targets told nothing
+    clips: Array  # in standard deviations; beyond them one odd feature would outvote the rest
+
+    @classmethod
+    def alike(cls, n_filters: int, n_statistics: int, clip: float = 2.0) -> Columns:
+        return cls(np.ones((n_filters, n_statistics)), np.full((n_filters, n_statistics), clip))
 
 
 class Scaling:
     """Gives features a total variance of 1, and more of it to those that the targets explain."""
 
     @quiet_blas()
-    def __init__(self, features: Array, supervision: Supervision, says: Array) -> None:
-        """Learn from the features of some cases, which are scaled in place.
-
-        `says` lays the features out as (filters, statistics). It holds the variance that each
-        would get if the targets told nothing.
-        """
+    def __init__(self, features: Array, supervision: Supervision, columns: Columns) -> None:
+        """Learn from the features of some cases, which are scaled in place."""
+        says, clips = columns
         shares = (supervision.weights / len(supervision)).astype(features.dtype)
         blocks = _blocks(features)
         self._centre = shares @ features
@@ -32,8 +41,11 @@ class Scaling:
         for rows in blocks:
             features[rows] -= self._centre
             squares += shares[rows] @ np.square(features[rows])
-        self._bound = (_CLIP * np.sqrt(squares)).astype(features.dtype)
-        squares[:] = 0
+        self._bound = (clips.ravel() * np.sqrt(squares)).astype(features.dtype)
+        # Without this floor, a feature that varies only in cases of slight weight would be blown up
+        # until they count again. With equal weights, a single odd case gives as much variance.
+        least_variance = squares * np.minimum(np.square(clips.ravel()) / len(features), 1)
+        squares = np.zeros(features.shape[1])
         for rows in blocks:
             clip(features[rows], -self._bound, self._bound)
             squares += shares[rows] @ np.square(features[rows])
@@ -51,6 +63,7 @@ class Scaling:
         )
         emphasis *= np.sqrt(says * evidence).ravel()
         total = float(np.square(emphasis).sum()) or 1
+        variance = np.maximum(variance, least_variance)
         self._factor = (emphasis / np.sqrt(variance * total)).astype(features.dtype)
         for rows in blocks:
             self._standardise(features[rows])

@@ -40,6 +40,11 @@ class Supervision:
         """How many the targets span: one fewer than the classes, or else one for each output."""
         return int(self.strata.max()) or self.targets.shape[1]
 
+    @property
+    def priors(self) -> Array:
+        """Each stratum's share of the weight."""
+        return np.bincount(self.strata, self.weights) / len(self)
+
     def draw(self, size: int, rng: np.random.Generator) -> Indices:
         """All rows if there are at most `size`, or else up to about twice that many, in order.
 
