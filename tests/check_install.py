@@ -12,7 +12,6 @@ import sys
 import sysconfig
 import tempfile
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +94,12 @@ def reductions(rng):
     yield td.rdp(gappy, 2, x=ticks, max_gap=np.timedelta64(9, "s"), nan_policy="split")
 
 
+def threads(rng):
+    y = rng.normal(size=2**19).cumsum()
+    for reduce in (partial(td.rdp, y, 30), partial(td.m4, y, 400), partial(td.paa, y, 400)):
+        yield checked(reduce(workers=2), reduce, f"{reduce.func.__name__} in threads")
+
+
 def streams(rng):
     Y = rng.normal(size=(500, 6)).cumsum(axis=0)
     for method in ("swinging_door", "deadband"):
@@ -141,7 +146,9 @@ def detection(rng):
 
 def results():
     rng = np.random.default_rng(0)
-    return chain(reductions(rng), streams(rng), keys(), filter_banks(rng), detection(rng))
+    for part in (reductions, threads, streams, filter_banks, detection):
+        yield from part(rng)
+    yield from keys()
 
 
 def digest_at(level):
