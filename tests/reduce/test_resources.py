@@ -1,20 +1,21 @@
 """Ctrl-C, memory, fork and small stacks."""
 
-import os
-import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import check_install
 import signals
 import tsdistill as td
-from processes import measures_memory, run_python
+from processes import IS_RELEASE, measures_memory, run_python, stopped_by_ctrl_c
 
-PRELUDE = """
-import numpy as np, tsdistill as td
+PRELUDE = f"""
+import sys, numpy as np, tsdistill as td
+sys.path.append({str(Path(check_install.__file__).parent)!r})
 def kib(field):
     return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line)
 """
@@ -31,7 +32,6 @@ def spiral(n):
     return np.c_[np.cos(2.0 * steps), np.sin(2.0 * steps), steps % 2] * (1 + steps / n)[:, None]
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize(
     "call",
     [
@@ -43,6 +43,19 @@ def spiral(n):
         lambda: td.important_points(endless(3 * 10**9), delta=1),
         lambda: td.important_points(endless(3 * 10**9), delta=1, window=10**9),
         lambda: td.swinging_door(endless(3 * 10**9), 1),
+        lambda: td.swinging_door(endless((3 * 10**9, 3)), 1, axis=0),
+        lambda: td.deadband(endless(10**11), 1),
+        lambda: td.pla(endless(10**9), 1),
+        lambda: td.rdp(endless((10**9, 3)), 1, axis=0),
+        lambda: td.rdp(endless(3 * 10**9), 1, workers=2),
+        lambda: td.m4(endless(10**11), 4),
+        lambda: td.minmax(endless(10**11), 4000, workers=2),
+        lambda: td.lttb(endless(10**11), 3),
+        lambda: td.ZoomIndex(endless(10**10)),
+        lambda: td.visvalingam(np.sin(np.arange(5 * 10**6)), n_points=2),
+        lambda: td.sax(endless(10**11), 2, 4),
+        lambda: td.paa(endless(10**11), 2, x=endless(10**11)),
+        lambda: td.paa(endless(10**11), 2, offsets=[0, 10**11]),
         lambda: td.paa(endless(10**11), 1),
         lambda: td.paa(endless(10**11), 10**9 // 7, workers=2),
         lambda: td.paa(endless((10**9, 100)), 2, axis=0, workers=2),
@@ -51,17 +64,10 @@ def spiral(n):
     ],
 )
 def test_ctrl_c_stops_a_long_call(call):
-    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    n_threads, start = threading.active_count(), time.monotonic()
-    signal.setitimer(signal.ITIMER_REAL, 0.15)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, usual)
-    is_slow_build = os.environ.get("TSDISTILL_BUILD", "release") != "release"
-    assert is_slow_build or time.monotonic() - start < 3  # a second, and slack for a busy machine
+    n_threads, start = threading.active_count(), time.process_time()
+    with stopped_by_ctrl_c(0.15):
+        call()
+    assert not IS_RELEASE or time.process_time() - start < 3  # a second for each thread, and slack
     assert threading.active_count() <= n_threads
 
 
@@ -80,13 +86,20 @@ for call in (
     lambda: td.paa(y, level=1),
     lambda: td.paa_inverse([1], 10**9),
     lambda: td.reconstruct(y, [0]),
+    lambda: td.restore([0, 1], [0, 1], y),
+    lambda: td.rdp(np.broadcast_to(1.0, (10**9, 3)), 1, axis=0),
+    lambda: td.m4(y, 10**9 - 1),
+    lambda: td.lttb(y, 10**9 - 1),
+    lambda: td.ZoomIndex(np.broadcast_to(1.0, 10**12)),
+    lambda: td.visvalingam(y, 1),
+    lambda: td.sax(y, 10**9, 4),
 ):
     try:
         call()
     except MemoryError:
         print(*td.rdp([0, 5, 0], 1), end=";")
 """
-    assert run_python(PRELUDE + code) == "0 1 2;" * 7
+    assert run_python(PRELUDE + code) == "0 1 2;" * 14
 
 
 @measures_memory
@@ -98,6 +111,7 @@ before = kib("VmHWM")
 for call in (td.rdp, td.swinging_door):
     call(y, 50)
 td.rdp(y, n_points=1000, distance="segment"), td.nth_point(y, 1000), td.paa(y, 777)
+td.deadband(y, 50), td.m4(y, 1000), td.lttb(y, 1000), td.ZoomIndex(y).select(99), td.sax(y, 777, 4)
 td.important_points(y, delta=9), td.important_points(y, 2, window=99), td.rms_diff(y, y[::-1])
 print((kib("VmHWM") - before) * 1024 / len(y))
 """
@@ -107,13 +121,12 @@ print((kib("VmHWM") - before) * 1024 / len(y))
 @measures_memory
 def test_ten_thousand_calls_leak_nothing():
     code = """
-import sys
 steps = np.arange(1500)
 good, x = steps % 5 * 3.0 + steps, steps.astype("M8[s]")
 bad = np.r_[good[1:], np.nan]
 def call_all():
     for y in (good, bad):
-        for call in (
+        for call in [
             lambda: td.rdp(y, 1, x=x),
             lambda: td.rdp(y, n_points=9, offsets=[0, 700, 1500]),
             lambda: td.rdp_polyline(y.reshape(-1, 3), 1),
@@ -124,7 +137,17 @@ def call_all():
             lambda: td.paa(y, 7),
             lambda: td.reconstruct(y, [0, 9, 5]),
             lambda: td.max_diff(y, good),
-        ):
+            lambda: td.rdp(y.reshape(-1, 3), 1, axis=0),
+            lambda: td.deadband(y, 1, x=x),
+            lambda: td.pla(y, 1),
+            lambda: td.StreamReducer(1).update(steps % 3, y, x),
+            lambda: td.m4(y, 40, x=x),
+            lambda: td.lttb(y, 40),
+            lambda: td.ZoomIndex(y).select(8),
+            lambda: td.visvalingam(y[-200:], 1),
+            lambda: td.sax(y, 7, 4, x=x),
+            lambda: td.restore(x, y, x, nan_policy="raise"),
+        ]:
             try:
                 call()
             except ValueError:
@@ -147,10 +170,11 @@ print(*usage() - before)
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_workers_run_again_after_fork():
     code = """
-import os
+import os, check_install
 y = np.random.default_rng(0).normal(size=4_000_000).cumsum()
 def compute():
-    return td.paa(y, 999, workers=2).sum(), len(td.rdp(y, 9, offsets=[0, 10**6, len(y)], workers=2))
+    batch = td.rdp(y, 9, offsets=[0, 10**6, len(y)], workers=2)
+    return [result.tobytes() for result in (batch, *check_install.results())]
 expected = compute()
 if os.fork() == 0:
     os._exit(compute() != expected)
@@ -171,6 +195,7 @@ def test_every_kernel_runs_on_a_small_stack(each_level):
             *(td.paa(y.reshape(-1, n_inner), 7, axis=0) for n_inner in (1, 100)),
             td.paa(y, 9999),
             td.compare(y, 99)["paa"].approximation,
+            *check_install.results(),
         ]
 
     results = []

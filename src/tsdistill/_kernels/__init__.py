@@ -27,9 +27,21 @@ else:
 
 
 def simd_level() -> str:
-    """Name the instruction set in use: ``"baseline"``, ``"avx2"`` or ``"avx512"``.
+    """Name the instruction set in use. Every level gives the same bits.
 
-    It is the best that the CPU has, unless the variable ``TSDISTILL_SIMD`` named a lower one
-    when tsdistill was imported. Every level gives the same bits.
+    Returns
+    -------
+    {"baseline", "avx2", "avx512"}
+        The best that the CPU has, unless the variable ``TSDISTILL_SIMD`` named a lower one when
+        tsdistill was imported.
+
+    See Also
+    --------
+    numpy.show_runtime : What NumPy found on this CPU.
+
+    Examples
+    --------
+    >>> td.simd_level() in ("baseline", "avx2", "avx512")
+    True
     """
     return _LEVEL
