@@ -7,6 +7,7 @@ import tracemalloc
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -130,7 +131,27 @@ def test_few_samples_durations_and_bad_input():
     assert (ax.get_xlabel(), ax.lines[0].get_xdata().tolist()) == ("seconds", [0, 120])
     with pytest.raises(ValueError, match="steps back"):
         plot.line([1, 2], [1, 0], ax)
+    with pytest.raises(ValueError, match="one channel at a time"):
+        plot.line(np.zeros((9, 2)), ax=ax)
     assert len(ax.lines) == 1
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+09:00"])
+def test_dates_show_in_their_zone_whatever_holds_them(zone):
+    times = pd.date_range("2024-03-30 05:00", periods=9, freq="h", tz=zone)
+    arrow = pa.array(times)
+    backed = pd.Series(pd.arrays.ArrowExtensionArray(arrow))
+    for x in (times, list(times.to_pydatetime()), arrow, pa.chunked_array([arrow]), backed):
+        assert plot.line(np.arange(9), x).get_xticklabels()[0].get_text() == "05:00"
+
+
+@pytest.mark.parametrize("drawstyle", ["steps-pre", "steps-mid", "steps-post"])
+def test_steps_stay_out_of_a_gap(drawstyle):
+    y = spiky()
+    y[20_000:40_000] = np.nan
+    vertices = plot.line(y, drawstyle=drawstyle).lines[0].get_path().vertices
+    drawn = vertices[np.isfinite(vertices[:, 1]), 0]
+    assert not ((drawn > 20_000) & (drawn < 39_999)).any()
 
 
 def test_a_mapped_file_is_not_copied(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -77,8 +78,7 @@ class Trace:
 
     def __init__(self, y: Any, x: Any, workers: int = 1) -> None:
         self._pyramid = Pyramid.of(y, x, "split", workers)
-        dtype = getattr(x, "dtype", None)
-        self._zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)  # or Polars'
+        self._zone = None if x is None or len(self) == 0 else _zone_of(x)
 
     def __len__(self) -> int:
         return len(self._pyramid.batch.y)
@@ -116,9 +116,12 @@ class Trace:
         start, stop = max(rows[0] - 1, 0), min(rows[-1] + 1, len(self))
         if stop - start <= LEAST_POINTS * len(edges):
             return np.arange(start, stop)
-        gap_starts = self._pyramid.widest_gaps(start, stop, count=len(edges))[:, 0]
+        gap_starts, gap_stops = self._pyramid.widest_gaps(start, stop, count=len(edges)).T
         rows = merge(rows, gap_starts, np.array([start, stop]))
-        return merge(self._pyramid.extremes(rows, keeps_bucket_ends=True), gap_starts)
+        # A line in steps reaches towards the next point, so a gap needs both of its ends.
+        return merge(
+            self._pyramid.extremes(rows, keeps_bucket_ends=True), gap_starts, gap_stops - 1
+        )
 
     def _first_rows_from(self, ax: Axes, edges: Array) -> Indices:
         """A bisection, which has the axis convert only the few places that it looks at."""
@@ -128,6 +131,14 @@ class Trace:
             further = np.minimum(rows + (1 << bit), n)
             rows = np.where(ax.convert_xunits(self.places(further - 1)) < edges, further, rows)
         return rows
+
+
+def _zone_of(x: Any) -> Any:
+    first = next(iter(x))
+    kind = getattr(first, "type", None) or getattr(first, "dtype", None)  # of Arrow, or of xarray
+    zone = getattr(first, "tzinfo", None) or getattr(kind, "tz", None)
+    is_offset = isinstance(zone, str) and zone[0] in "+-"
+    return datetime.strptime(zone, "%z").tzinfo if is_offset else zone
 
 
 class _ZoomingLine(Line2D):  # type: ignore[misc]

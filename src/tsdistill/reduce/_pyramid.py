@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.positions import check_order
+from tsdistill._input.arrays import Array, Indices, as_array
+from tsdistill._input.positions import check_order, own_or_given
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.reduce._batch import Batch, as_batch, merge
@@ -48,9 +48,15 @@ class Pyramid:
     @classmethod
     def of(cls, y: Any, x: Any, nan_policy: str, workers: int) -> Pyramid:
         """From a user's arguments."""
+        values = as_array(y, "y")
+        if values.ndim != 1:
+            raise ValueError(
+                f"y must be one-dimensional, but has shape {values.shape}: pass one channel at a "
+                "time, and its times as x"
+            )
         batch = as_batch(
-            y,
-            x=x,
+            values,
+            x=own_or_given(y, x),
             offsets=None,
             nan_policy=nan_policy,
             workers=workers,

@@ -129,10 +129,10 @@ class ZoomIndex:
         bound = as_stamps([given], None, name) if is_time else np.zeros(1)
         if bound.shape != (1,):
             raise TypeError(f"{name} must be a single number or time, not {given!r:.60}")
-        if (kind := kind_of_stamps([given], bound)) != self._kind:
-            raise TypeError(f"x holds {self._kind}, but {name} is {given!r:.60}, one of {kind}")
         if given != given:
             raise ValueError(f"{name} is {given}: pass None for the end of the series")
+        if (kind := kind_of_stamps([given], bound)) != self._kind:
+            raise TypeError(f"x holds {self._kind}, but {name} is {given!r:.60}, one of {kind}")
         stamps = self._pyramid.batch.stamps
         if stamps is not None and kind != "numbers":
             ticks = as_ticks(bound)[0].item() * _tick_seconds(bound) / _tick_seconds(stamps)
