@@ -8,6 +8,7 @@
 cdef enum:
     PIECE = 1024  # a longer segment is summed a piece at a time
     RUN = 1024    # segments summed in one go
+    FOLDED_AT_ONCE = 64
 
 
 cdef struct Segments:
@@ -57,15 +58,12 @@ cdef inline double with_borders(
 cdef double[2 * LANES] HEAD_MASK = [1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
 
 
-cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q) noexcept nogil:
+cdef inline void sum_to_quarters(
+    const real* values, Py_ssize_t count, Py_ssize_t q, double* quarters
+) noexcept nogil:
     """Of q or q + 1 values. Only a mask on the first row depends on which, so nothing branches."""
     cdef double[LANES] lanes
     cdef Py_ssize_t n_rows = q // LANES, n_head = count - n_rows * LANES, row, i
-    cdef double total = 0
-    if n_rows == 0:
-        for i in range(q):
-            total += values[i]
-        return total + values[count - 1] * <double>(count - q)
     cdef const double* mask = &HEAD_MASK[LANES - n_head]
     cdef const real* rows = values + n_head
     for i in range(LANES):
@@ -73,15 +71,45 @@ cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q)
     for row in range(n_rows):
         for i in range(LANES):
             lanes[i] += rows[row * LANES + i]
-    return fold_lanes(lanes, 1)
+    for i in range(4):
+        quarters[i] = lanes[i] + lanes[i + 4]
+
+
+cdef inline double fold_quarters(const double* quarters) noexcept nogil:
+    """The rest of `fold_lanes`."""
+    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+
+
+cdef inline double sum_piece(const real* values, Py_ssize_t count, Py_ssize_t q) noexcept nogil:
+    """Of q or q + 1 values."""
+    cdef double[4] quarters
+    cdef double total = 0
+    cdef Py_ssize_t i
+    if q >= LANES:
+        sum_to_quarters(values, count, q, quarters)
+        return fold_quarters(quarters)
+    for i in range(q):
+        total += values[i]
+    return total + values[count - 1] * <double>(count - q)
 
 
 cdef inline void sum_even_segments(
     const real* values, Py_ssize_t width, Py_ssize_t count, double* sums
 ) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(count):
-        sums[j] = sum_piece(values + j * width, width, width - 1)
+    """Lanes are folded in a pass of their own, which vectorises across the segments."""
+    cdef double[4 * FOLDED_AT_ONCE] quarters
+    cdef Py_ssize_t n_done = 0, n_now, j
+    if width <= LANES:
+        for j in range(count):
+            sums[j] = sum_piece(values + j * width, width, width - 1)
+        return
+    while n_done < count:
+        n_now = min(FOLDED_AT_ONCE, count - n_done)
+        for j in range(n_now):
+            sum_to_quarters(values + (n_done + j) * width, width, width - 1, quarters + 4 * j)
+        for j in range(n_now):
+            sums[n_done + j] = fold_quarters(quarters + 4 * j)
+        n_done += n_now
 
 
 cdef inline void sum_short_segments(
@@ -237,9 +265,10 @@ def paa(
     """
     cdef View view = view_of(y, 3), target = view_of(out, 1, True)
     cdef const Py_ssize_t* shape = view.buffer.shape
+    cdef bint is_whole_line = per_line == m and n == shape[1] and not lead
     if not (
         0 < per_line <= m <= n and 0 <= first <= stop <= shape[0] * per_line
-        and 0 <= lead <= <object>shape[1] * m - <object>per_line * n
+        and (is_whole_line or 0 <= lead <= <object>shape[1] * m - <object>per_line * n)
     ):
         raise ValueError("the segments lie outside the array")
     cdef void* means = target.floats(shape[0] * per_line * shape[2])
