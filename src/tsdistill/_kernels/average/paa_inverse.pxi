@@ -45,21 +45,28 @@ cdef int repeat_means(
 cdef int join_centres(
     const Samples* means, Py_ssize_t n, real* out, Py_ssize_t* work
 ) except -1 nogil:
-    cdef double width = <double>n / means.n, left, right = width / 2 - 0.5
-    cdef double before, after = sample_at(means, 0)
-    cdef Py_ssize_t start = round_up(right), stop, count, room, j
-    fill(out, 0, start, after, work)
-    for j in range(1, means.n):
-        left, right = right, (j + 0.5) * width - 0.5
-        before, after = after, sample_at(means, j)
-        stop = min(round_up(right), n)
-        while start < stop:
-            count = min(BLOCK - STROKE, stop - start)
-            room = min(BLOCK, n - start)
-            draw_link(before, after, left - start, right - start, RAMP, count, room, out + start)
-            start += count
-            poll_interrupt(work, count + 4)
-    return fill(out, start, n, after, work)
+    cdef double[BLOCK] spare
+    cdef double[BLOCK] centres
+    cdef Py_ssize_t[BLOCK] stops  # of the samples before each centre
+    cdef const double* values
+    cdef double width = <double>n / means.n, left, right
+    cdef Py_ssize_t n_done = 0, start = round_up(width / 2 - 0.5), n_means, count, room, j
+    fill(out, 0, start, sample_at(means, 0), work)
+    while n_done < means.n - 1:
+        n_means = min(BLOCK, means.n - n_done)
+        values = read(means, n_done, n_means, spare)
+        for j in range(n_means):
+            centres[j] = (n_done + RAMP[j] + 0.5) * width - 0.5
+            stops[j] = min(round_up(centres[j]), n)
+        for j in range(1, n_means):
+            while start < stops[j]:
+                count, room = min(BLOCK - STROKE, stops[j] - start), min(BLOCK, n - start)
+                left, right = centres[j - 1] - start, centres[j] - start
+                draw_link(values[j - 1], values[j], left, right, RAMP, count, room, out + start)
+                start += count
+                poll_interrupt(work, count + 4)
+        n_done += n_means - 1
+    return fill(out, start, n, sample_at(means, means.n - 1), work)
 
 
 cdef inline Py_ssize_t round_up(double position) noexcept nogil:
