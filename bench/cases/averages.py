@@ -1,6 +1,7 @@
-"""Piecewise averages, reconstruction and the measures of error."""
+"""Piecewise averages, symbols, reconstruction and the measures of error."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +23,7 @@ METRICS = {
     against=["baseline", "reshape().mean()"],
     target=2.5,
     form=FLOATS,
-    width=[2, 10, 16, 100, 3.3, 16.3],
+    width=[2, 10, 16, 50, 100, 3.3, 16.3],
 )
 def paa_beside_mean(size, form, width):
     y, whole = machine_signal(size, form), int(width)
@@ -36,7 +37,7 @@ def paa_beside_mean(size, form, width):
     against=["max()"],
     target=1 / 1.3,
     form=FLOATS,
-    width=[16, 100, 1000, 16.3, 100.7],
+    width=[16, 100, 360, 1000, 16.3, 100.7],
 )
 def paa_beside_reading(size, form, width):
     y = machine_signal(size, form)
@@ -55,6 +56,49 @@ def reconstruct_a_walk(size, epsilon):
     kept = td.rdp(y, epsilon)
     peers = {"np.interp": partial(np.interp, x, x[kept], y[kept])}
     return Calls(*with_twin("reconstruct", y, kept), peers, figures=lambda: {"kept": len(kept)})
+
+
+@case(sizes=[10**7], against=["without offsets"], target=1 / 1.5, length=[100, 5000])
+def reconstruct_a_batch(size, length):
+    y, offsets = machine_signal(size), np.arange(0, size + 1, length)
+    plain = partial(td.reconstruct, y, td.rdp(y, share_of_range(y, 0.003), offsets=offsets))
+    return Calls(partial(plain, offsets=offsets), peers={"without offsets": plain})
+
+
+@case(sizes=[10**6], against=["np.interp"], target=2, length=[100, 5000], share=[0.003, 0.03])
+def restore_a_batch(size, length, share):
+    y, x = machine_signal(size), uneven_times(size, "floats")
+    offsets = np.arange(0, size + 1, length)
+    kept = td.rdp(y, share_of_range(y, share), x=x, offsets=offsets)
+    kept_x, kept_y, kept_offsets = x[kept], y[kept], np.searchsorted(kept, offsets)
+    borders = list(zip(pairwise(offsets.tolist()), pairwise(kept_offsets.tolist()), strict=True))
+
+    def one_by_one():
+        lines = [np.interp(x[a:b], kept_x[c:d], kept_y[c:d]) for (a, b), (c, d) in borders]
+        return np.concatenate(lines)
+
+    ours = partial(td.restore, kept_x, kept_y, x, offsets=kept_offsets, at_offsets=offsets)
+    return Calls(ours, None, {"np.interp": one_by_one}, size, lambda: {"kept": len(kept)})
+
+
+@case(
+    sizes=[60],
+    against=["NumPy"],
+    target=1,
+    function=["paa", "paa_inverse", "reconstruct", "restore", *METRICS],
+)
+def short_series(size, function):
+    y, other, x = machine_signal(size), machine_signal(size, seed=8), np.arange(size, dtype=float)
+    kept, means = td.rdp(y, n_points=10), td.paa(y, 6)
+    kept_x, kept_y = x[kept], y[kept]
+    arguments, peer = {
+        "paa": ((y, 6), lambda: y.reshape(6, -1).mean(1)),
+        "paa_inverse": ((means, size), lambda: np.repeat(means, size // 6)),
+        "reconstruct": ((y, kept), lambda: np.interp(np.arange(size), kept, y[kept])),
+        "restore": ((kept_x, kept_y, x), lambda: np.interp(x, kept_x, kept_y)),
+        **{name: ((y, other), partial(metric, y, other)) for name, metric in METRICS.items()},
+    }[function]
+    return Calls(partial(getattr(td, function), *arguments), peers={"NumPy": peer})
 
 
 @case(sizes=[10**6], against=["baseline", "NumPy"], target=2, metric=METRICS)
@@ -86,6 +130,16 @@ def paa_down_columns(size, form):
     return Calls(*with_twin("paa", table, len(table) // width, axis=0), peers)
 
 
+@case(sizes=SIZES, against=["baseline"], kind=["floats", "datetimes"])
+def paa_with_x(size, kind):
+    return Calls(*with_twin("paa", machine_signal(size), size // 10, x=uneven_times(size, kind)))
+
+
+@case(**SWEEP, against=["baseline"])
+def sax(size, form):
+    return Calls(*with_twin("sax", machine_signal(size, form), size // 10, 8))
+
+
 @case(**SWEEP, against=["baseline", "np.repeat"], kind=["step", "linear"])
 def paa_inverse(size, form, kind):
     means = td.paa(machine_signal(size, form), size // 10)
@@ -103,6 +157,13 @@ def reconstruct(size, form):
 def reconstruct_with_x(size, kind):
     y, x = machine_signal(size), uneven_times(size, kind)
     return Calls(*with_twin("reconstruct", y, td.rdp(y, share_of_range(y, 0.03)), x=x))
+
+
+@case(sizes=SIZES, against=["baseline"], kind=["floats", "datetimes"])
+def restore(size, kind):
+    y, x = machine_signal(size), uneven_times(size, kind)
+    kept = td.rdp(y, share_of_range(y, 0.03), x=x)
+    return Calls(*with_twin("restore", x[kept], y[kept], x))
 
 
 @case(**SWEEP, against=["baseline"], metric=METRICS)

@@ -11,11 +11,7 @@ import tsdistill as td
 from harness import Calls, case, with_twin
 from inputs import SWEEP, machine_signal, share_of_range
 
-SIGNALS = {
-    "walk": signals.walk,
-    "noise": signals.noise,
-    "sine": lambda size: np.sin(np.arange(size) / 500),
-}
+SIGNALS = {"walk": signals.walk, "noise": signals.noise}
 
 
 def beside_bottleneck(y, ratio, window):
@@ -39,6 +35,23 @@ def peaks_and_troughs(y, delta):
 )
 def long_windows(size, signal, window):
     return beside_bottleneck(SIGNALS[signal](size), 1.01, window)
+
+
+@case(sizes=[10**6], against=["Bottleneck"], target=2, period=[100, 3000], window=[7, 100, 1000])
+def windows_on_a_sine(size, period, window):
+    calls = beside_bottleneck(signals.periodic(size, period)["sine"], 1.01, window)
+    return Calls(calls.ours, peers=calls.peers)
+
+
+@case(sizes=[60], against=["baseline", "Bottleneck"], target=1)
+def windows_on_a_short_series(size):
+    return beside_bottleneck(machine_signal(size), 1.05, 20)
+
+
+@case(sizes=[10**7], against=["1 worker"], target=1.6)
+def windows_on_two_workers(size):
+    call = partial(td.important_points, machine_signal(size), 1.05, window=100)
+    return Calls(partial(call, workers=2), peers={"1 worker": call})
 
 
 @case(sizes=[10**6], against=["baseline", "find_peaks"], target=30, rounds=3, delta=[1, 20])

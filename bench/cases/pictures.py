@@ -12,7 +12,7 @@ from inputs import SWEEP, in_form, machine_signal, uneven_times
 
 N_POINTS = 2000
 DTYPES = ["float64", "float32", "int16"]
-LONG = {"sizes": [10**6, 10**8], "against": ["tsdownsample"], "dtype": DTYPES, "rounds": 3}
+LONG = {"sizes": [10**6, 10**8], "against": ["tsdownsample"], "dtype": DTYPES}
 KINDS_OF_X = ["no x", "floats", "datetimes"]
 PEERS = {"m4": M4Downsampler(), "minmax": MinMaxDownsampler(), "lttb": LTTBDownsampler()}
 
@@ -91,6 +91,13 @@ def visvalingam_on_a_long_path(size, area):
     ours = partial(td.visvalingam_polyline, points, area)
     peers = {"simplification": partial(simplify_coords_vw_idx, points, area)}
     return Calls(ours, None, peers, size, lambda: {"kept": len(ours())})
+
+
+@case(sizes=[60], against=["simplification"], target=1)
+def visvalingam_on_a_short_path(size):
+    points = wandering_path(size)
+    peers = {"simplification": partial(simplify_coords_vw_idx, points, 1.0)}
+    return Calls(partial(td.visvalingam_polyline, points, 1.0), peers=peers)
 
 
 @case(**SWEEP, against=["baseline", "tsdownsample"])
