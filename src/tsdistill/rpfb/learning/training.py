@@ -166,9 +166,10 @@ class _Features:
         self._per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
 
     def of(self, rows: Indices) -> Array:
-        parts = []
+        is_all = np.array_equal(rows, np.arange(len(self._cases)))  # one array is read faster
+        cases, parts = self._cases if is_all else self._cases[rows], []
         for part in panels(len(rows), self._per_report):
-            parts.append(self._describe(self._cases[rows[part]]))
+            parts.append(self._describe(cases[part]))
             self._n_done += len(parts[-1])
             self._progress.report("cases transformed", self._n_done, len(self._cases))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
