@@ -3,11 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tsdistill as td
+from tsdistill.rpfb.learning import imitation
+from tsdistill.rpfb.learning.labels import class_targets
+from tsdistill.rpfb.ridge import Columns, Supervision
+from tsdistill.rpfb.ridge.scaling import Scaling
 
 
 def tones(n_per_class=20, n_classes=3, length=60, seed=0):
@@ -99,6 +103,40 @@ def test_entropy_keeps_the_highest_scores_in_their_order():
     best = np.sort(np.argsort(-td.score_filters(rpfb, X, y, seed=1), kind="stable")[:30])
     assert np.array_equal(td.distill(rpfb, X, y, seed=1).poles, rpfb.poles[best])
     assert rpfb.n_filters == 40
+
+
+def test_ridge_drops_three_tenths_of_the_filters_in_each_round():
+    X, y = tones()
+    rpfb, targets = td.RPFB(200, seed=0).fit(X), class_targets(y)
+    features, alive = rpfb.transform(X), np.arange(200)
+    Scaling(features, Supervision(targets, np.ones(60), np.arange(60), y), Columns.alike(200, 8))
+    for n_left in (140, 98, 68, 47, 32, 22, 15, 10):
+        columns = features.reshape(60, 200, 8)[:, alive].reshape(60, -1)
+        ridge = Ridge(3 * len(alive) / 200).fit(columns, targets)
+        merits = np.square(ridge.coef_).reshape(3, -1, 8).sum(axis=(0, 2))
+        alive = alive[np.sort(np.argsort(-merits)[:n_left])]
+    kept = td.distill(rpfb, X, y, keep=10, method="ridge")
+    assert np.array_equal(kept.poles, rpfb.poles[alive])
+
+
+def test_made_up_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch):
+    X, y = tones(10)
+    fresh = tones(100, seed=1)[0]
+    whole = td.RPFBClassifier(128, seed=0).fit(X, y).decision_function(fresh)
+
+    def unexplained():
+        small = td.RPFBClassifier(128, keep=32, method="ridge", seed=0).fit(X, y)
+        return 1 - np.corrcoef(small.decision_function(fresh).flat, whole.flat)[0, 1] ** 2
+
+    taught = unexplained()
+    monkeypatch.setattr(imitation, "_COPIES", (1, 1))
+    assert taught < 0.7 * unexplained()
+
+
+def test_cases_of_any_lengths_and_dtypes_can_be_distilled():
+    cases = [np.full((2, 1 + row), 120 * (-1) ** row, np.int8) for row in range(12)]
+    model = td.RPFBClassifier(32, keep=8, seed=0).fit(cases, [0, 1] * 6)
+    assert model.score(cases, [0, 1] * 6) == 1
 
 
 @pytest.mark.parametrize("method", ["entropy", "ridge"])

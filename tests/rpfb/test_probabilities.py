@@ -122,6 +122,14 @@ def test_class_weights_are_sample_weights_and_only_ratios_matter():
     assert expected[:, 1].mean() > unweighted[:, 1].mean() + 0.01
 
 
+def test_class_weights_count_in_a_distilled_model():
+    X, y = np.random.default_rng(0).normal(size=(200, 30)), np.arange(200) % 5 == 0
+    for class_weight, share in ((None, 0.2), ("balanced", 0.5)):
+        model = td.RPFBClassifier(32, keep=8, class_weight=class_weight, seed=0)
+        found = model.fit(X[:100], y[:100]).predict_proba(X[100:])
+        assert found[:, 1].mean() == pytest.approx(share, abs=0.05)
+
+
 def test_a_weight_of_zero_leaves_a_case_out():
     X, y = faint_tones(60)
     labels, counts = np.where(np.arange(60) < 10, 7, y), np.arange(60) >= 10

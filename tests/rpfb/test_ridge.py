@@ -7,6 +7,7 @@ from tsdistill.rpfb.learning.labels import class_targets
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Columns, Supervision, fit_ridge, model
 from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram
+from tsdistill.rpfb.ridge.relevance import relevance
 from tsdistill.rpfb.ridge.scaling import Scaling
 from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem
 
@@ -166,6 +167,34 @@ def test_scaling_favours_features_that_tell_the_classes():
     raw[:, 0] = known.strata + 0.1 * raw[:, 0] / raw[:, 0].std()
     Scaling(raw, known, alike(raw))
     assert raw[:, 0].std() > 2 * raw[:, 1:].std(axis=0).max()
+
+
+def test_scaling_by_hand():
+    codes = np.arange(400) % 2
+    signs, other = 2.0 * codes - 1, np.resize([1.0, 1, -1, -1], 400)
+    raw = np.c_[signs, signs + other]  # the classes explain all of one and half of the other
+    known = Supervision(class_targets(codes), np.ones(400), np.arange(400), codes)
+    Scaling(raw, known, alike(raw))
+    by_relevance, by_emphasis = (1 - 1 / 399) / (0.5 - 1 / 399), (0.55 / 0.05) ** 0.7
+    assert raw[:, 0].var() / raw[:, 1].var() == pytest.approx(by_relevance * by_emphasis, 1e-3)
+
+
+def test_relevance_ranks_only_what_is_beyond_chance():
+    # Among 201 cases chance explains 0.005, with a standard error of 0.007.
+    found = relevance(np.array([[0, 0], [0.02, 0], [0.403, 0], [0.204, 0]]), 201, 1)
+    assert found.mean() == pytest.approx(1)
+    assert found[0, 0] == found[1, 0]
+    assert found[2, 0] / found[3, 0] == pytest.approx(2)
+    assert found[0, 1] < 0.01 * found[0, 0]  # a statistic that never tells
+
+
+def test_groups_count_as_one_case_each_and_are_never_split():
+    groups = np.arange(6000) // 60
+    known = Supervision(np.zeros((6000, 1)), np.ones(6000), groups, np.zeros(6000, np.intp))
+    assert known.n_independent == 100
+    folds, n_judged = known.deal_folds(np.random.default_rng(0))
+    assert np.ptp(folds.reshape(100, 60), axis=1).max() == 0
+    assert (n_judged, np.bincount(folds).tolist()) == (2, [1200, 1200, 3600])  # 40 groups
 
 
 def test_a_sample_has_more_of_a_rare_stratum_but_weighs_it_as_the_whole_does():
