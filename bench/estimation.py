@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accuracy import Task, read_ucr, spread
 
 import tsdistill as td
+from accuracy import Task, read_ucr, spread
 from inputs import data_folder
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -94,7 +94,7 @@ def main() -> None:
     )
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")
     parser.add_argument("--data", type=Path, default=data_folder(), required=not data_folder())
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--no-peer", dest="peer", action="store_false")
     options = parser.parse_args()
     if set(options.sections) - set(sections):

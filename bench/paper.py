@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from accuracy import Task, cut_recordings, read_ucr
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
@@ -23,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import tsdistill as td
+from accuracy import Task, cut_recordings, read_ucr
 from inputs import data_folder
 
 FEATURES = ("sequence", "pooled")
@@ -162,7 +162,7 @@ def main() -> None:
     parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}")
     parser.add_argument("--data", type=Path, default=data_folder(), required=not data_folder())
     parser.add_argument("--figures", type=Path, default=Path("build/figures"))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     if set(options.experiments) - set(EXPERIMENTS):
         parser.error(f"the experiments are {', '.join(EXPERIMENTS)}")

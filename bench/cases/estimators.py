@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from accuracy import read_ucr
 
 import tsdistill as td
+from accuracy import read_ucr
 from harness import Calls, case
 from inputs import machine_signal, recorded
 
