@@ -68,7 +68,8 @@ class RPFB(Stored):
     Notes
     -----
     Filter ``i`` owns the columns ``i * k`` to ``(i + 1) * k - 1``, where ``k`` is
-    `n_features_per_filter`. Threads may share a fitted RPFB.
+    `n_features_per_filter`. Pooled filters of one kind are adjacent, so the first few are no fair
+    sample: for a smaller bank, lower `n_filters` or use `distill`. Threads may share a fitted RPFB.
 
     References
     ----------

@@ -54,6 +54,8 @@ class PooledFilters(_Definition):
         record.require(filters.sources.max() < n_sources, "one of the 'sources' does not exist")
         is_paired = (filters.spans is None) == (filters.delays is None)
         record.require(is_paired, "it has only one of 'spans' and 'delays'")
+        strides = (1, 2) if filters.spans is None else (1, 2, 4)
+        record.require(filters.stride in strides, f"its 'stride' is none of {strides}")
         for name, parts in (("windows", filters.windows), ("spans", filters.spans)):
             is_ordered = parts is None or (parts[:, 0] <= parts[:, 1]).all()
             record.require(is_ordered, f"one of the {name!r} ends before it starts")

@@ -17,7 +17,9 @@ from tsdistill.rpfb.tones import Spectrum
 _WINDOW_WIDTHS = (0.1, 0.9)
 _SPAN_WIDTHS = (0.02, 0.5)
 _LONGEST_PERIOD = 1 << 16  # slower poles would lose their damping to float32's rounding
-_SHORTEST_STRIDED = 96  # from this length, a look at every second step is enough
+_FEWEST_LOOKS = 48  # that a stride leaves of a series
+_LONG = 1024  # steps, from which the longest stride costs no accuracy
+_MOST_FOR_SPEED = 512  # filters; a larger bank is chosen for its accuracy
 _LEAST_REACH = 1e-13  # in spreads: a smaller wave is the rounding error of a silent source
 _SETTLING_TIMES = 8  # time constants after which a filter has forgotten where it started
 
@@ -28,7 +30,7 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
     centres, spreads = channel_scales(cases, segments, rng)
     length = float(np.median(cases.lengths))
     kinds, mixes = draw_families(n_filters, cases.n_channels, rng)
-    families = np.arange(n_filters) % len(kinds)
+    families = np.sort(np.arange(n_filters) % len(kinds))  # so a group writes adjacent columns
     table = Kind(*np.array(kinds).T)  # each field holds a value for each family
 
     poles = _draw_poles(table, families, length, rng)
@@ -36,8 +38,8 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
     if len(tuned):
         spectrum = Spectrum(segments, centres, spreads)
         for family, channel in zip(tuned, cycle(spectrum.channels_by_lines())):
-            members = poles[family :: len(kinds)]
-            members[:] = spectrum.draw_poles(channel, len(members), rng)
+            members = np.flatnonzero(families == family)
+            poles[members] = spectrum.draw_poles(channel, len(members), rng)
             mixes[family] = np.arange(cases.n_channels) == channel
 
     # Families may have a source in common. In this order, sources with one level are adjacent.
@@ -45,7 +47,7 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
     distinct, sources = np.unique(described, axis=0, return_inverse=True)
     phases = np.pi * rng.uniform(-0.49, 0.49, n_filters)
     filters = PooledFilters(
-        stride=1 if length < _SHORTEST_STRIDED else 2,
+        stride=_stride(length, n_filters),
         centres=centres,
         spreads=spreads,
         mixes=distinct[:, 1:-2].copy(),
@@ -62,6 +64,13 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
         delays=log_uniform(3, np.clip(length / 4, 5, LONGEST_DELAY), n_filters, rng).astype(int),
     )
     return _calibrate(filters, cases, rng)
+
+
+def _stride(length: float, n_filters: int) -> int:
+    """The steps between looks. Fewer looks are faster, but give coarser counts."""
+    if length >= _LONG or (length >= 4 * _FEWEST_LOOKS and n_filters <= _MOST_FOR_SPEED):
+        return 4
+    return 2 if length >= 2 * _FEWEST_LOOKS else 1
 
 
 def _draw_poles(table: Kind, families: Indices, length: float, rng: np.random.Generator) -> Array:

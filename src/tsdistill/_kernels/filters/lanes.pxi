@@ -7,6 +7,8 @@
 # we have s = band + (1 - conj p) * low. This takes five operations in place of seven, and stays
 # accurate in float32 for slow poles. `wave` = band + tilt * low is s seen at another phase.
 
+from libc.math cimport copysignf, fabsf, sqrtf
+
 cpdef enum:
     GROUP = 16
 

@@ -58,7 +58,7 @@ cdef class Pool:
             and lane_sources.shape == lane_filters.shape == (self.n_groups, GROUP)
             and 0 <= lane_sources.min() <= lane_sources.max() < sources.n_sources
             and 0 <= lane_filters.min()
-            and 1 <= stride <= LONGEST_STRIDE
+            and (stride in (1, 2) or (stride == 4 and not is_version_1))
             and 0 < lanes[:, -1].min() <= lanes[:, -1].max() < WORD  # the delays
         ):
             raise ValueError("the packed filters do not fit one another or their sources")
@@ -66,74 +66,55 @@ cdef class Pool:
     cdef inline const Lanes* group(self, Py_ssize_t index) noexcept nogil:
         return <const Lanes*>&self.lanes[index, 0, 0]
 
-    cdef int advance_case(
-        self, const Case* case, int32_t start, int32_t count, Tally* tallies, float* drives,
-        Py_ssize_t* work,
-    ) except -1 nogil:
-        """Take every group through `count` steps of one case."""
-        cdef Py_ssize_t i
-        self.sources.fill_all(case, start, count, drives, work)
-        for i in range(self.n_groups):
-            advance_mixed(
-                self.group(i), tallies + i, &self.lane_sources[i, 0], drives, &self.looking,
-                start, count,
-            )
-            poll_interrupt(work, 4 * count + 100)
-        return 0
-
-    cdef int advance_cases(
-        self, const Case* first, Py_ssize_t case_stride, int32_t start, int32_t count,
-        Tally* tallies, float* drive, Py_ssize_t* work,
-    ) except -1 nogil:
-        """Take every filter through `count` steps of GROUP cases, one in each lane."""
-        cdef double[HISTORY + STRETCH] level
-        cdef double[HISTORY + SHORT_STRETCH][GROUP] levels
-        cdef Case case = first[0]
-        cdef Py_ssize_t source = -1, i, k, t
-        for i in range(self.n_groups):
-            while source < self.lane_sources[i, 0]:
-                source += 1
-                if not self.sources.repeats[source]:
-                    for k in range(GROUP):
-                        case.first_channel.data = first.first_channel.data + k * case_stride
-                        self.sources.read_level(source, &case, start, count, level + HISTORY)
-                        for t in range(HISTORY + count):
-                            levels[t][k] = level[t]
-                self.sources.derive(source, &levels[0][0] + HISTORY * GROUP, count, GROUP, drive)
-            advance_group(self.group(i), tallies + i, <const LaneDrive*>drive, &self.looking, start, count)
-            poll_interrupt(work, 4 * count + 100)
-        return 0
-
     cdef int pool(
         self, const Case* case, Py_ssize_t case_stride, Tally* tallies, float* drives,
         const Samples* rows, Py_ssize_t* work,
     ) except -1 nogil:
         """Write the features of one case, or across cases of GROUP, to the first of `rows`."""
+        cdef double[HISTORY + SHORT_STRETCH][GROUP] levels
         cdef int32_t n_steps = <int32_t>case.first_channel.n, start = 0, count
         cdef int32_t n_looks = looks_in(n_steps, &self.looking)
-        cdef Py_ssize_t row_step = rows.stride if self.is_across_cases else 0, i
-        for i in range(self.n_groups):
-            begin_tally(self.group(i), tallies + i, n_looks)
+        cdef int32_t stretch = SHORT_STRETCH if self.is_across_cases else STRETCH
+        cdef Py_ssize_t source, i
+        cdef Tally* tally
         while start < n_steps:
-            if self.is_across_cases:
-                count = min(SHORT_STRETCH, n_steps - start)
-                self.advance_cases(case, case_stride, start, count, tallies, drives, work)
-            else:
-                count = min(STRETCH, n_steps - start)
-                self.advance_case(case, start, count, tallies, drives, work)
+            count, source = min(stretch, n_steps - start), -1
+            if not self.is_across_cases:
+                self.sources.fill_all(case, start, count, drives, work)
+            for i in range(self.n_groups):
+                tally = tallies + (i if n_steps > stretch else 0)  # one stays in the cache
+                if start == 0:
+                    begin_tally(self.group(i), tally, n_looks)
+                if self.is_across_cases:
+                    while source < self.lane_sources[i, 0]:
+                        source += 1
+                        self.sources.fill_across(
+                            source, case, case_stride, start, count, &levels[0][0], drives
+                        )
+                    advance_group(
+                        self.group(i), tally, <const LaneDrive*>drives, &self.looking, start, count
+                    )
+                else:
+                    advance_mixed(
+                        self.group(i), tally, &self.lane_sources[i, 0], drives, &self.looking,
+                        start, count,
+                    )
+                if start + count == n_steps:
+                    self.write(i, tally, n_looks, rows)
+                poll_interrupt(work, 4 * count + 100)
             start += count
-        for i in range(self.n_groups):
-            if rows.dtype == FLOAT32:
-                write_features(
-                    self.group(i), tallies + i, &self.lane_filters[i, 0], n_looks,
-                    self.looking.is_version_1, <float*>rows.data, row_step // 4,
-                )
-            else:
-                write_features(
-                    self.group(i), tallies + i, &self.lane_filters[i, 0], n_looks,
-                    self.looking.is_version_1, <double*>rows.data, row_step // 8,
-                )
         return 0
+
+    cdef void write(
+        self, Py_ssize_t i, const Tally* tally, int32_t n_looks, const Samples* rows
+    ) noexcept nogil:
+        cdef float[N_STATISTICS][GROUP] features
+        cdef Py_ssize_t row_stride = rows.stride if self.is_across_cases else 0
+        summarise_tally(self.group(i), tally, n_looks, self.looking.is_version_1, features)
+        if rows.dtype == FLOAT32:
+            write_columns(features, &self.lane_filters[i, 0], <float*>rows.data, row_stride // 4)
+        else:
+            write_columns(features, &self.lane_filters[i, 0], <double*>rows.data, row_stride // 8)
 
     def transform(self, stacks, out):
         """Fill a row of `out` for each case of each (cases, channels, time) array in `stacks`."""

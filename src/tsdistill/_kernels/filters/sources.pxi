@@ -2,8 +2,6 @@
 #
 # Offsets and differences are taken in double precision. Only then is a source rounded to float32.
 
-from libc.math cimport copysignf, fabsf, sqrtf
-
 cpdef enum:
     LONGEST_LAG = 8
 
@@ -139,3 +137,22 @@ cdef class Sources:
             self.derive(source, level + HISTORY, count, 1, drives + source * STRETCH)
             poll_interrupt(work, count + self.n_channels)
         return 0
+
+    cdef void fill_across(
+        self, Py_ssize_t source, const Case* first, Py_ssize_t case_stride, Py_ssize_t start,
+        Py_ssize_t count, double* levels, float* drive,
+    ) noexcept nogil:
+        """Write one source of GROUP cases, side by side.
+
+        Sources must come in their order, since `levels` keeps what one may share with the next.
+        """
+        cdef double[HISTORY + STRETCH] level
+        cdef Case case = first[0]
+        cdef Py_ssize_t k, t
+        if not self.repeats[source]:
+            for k in range(GROUP):
+                case.first_channel.data = first.first_channel.data + k * case_stride
+                self.read_level(source, &case, start, count, level + HISTORY)
+                for t in range(HISTORY + count):
+                    levels[t * GROUP + k] = level[t]
+        self.derive(source, levels + HISTORY * GROUP, count, GROUP, drive)

@@ -28,12 +28,10 @@ cdef inline float saturated(float value, float scale) noexcept nogil:
     return value / (scale + fabsf(value))
 
 
-cdef void write_features(
-    const Lanes* lanes, const Tally* tally, const int32_t* lane_filters, int32_t n_looks,
-    bint is_version_1, real* row, Py_ssize_t row_step,
+cdef inline void summarise_tally(
+    const Lanes* lanes, const Tally* tally, int32_t n_looks, bint is_version_1,
+    float (*features)[GROUP],
 ) noexcept nogil:
-    """Lane k writes to the row that is k * row_step values after `row`."""
-    cdef float[N_STATISTICS][GROUP] features
     cdef float share = 1 / <float>n_looks, magnitude, span_mean
     cdef Py_ssize_t i, k
     for i in range(MOST_COUNTS if is_version_1 else N_COUNTS):
@@ -49,6 +47,13 @@ cdef void write_features(
             features[4][k] = sqrtf(<float>(tally.span_magnitude[k] * share) / magnitude)
             features[5][k] = saturated(span_mean - lanes.pivot[k], lanes.reach[k])
             features[6][k] = saturated(tally.peak[k], 3 * magnitude)
+
+
+cdef inline void write_columns(
+    float (*features)[GROUP], const int32_t* lane_filters, real* row, Py_ssize_t row_step
+) noexcept nogil:
+    """Lane k writes to the row that is k * row_step values after `row`."""
+    cdef Py_ssize_t i, k
     for k in range(GROUP):
         for i in range(N_STATISTICS):
             row[k * row_step + <Py_ssize_t>lane_filters[k] * N_STATISTICS + i] = features[i][k]

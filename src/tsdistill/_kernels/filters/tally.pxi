@@ -6,7 +6,7 @@
 
 cpdef enum:
     WORD = 32
-    LONGEST_STRIDE = 2
+    LONGEST_STRIDE = 4
     N_STATISTICS = 8
 
 cdef enum:
@@ -14,7 +14,7 @@ cdef enum:
 
 
 cdef struct Looking:
-    int32_t stride
+    int32_t stride  # 1, 2 or 4
     bint is_version_1  # of the format, whose models have other statistics
 
 
@@ -76,7 +76,7 @@ cdef inline uint32_t crossings(uint32_t word, uint32_t word_before) noexcept nog
 
 
 cdef inline int32_t looks_in(int32_t n_steps, const Looking* looking) noexcept nogil:
-    return (n_steps + 1) // 2 if looking.stride > 1 else n_steps
+    return (n_steps + looking.stride - 1) >> (looking.stride >> 1)  # no division
 
 
 cdef void begin_tally(const Lanes* lanes, Tally* tally, int32_t n_looks) noexcept nogil:
@@ -93,16 +93,16 @@ cdef void begin_tally(const Lanes* lanes, Tally* tally, int32_t n_looks) noexcep
 
 
 cdef inline void advance_word(
-    const Lanes* lanes, Tally* tally, const drive_step* drive, bint skips,
+    const Lanes* lanes, Tally* tally, const drive_step* drive, int32_t stride,
     int32_t first_look, int32_t n_looks, bint is_version_1,
 ) noexcept nogil:
-    """Take at most WORD looks. If it `skips`, each is followed by a step that goes unseen."""
+    """Take at most WORD looks. Each is followed by `stride` - 1 steps that go unseen."""
     cdef float[GROUP] band, low, peak, magnitude, span_magnitude, span_sum
     cdef uint32_t[GROUP] wave_bits, band_bits, low_bits, span_bits, window_bits, delayed_bits
     cdef uint32_t look_bit = 1U << (WORD - 1)
     cdef Word word
     cdef int32_t n_unused = WORD - n_looks
-    cdef Py_ssize_t k
+    cdef Py_ssize_t unseen, k
     cdef float wave, in_span
     for k in range(GROUP):  # apart, since SSE2 cannot shift each lane by its own count
         span_bits[k] = looks_between(
@@ -132,10 +132,9 @@ cdef inline void advance_word(
                 magnitude[k] += fabsf(wave)
                 span_magnitude[k] += fabsf(in_span)
                 span_sum[k] += in_span
-        if skips:
-            for k in range(GROUP):
-                pooled_step(lanes, k, &band[k], &low[k], drive + 1)
-        drive += 1 + skips
+            for unseen in range(1, stride):
+                pooled_step(lanes, k, &band[k], &low[k], drive + unseen)
+        drive += stride
         look_bit >>= 1
 
     for k in range(GROUP):  # apart, likewise
@@ -166,12 +165,18 @@ cdef void advance_group(
 ) noexcept nogil:
     """Take a group through the steps from `start`, before which lie whole words of looks."""
     cdef int32_t look = looks_in(start, looking), stop = look + looks_in(n_steps, looking), count
-    cdef bint skips = looking.stride > 1
     while look < stop:
         count = min(WORD, stop - look)
-        if looking.is_version_1:  # as a constant, it gives each version its own loop
-            advance_word(lanes, tally, drive, skips, look, count, True)
+        # Constants give each case a loop of its own, which stays in vectors.
+        if looking.is_version_1 and looking.stride == 1:
+            advance_word(lanes, tally, drive, 1, look, count, True)
+        elif looking.is_version_1:
+            advance_word(lanes, tally, drive, 2, look, count, True)
+        elif looking.stride == 1:
+            advance_word(lanes, tally, drive, 1, look, count, False)
+        elif looking.stride == 2:
+            advance_word(lanes, tally, drive, 2, look, count, False)
         else:
-            advance_word(lanes, tally, drive, skips, look, count, False)
+            advance_word(lanes, tally, drive, 4, look, count, False)
         drive += count * looking.stride
         look += count
