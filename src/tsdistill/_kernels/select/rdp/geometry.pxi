@@ -206,23 +206,25 @@ cdef inline double distance_of(
 
 cdef inline int64_t top_rank_as(
     const Chord* chord, KeyForm form, Py_ssize_t n_axes, Points points, Py_ssize_t n_points,
-    Py_ssize_t step, bint is_repeated,
+    Py_ssize_t n_lanes, bint is_paired,
 ) noexcept nogil:
-    """Of the first n_points. They are read in whole steps, so that callers can fix the loop.
+    """Of the first n_points, in a loop of n_lanes, so that callers can fix its length.
 
-    Unless `is_repeated`, one step covers them all.
+    Either the lanes beyond the points are masked, or each lane takes a pair: one point from the
+    front and one from the back. It does no harm if those overlap.
     """
-    expect(0 < n_points and (n_points + step - 1) // step * step <= PLACES)
+    expect(0 < n_points <= n_lanes << is_paired <= PLACES and n_lanes * is_paired <= n_points)
     cdef const int64_t* masks = &KEY_MASKS[PLACES - n_points]
-    cdef int64_t top = 0, key
-    cdef Py_ssize_t start = 0, i
-    while True:
-        for i in range(step):
-            key = bits_of(signed_key(chord, form, n_axes, points, start + i))
-            top = max(top, key & masks[start + i] | PLACE_BITS[start + i])
-        start += step
-        if not is_repeated or not masks[start]:
-            return top
+    cdef Py_ssize_t back = n_points - n_lanes, i
+    cdef int64_t top = 0, rank, key
+    for i in range(n_lanes):
+        key = bits_of(signed_key(chord, form, n_axes, points, i))
+        rank = key & (KEY_BITS if is_paired else masks[i]) | PLACE_BITS[i]
+        if is_paired:
+            key = bits_of(signed_key(chord, form, n_axes, points, back + i))
+            rank = max(rank, key & KEY_BITS | (PLACE_BITS[i] - back))
+        top = max(top, rank)
+    return top
 
 
 cdef inline int64_t top_rank(const Chord* chord, Points points, Py_ssize_t n) noexcept nogil:

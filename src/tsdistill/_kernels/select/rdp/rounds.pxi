@@ -17,7 +17,7 @@ cdef enum:
 cdef struct Round:
     const Span* spans
     Py_ssize_t n_chords
-    Py_ssize_t n_lanes    # no chord has more inner samples
+    Py_ssize_t n_inner    # no chord has more inner samples, and each has at least half as many
     bint needs_every_bit  # of each distance; otherwise it may lack those that a rank drops
 
 
@@ -51,11 +51,11 @@ cdef inline Points aim_on_stage(
     return points_from(points, 1)
 
 
-cdef inline void scan_in_steps(
-    Points rows, bint has_x, Geometry geometry, Round round, Py_ssize_t step, bint is_repeated,
+cdef inline void scan_in_lanes(
+    Points rows, bint has_x, Geometry geometry, Round round, Py_ssize_t n_lanes, bint is_paired,
     Scans* scans, uint32_t* places,
 ) noexcept nogil:
-    """A step of 0 is as long as each chord."""
+    """With 0 lanes, each loop is as long as its chord."""
     cdef KeyForm form = geometry.form
     cdef Points points
     cdef Chord chord
@@ -64,12 +64,12 @@ cdef inline void scan_in_steps(
     for k in range(round.n_chords):
         points = aim_on_stage(rows, has_x, geometry, round.spans[k], &chord)
         n_points = width_of(round.spans[k]) - 1
-        if step != 1:
+        if n_lanes != 1:
             rank = top_rank_as(
-                &chord, form, geometry.n_axes, points, n_points, step or n_points, is_repeated
+                &chord, form, geometry.n_axes, points, n_points, n_lanes or n_points, is_paired
             )
         places[k], scans.keys[k] = <uint32_t>place_of(rank) + 1, from_bits(rank & KEY_BITS)
-        if step == 1 or round.needs_every_bit:
+        if n_lanes == 1 or round.needs_every_bit:
             scans.keys[k] = signed_key(&chord, form, geometry.n_axes, points, place_of(rank))
         if chord.geometry.form != form:
             scans.keys[k] = NAN
@@ -80,23 +80,28 @@ cdef inline void scan_round_as(
     Points rows, bint has_x, Geometry geometry, Round round, Findings* found
 ) noexcept nogil:
     """gcc vectorises a loop of up to 16 only if its length is unknown, and clang only if known."""
-    cdef Py_ssize_t n_lanes = round.n_lanes, k
+    cdef Py_ssize_t n = round.n_inner, k
     cdef Scans scans
     if geometry.n_axes > 3:
-        scan_in_steps(rows, has_x, geometry, round, 0, False, &scans, found.places)
-    elif n_lanes == 1:
-        scan_in_steps(rows, has_x, geometry, round, 1, False, &scans, found.places)
-    elif n_lanes <= 16 and not IS_CLANG:
-        n_lanes = (n_lanes - 1 & 28) + 4  # the same, but visibly a multiple of 4
-        scan_in_steps(rows, has_x, geometry, round, n_lanes, False, &scans, found.places)
-    elif n_lanes == 4:
-        scan_in_steps(rows, has_x, geometry, round, 4, True, &scans, found.places)
-    elif n_lanes <= 16:
-        scan_in_steps(rows, has_x, geometry, round, 8, True, &scans, found.places)
-    elif n_lanes % 32:
-        scan_in_steps(rows, has_x, geometry, round, 24, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 0, False, &scans, found.places)
+    elif n == 1:
+        scan_in_lanes(rows, has_x, geometry, round, 1, False, &scans, found.places)
+    elif n <= 16 and not IS_CLANG:  # these bit masks only show the compiler what n is a multiple of
+        scan_in_lanes(rows, has_x, geometry, round, (n - 1 & 28) + 4, False, &scans, found.places)
+    elif n == 4:
+        scan_in_lanes(rows, has_x, geometry, round, 2, True, &scans, found.places)
+    elif n == 8:
+        scan_in_lanes(rows, has_x, geometry, round, 4, True, &scans, found.places)
+    elif n == 16:
+        scan_in_lanes(rows, has_x, geometry, round, 8, True, &scans, found.places)
+    elif n == 24:
+        scan_in_lanes(rows, has_x, geometry, round, 24, False, &scans, found.places)
+    elif n == 48:
+        scan_in_lanes(rows, has_x, geometry, round, 24, True, &scans, found.places)
+    elif n == 64:
+        scan_in_lanes(rows, has_x, geometry, round, 32, True, &scans, found.places)
     else:
-        scan_in_steps(rows, has_x, geometry, round, 32, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, n // 2 & -16, True, &scans, found.places)
     for k in range(round.n_chords):
         found.distances[k] = distance_of(
             geometry, scans.keys[k], scans.lengths_squared[k], scans.dxs[k]
@@ -191,5 +196,5 @@ cdef int measure_channels(const Stage* stage, const Round* round, Findings* wors
             is_worse = outdoes(priority, found.places[k], worst.distances[k], worst.places[k])
             worst.places[k] = <uint32_t>pick(is_worse, found.places[k], worst.places[k])
             worst.distances[k] = larger(priority, worst.distances[k])
-        poll_interrupt(stage.work, round.n_chords * round.n_lanes)
+        poll_interrupt(stage.work, round.n_chords * round.n_inner)
     return 0

@@ -6,10 +6,10 @@
 # decision is arithmetic, and the processor overlaps the chords of a round.
 
 cdef enum:
-    N_WIDTH_CLASSES = 14
+    N_WIDTH_CLASSES = 12
 
 # The most inner samples that a chord of each class has. Class 0 needs no work.
-cdef int[N_WIDTH_CLASSES] CLASS_LANES = [0, 1, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, PLACES]
+cdef int[N_WIDTH_CLASSES] CLASS_SIZES = [0, 1, 4, 8, 16, 24, 48, 64, 96, 128, 192, PLACES]
 
 
 cdef struct Worklist:
@@ -22,7 +22,7 @@ cdef struct Worklist:
 cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
     """Split all that is staged, down to the tolerance, and leave the stage empty."""
     cdef Worklist chords = Worklist(stage.spans, stage.spans + most_chords(stage), 0, 0)
-    cdef Span[2 * ROUND] halves
+    cdef Span[2 * ROUND + GROUP] halves
     cdef Span least_due, widest = 0
     cdef Round round
     cdef Findings found
@@ -37,10 +37,10 @@ cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
         widest = max(widest, stage.chords[k].span)
     chords.n_waiting = stage.n_chords
     for width_class in range(N_WIDTH_CLASSES - 1, 0, -1):
-        least_due = with_width(0, CLASS_LANES[width_class - 1] + 2)
+        least_due = with_width(0, CLASS_SIZES[width_class - 1] + 2)
         if widest < least_due:
             continue
-        round.n_lanes, count, chords.n_waiting = CLASS_LANES[width_class], chords.n_waiting, 0
+        round.n_inner, count, chords.n_waiting = CLASS_SIZES[width_class], chords.n_waiting, 0
         if width_class > 1:
             sort_chords(&chords, chords.waiting, count, least_due)
         else:  # nothing narrower is left
@@ -53,44 +53,69 @@ cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
                 measure_channels(stage, &round, &found)
             else:
                 measure_round(stage, 0, &round, &found)
-            record_round(stage.verdicts, round, &found)
+            find_halves(round, &found, halves)
+            if run.keep != NULL:
+                keep_starts(stage.verdicts.keep, halves + count, count)
+            else:
+                rank_round(stage.verdicts, round, &found)
             if width_class > 1:
-                find_halves(round, &found, halves)
                 sort_chords(&chords, halves, 2 * count, least_due)
-            poll_interrupt(stage.work, count * round.n_lanes * stage.curve.geometry.n_axes)
+            poll_interrupt(stage.work, count * round.n_inner * stage.curve.geometry.n_axes)
     clear_stage(stage, run)
     return 0
 
 
 cdef inline void sort_chords(
-    Worklist* chords, const Span* spans, Py_ssize_t count, Span least_due
+    Worklist* chords, Span* spans, Py_ssize_t count, Span least_due
 ) noexcept nogil:
     """Write each chord to both lists, and count it in the one where it belongs, if any."""
     cdef Span* due = chords.due + chords.n_due
     cdef Span* waiting = chords.waiting + chords.n_waiting
-    cdef int64_t span, least = least_due, is_due, is_open
-    cdef Py_ssize_t k
-    for k in range(count):
-        span = spans[k]
-        due[0] = waiting[0] = <Span>span
-        is_due, is_open = (least - 1 - span) >> 63, (<int64_t>with_width(0, 2) - 1 - span) >> 63
-        due -= is_due
-        waiting += is_due - is_open
+    cdef int64_t[GROUP] group
+    cdef int64_t least = least_due, is_due, is_open
+    cdef Py_ssize_t g, k
+    for g in range(pad_to_groups(spans, count)):
+        for k in range(GROUP):
+            group[k] = spans[g * GROUP + k]
+        for k in range(GROUP):
+            due[0] = waiting[0] = <Span>group[k]
+            is_due = (least - 1 - group[k]) >> 63
+            is_open = (<int64_t>with_width(0, 2) - 1 - group[k]) >> 63
+            due -= is_due
+            waiting += is_due - is_open
     chords.n_due, chords.n_waiting = due - chords.due, waiting - chords.waiting
 
 
-cdef inline void record_round(Verdicts verdicts, Round round, const Findings* found) noexcept nogil:
+cdef inline Py_ssize_t pad_to_groups(Span* spans, Py_ssize_t count) noexcept nogil:
+    """Return their number. A load may wait for the address of every store before it, so loops that
+    scatter read a whole group first.
+    """
+    memset(spans + count, 0, GROUP * sizeof(Span))
+    return (count + GROUP - 1) // GROUP
+
+
+cdef inline void keep_starts(uint8_t* keep, Span* spans, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t[GROUP] starts
+    cdef Py_ssize_t g, k
+    for g in range(pad_to_groups(spans, count)):
+        for k in range(GROUP):
+            starts[k] = start_of(spans[g * GROUP + k])
+        for k in range(GROUP):
+            keep[starts[k]] = 1
+
+
+cdef inline void rank_round(Verdicts verdicts, Round round, const Findings* found) noexcept nogil:
     cdef Py_ssize_t start, k
     for k in range(round.n_chords):
         start = start_of(round.spans[k])
-        record_split(
+        rank_split(
             verdicts, start, start + found.places[k], start + width_of(round.spans[k]),
-            found.distances[k], bits_of(found.distances[k]) > 0,
+            found.distances[k],
         )
 
 
 cdef inline void find_halves(Round round, const Findings* found, Span* halves) noexcept nogil:
-    """All left halves, then all right ones. Those of a chord that does not split have no width."""
+    """All left halves, then all right ones. Those of a chord that does not split are 0."""
     cdef Span splits, place
     cdef Py_ssize_t k
     for k in range(round.n_chords):

@@ -128,9 +128,9 @@ cdef int split_all(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
             if rdp.marks != NULL:
                 keep_sample(rdp, chord.place)
             else:
-                record_split(
+                rank_split(
                     rdp.verdicts, rdp.origin + chord.first, rdp.origin + chord.place,
-                    rdp.origin + chord.last, chord.priority, True,
+                    rdp.origin + chord.last, chord.priority,
                 )
             expect(n_pending + 2 <= MOST_PENDING)
             left_is_wider = chord.place - chord.first > chord.last - chord.place

@@ -5,6 +5,7 @@
 
 cdef enum:
     STAGE_COORDINATES = 32768
+    GROUP = 8  # chords that are read at once
     # A Span is a chord on the stage. From its lowest bit: its start, its gauges and its width.
     START_BITS = 14
     GAUGE_BITS = 9
@@ -56,22 +57,18 @@ cdef inline const Gauge* gauges_of(const Stage* stage, Span span) noexcept nogil
     return stage.gauges + (span >> START_BITS & ((1 << GAUGE_BITS) - 1)) * stage.curve.n_channels
 
 
-cdef inline void record_split(
-    Verdicts verdicts, Py_ssize_t first, Py_ssize_t split, Py_ssize_t last, double distance,
-    bint is_kept,
+cdef inline void rank_split(
+    Verdicts verdicts, Py_ssize_t first, Py_ssize_t split, Py_ssize_t last, double distance
 ) noexcept nogil:
     """A sample outlasts no tolerance that removes an end of its chord, so the ends cap its rank."""
-    expect(first < split < last and 0 <= split < verdicts.n)
-    if verdicts.keep != NULL:
-        verdicts.keep[split] = is_kept
-    else:
-        verdicts.importance[split] = smaller(
-            distance, smaller(verdicts.importance[first], verdicts.importance[last])
-        )
+    expect(0 <= first < split < last < verdicts.n)
+    verdicts.importance[split] = smaller(
+        distance, smaller(verdicts.importance[first], verdicts.importance[last])
+    )
 
 
 cdef inline Py_ssize_t most_chords(const Stage* stage) noexcept nogil:
-    return stage.curve.n // 2 + 1
+    return stage.curve.n // 2 + GROUP
 
 
 cdef int set_up_stage(
