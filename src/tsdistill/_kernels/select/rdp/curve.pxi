@@ -5,6 +5,7 @@
 
 cdef enum:
     WORTH_COPYING = 1 << 16  # up to here, converting once beats converting at every visit
+    WIDEST_SHORT_CHORD = 2 * PLACES - 1
 
 
 cdef struct Curve:
@@ -16,6 +17,7 @@ cdef struct Curve:
     Samples x                    # x.data is NULL where positions count samples
     Samples y                    # the first column
     Py_ssize_t column_stride
+    Py_ssize_t short_width       # up to here, scanning a chord whole beats searching it
 
 
 cdef struct Gauge:
@@ -31,6 +33,7 @@ cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexce
     cdef Curve curve = Curve(
         Geometry(distance, TO_SEGMENT if distance == SEGMENT else TO_LINE, 2), series.y.n,
         series.n_columns, series.n_columns, 1, series.x, series.y, series.column_stride,
+        PLACES + 1 if distance == SEGMENT else WIDEST_SHORT_CHORD,
     )
     if series.layout != POLYLINE:
         return curve
@@ -46,6 +49,8 @@ cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexce
         if curve.n_columns > 1:
             curve.geometry.form = IN_SPACE
     curve.geometry.n_axes, curve.n_channels = curve.n_columns + 1, 1
+    if curve.geometry.n_axes > 2:
+        curve.short_width = PLACES + 1 if curve.geometry.n_axes == 3 else 2 * SCAN_BLOCK + 1
     return curve
 
 

@@ -77,7 +77,7 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
         if curve.n_channels > 1:
             distance = larger(gauge.epsilon, chord.priority * gauge.unit) - gauge.blur
             ignore_nearer_than(&search, distance / gauge.unscale)
-        if width <= SHORT_CHORD:
+        if width <= curve.short_width:
             scan_chord(&search)
         elif chord.debt <= PRICE_OF_TREES or not search_trees(finder, &search):
             search_boxes(&search, boxes, False)

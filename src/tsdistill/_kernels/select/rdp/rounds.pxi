@@ -21,17 +21,12 @@ cdef struct Round:
     bint needs_every_bit  # of each distance; otherwise it may lack those that a rank drops
 
 
-cdef struct Scans:
-    # For each chord of a round: the key of its farthest sample, and what that is stretched by.
-    double keys[ROUND]  # NaN if the chord counts as a point, and must be scanned again
+cdef struct Findings:
+    # For each chord of a round.
+    uint32_t places[ROUND]   # of its farthest sample, counted from its start
+    double distances[ROUND]  # of that sample; at first only its key
     double lengths_squared[ROUND]
     double dxs[ROUND]
-
-
-cdef struct Findings:
-    # For each chord of a round: its farthest sample, counted from its start, and how far that is.
-    uint32_t places[ROUND]
-    double distances[ROUND]
 
 
 cdef inline Points aim_on_stage(
@@ -51,15 +46,25 @@ cdef inline Points aim_on_stage(
     return points_from(points, 1)
 
 
+cdef inline void note_scan(
+    Findings* found, Py_ssize_t k, const Chord* chord, KeyForm form, double key, Py_ssize_t place
+) noexcept nogil:
+    """A chord that counts as a point has a form of its own. NaN has it scanned again."""
+    found.places[k] = <uint32_t>place + 1
+    found.distances[k] = key if chord.geometry.form == form else NAN
+    found.lengths_squared[k], found.dxs[k] = chord.length_squared, chord.dx
+
+
 cdef inline void scan_in_lanes(
     Points rows, bint has_x, Geometry geometry, Round round, Py_ssize_t n_lanes, bint is_paired,
-    Scans* scans, uint32_t* places,
+    Findings* found,
 ) noexcept nogil:
     """With 0 lanes, each loop is as long as its chord."""
     cdef KeyForm form = geometry.form
     cdef Points points
     cdef Chord chord
     cdef int64_t rank = PLACES - 1  # of the first point
+    cdef double key
     cdef Py_ssize_t n_points, k
     for k in range(round.n_chords):
         points = aim_on_stage(rows, has_x, geometry, round.spans[k], &chord)
@@ -68,12 +73,27 @@ cdef inline void scan_in_lanes(
             rank = top_rank_as(
                 &chord, form, geometry.n_axes, points, n_points, n_lanes or n_points, is_paired
             )
-        places[k], scans.keys[k] = <uint32_t>place_of(rank) + 1, from_bits(rank & KEY_BITS)
+        key = from_bits(rank & KEY_BITS)
         if n_lanes == 1 or round.needs_every_bit:
-            scans.keys[k] = signed_key(&chord, form, geometry.n_axes, points, place_of(rank))
-        if chord.geometry.form != form:
-            scans.keys[k] = NAN
-        scans.lengths_squared[k], scans.dxs[k] = chord.length_squared, chord.dx
+            key = signed_key(&chord, form, geometry.n_axes, points, place_of(rank))
+        note_scan(found, k, &chord, form, key, place_of(rank))
+
+
+cdef inline void scan_in_two_parts(
+    Points rows, bint has_x, Geometry geometry, Round round, Findings* found
+) noexcept nogil:
+    """For chords with more points than a rank has places."""
+    cdef Py_ssize_t n = round.n_inner // 2 & -32, back, place, k
+    cdef int64_t rank, rival
+    cdef Points points
+    cdef Chord chord
+    for k in range(round.n_chords):
+        points = aim_on_stage(rows, has_x, geometry, round.spans[k], &chord)
+        back = width_of(round.spans[k]) - 1 - n
+        rank = top_rank_as(&chord, TO_LINE, 2, points, n, n // 2, True)
+        rival = top_rank_as(&chord, TO_LINE, 2, points_from(points, back), n, n // 2, True)
+        place = pick(rival & KEY_BITS > rank, back + place_of(rival), place_of(rank))
+        note_scan(found, k, &chord, TO_LINE, signed_key(&chord, TO_LINE, 2, points, place), place)
 
 
 cdef inline void scan_round_as(
@@ -81,30 +101,31 @@ cdef inline void scan_round_as(
 ) noexcept nogil:
     """gcc vectorises a loop of up to 16 only if its length is unknown, and clang only if known."""
     cdef Py_ssize_t n = round.n_inner, k
-    cdef Scans scans
     if geometry.n_axes > 3:
-        scan_in_lanes(rows, has_x, geometry, round, 0, False, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 0, False, found)
+    elif n > PLACES and geometry.form == TO_LINE:
+        scan_in_two_parts(rows, has_x, geometry, round, found)
     elif n == 1:
-        scan_in_lanes(rows, has_x, geometry, round, 1, False, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 1, False, found)
     elif n <= 16 and not IS_CLANG:  # these bit masks only show the compiler what n is a multiple of
-        scan_in_lanes(rows, has_x, geometry, round, (n - 1 & 28) + 4, False, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, (n - 1 & 28) + 4, False, found)
     elif n == 4:
-        scan_in_lanes(rows, has_x, geometry, round, 2, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 2, True, found)
     elif n == 8:
-        scan_in_lanes(rows, has_x, geometry, round, 4, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 4, True, found)
     elif n == 16:
-        scan_in_lanes(rows, has_x, geometry, round, 8, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 8, True, found)
     elif n == 24:
-        scan_in_lanes(rows, has_x, geometry, round, 24, False, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 24, False, found)
     elif n == 48:
-        scan_in_lanes(rows, has_x, geometry, round, 24, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 24, True, found)
     elif n == 64:
-        scan_in_lanes(rows, has_x, geometry, round, 32, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, 32, True, found)
     else:
-        scan_in_lanes(rows, has_x, geometry, round, n // 2 & -16, True, &scans, found.places)
+        scan_in_lanes(rows, has_x, geometry, round, n // 2 & -16, True, found)
     for k in range(round.n_chords):
         found.distances[k] = distance_of(
-            geometry, scans.keys[k], scans.lengths_squared[k], scans.dxs[k]
+            geometry, found.distances[k], found.lengths_squared[k], found.dxs[k]
         )
 
 

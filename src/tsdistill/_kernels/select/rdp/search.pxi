@@ -75,7 +75,10 @@ cdef inline void scan_samples(
 
 
 cdef void scan_chord(ChordSearch* search) noexcept nogil:
-    scan_samples(search, search.first + 1, search.last - search.first - 1)
+    cdef Py_ssize_t start = search.first + 1
+    while start < search.last:
+        scan_samples(search, start, min(PLACES, search.last - start))
+        start += PLACES
 
 
 cdef void scan_block(ChordSearch* search, Py_ssize_t start) noexcept nogil:

@@ -104,7 +104,7 @@ cdef inline int put_off(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 no
     cdef const Series* series = rdp.series
     if last - first < 2 or last <= series.share_start or first + 1 >= series.share_stop:
         return True
-    if last - first > SHORT_CHORD or is_overlong(series, first, last):
+    if last - first > rdp.finder.survey.curve.short_width or is_overlong(series, first, last):
         return False
     if not stage_has_room(&rdp.stage, &rdp.finder.survey.curve, last - first):
         split_staged(&rdp.stage, rdp.verdicts)

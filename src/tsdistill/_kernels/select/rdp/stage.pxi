@@ -76,7 +76,7 @@ cdef int set_up_stage(
 ) except -1 nogil:
     """For curves like this one, which have about n_samples in all."""
     cdef Py_ssize_t n_axes = curve.n_columns + 1
-    cdef Py_ssize_t capacity = min(2 * n_samples, max(STAGE_COORDINATES // n_axes, 2 * PLACES))
+    cdef Py_ssize_t capacity = min(2 * n_samples, max(STAGE_COORDINATES // n_axes, 4 * PLACES))
     cdef Py_ssize_t pitch = capacity + 32  # steps read past a chord
     expect(capacity <= 1 << START_BITS)
     stage.curve, stage.work = curve[0], work
@@ -135,7 +135,7 @@ cdef void put_on_stage(
         point_at_rows(&stage.curve, stage.rows, pitch, curve.x.data != NULL)
         stage_gauges(stage, survey.gauges)
     stage.n_staged += last - first + 1
-    expect(stage.n_staged <= stage.curve.n and 2 <= last - first <= SHORT_CHORD)
+    expect(stage.n_staged <= stage.curve.n and 2 <= last - first <= curve.short_width)
     for axis in range(curve.x.data == NULL, curve.n_columns + 1):
         samples = axis_of(curve, axis)
         copy_samples(&samples, first, last - first + 1, stage.rows + axis * pitch + start)

@@ -3,9 +3,6 @@
 
 from libc.float cimport DBL_MIN
 
-cdef enum:
-    SHORT_CHORD = PLACES + 1  # up to this width a chord is scanned whole
-
 
 cdef struct Survey:
     Distance distance
@@ -34,7 +31,7 @@ cdef int begin_survey(
     if scales != NULL or survey.is_polyline or is_worth_copying(curve):
         copy_curve(curve, &survey.copy, series, scales, work)
     survey.boxes.n_levels = 0
-    return lay_out_boxes(&survey.boxes, curve) if curve.n - 1 > SHORT_CHORD else 0
+    return lay_out_boxes(&survey.boxes, curve) if curve.n - 1 > curve.short_width else 0
 
 
 cdef inline int enclose_curve(const Survey* survey, Py_ssize_t* work) except -1 nogil:
@@ -151,7 +148,7 @@ cdef class RdpSurvey:
         self.view = BatchView.__new__(BatchView, batch)
         self.survey.distance, self.survey.lonlat = distance, lonlat
         self.view.locate(0, &self.series)
-        if self.series.y.n - 1 <= SHORT_CHORD:
+        if self.series.y.n - 1 <= WIDEST_SHORT_CHORD:
             raise ValueError("the series is too short to share")
         require_geometry(self.series.layout, self.series.n_columns, distance, lonlat)
         with nogil:
