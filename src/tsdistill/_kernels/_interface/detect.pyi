@@ -1,45 +1,41 @@
-from enum import IntEnum
-
 from tsdistill._input.arrays import Array
 
-class Symptom(IntEnum):
-    SPIKE = ...
-    ROUGHNESS = ...
-    QUICK_SHIFT = ...
-    SLOW_SHIFT = ...
-    STILLNESS = ...
-    N_SYMPTOMS = ...
+SPIKE: int
+ROUGHNESS: int
+QUICK_SHIFT: int
+SLOW_SHIFT: int
+STILLNESS: int
+N_SURPRISES: int
+QUICK_SMOOTHING: int
+SLOW_SMOOTHING: int
+MOTION_SMOOTHING: int
+BAND_SIZE: int
+N_MEMORIES: int
+MEMORY_TILE: int
+N_QUERIES: int
+N_RESONATORS: int
+N_BANDS: int
+BAND_SHIFT: int
 
-class Smoothing(IntEnum):
-    QUICK_SMOOTHING = ...
-    SLOW_SMOOTHING = ...
-    MOTION_SMOOTHING = ...
-
-class Recall(IntEnum):
-    BAND_SIZE = ...
-    MEMORY_TILE = ...
-    MOST_MEMORIES = ...
-
-class Resonators(IntEnum):
-    N_RESONATORS = ...
-    N_BANDS = ...
-    BAND_SHIFT = ...
+def choose_memories(candidates: Array, quiet_norm: float, winners: Array) -> None: ...
 
 class Forecaster:
     state_size: int
-    def __init__(self, scales: Array, weights: Array, intercepts: Array, levels: Array) -> None: ...
-    def run(self, y: Array, state: Array, scores: Array, highest: Array | None = None) -> None: ...
+    def __init__(
+        self, scales: Array, weights: Array, intercepts: Array, yardsticks: Array
+    ) -> None: ...
+    def run(self, y: Array, state: Array, scores: Array, tallies: Array | None = None) -> None: ...
 
 class Listener:
     state_size: int
     def __init__(
-        self,
-        tuning: dict[str, list[float]],
-        scales: Array,
-        hearings: Array,
-        memories: Array,
-        squared_norms: Array,
+        self, tuning: dict[str, list[float]], scales: Array, hearings: Array, tiles: Array
     ) -> None: ...
     def run(
-        self, y: Array, n_earlier: int, state: Array, scores: Array, highest: Array | None = None
+        self,
+        y: Array,
+        n_earlier: int,
+        state: Array,
+        severities: Array,
+        tallies: Array | None = None,
     ) -> None: ...

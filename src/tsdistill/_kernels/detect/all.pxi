@@ -1,6 +1,7 @@
 # Scoring each step of a recording against healthy ones. docs/model-format.md has the formulas.
 
 include "readings.pxi"
+include "symptoms.pxi"
 include "surprise.pxi"
 include "recall.pxi"
 include "resonance.pxi"

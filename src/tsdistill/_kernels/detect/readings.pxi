@@ -7,7 +7,7 @@
 cdef enum:
     LONGEST_BRIDGED = 32  # missing steps, after which a channel starts afresh
 
-cdef double HEALTHY_RANGE = 2
+cdef double WORST_GUESS = 3  # the healthy range, and some room for what health has not yet shown
 cdef double WILDEST_READING = 1e20  # so that every score is finite, in float32 too
 cdef double STEEPEST = 4  # times the greatest healthy step: a wild sample would ring for long
 # Added to whatever decays, which would otherwise sink into slow subnormal numbers.
@@ -38,9 +38,9 @@ cdef inline double take_reading(
     cdef double value, step
     if sample != sample:
         reading.patience = larger(reading.patience - 1, 0)
-        reading.error = smaller(reading.error + scale.greatest_step, HEALTHY_RANGE)
+        reading.error = smaller(reading.error + scale.greatest_step, WORST_GUESS)
         if reading.patience == 0:
-            reading.error = HEALTHY_RANGE
+            reading.error = WORST_GUESS
         return 0
     value = limited_to((sample - scale.centre) / scale.spread, WILDEST_READING)
     step = limited_to(value - reading.value, STEEPEST * scale.greatest_step + reading.error)
@@ -48,25 +48,3 @@ cdef inline double take_reading(
         step = 0
     reading[0] = Reading(value, 0, LONGEST_BRIDGED)
     return step
-
-
-cdef inline double moved_toward(double mean, double value, double rate) noexcept nogil:
-    return mean + rate * (value + RESTING - mean)
-
-
-cdef inline double worst_ratio(
-    const double* symptoms, const double* levels, double* highest, Py_ssize_t count
-) noexcept nogil:
-    """The greatest of the symptoms over their alarm levels. Raise `highest`, if there is one."""
-    cdef int64_t worst = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        worst = max(worst, bits_of(symptoms[i] / levels[i]))
-    if highest:
-        for i in range(count):
-            highest[i] = larger(highest[i], symptoms[i])
-    return from_bits(worst)
-
-
-cdef double* doubles_in(View view, Py_ssize_t n) except? NULL:
-    return NULL if view is None else <double*>view.contiguous(FLOAT64, n)

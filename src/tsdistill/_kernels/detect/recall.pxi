@@ -1,28 +1,28 @@
-# How far a band's state lies from the healthy ones that are remembered.
+# How far a band's state lies from the healthy ones that are remembered, and which to remember.
 #
 # The two nearest are found by |m|² - 2 q·m + |q|², in float32. The distance is then measured to the
 # chord between them, which stands in for the healthy states that were not kept.
 
-cpdef enum Recall:
-    BAND_SIZE = 16  # the real and imaginary parts of eight resonators
-    MEMORY_TILE = 64  # memories are stored as (tiles, BAND_SIZE, MEMORY_TILE)
-    MOST_MEMORIES = 1024  # a power of two: an index fills the low bits of a key
-
-cdef enum:
+cpdef enum:
+    BAND_SIZE = 16  # the numbers in a band's state
+    N_MEMORIES = 512  # a power of two: an index fills the low bits of a key
+    MEMORY_TILE = 64
     N_QUERIES = 4  # that share one reading of the memories
 
+cdef enum:
+    TILES_PER_BAND = N_MEMORIES // MEMORY_TILE
 
-cdef struct Memories:
-    const float* tiles
-    const float* squared_norms  # a huge one keeps a memory from being chosen
-    Py_ssize_t n
+
+cdef struct MemoryTile:
+    float[BAND_SIZE][MEMORY_TILE] states
+    float[MEMORY_TILE] squared_norms  # a huge one keeps a memory from being chosen
 
 
 cdef inline uint32_t recall_key(float squared_distance, uint32_t index) noexcept nogil:
     """Keys order as the distances do, and then by index."""
     cdef uint32_t bits
     memcpy(&bits, &squared_distance, sizeof(float))
-    return (bits & <uint32_t>(0x7FFFFFFF - (MOST_MEMORIES - 1))) | index
+    return (bits & <uint32_t>(0x7FFFFFFF - (N_MEMORIES - 1))) | index
 
 
 cdef inline uint32_t least_key_from(
@@ -35,46 +35,47 @@ cdef inline uint32_t least_key_from(
     return least + lowest
 
 
-cdef void recall_distances(
-    const Memories* memories, const float** queries, double* distances
+cdef void measure_novelties(
+    const MemoryTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* doubts,
+    double quiet_norm, double* novelties,
 ) noexcept nogil:
-    """Measure N_QUERIES states."""
-    cdef uint32_t[N_QUERIES][MOST_MEMORIES] keys
+    """Of N_QUERIES states: the distance less the doubt, over the norm plus `quiet_norm`."""
+    cdef uint32_t[N_QUERIES][N_MEMORIES] keys
     cdef float[BAND_SIZE][N_QUERIES] factors
     cdef float[N_QUERIES] squared_norms, sums
-    cdef const float* tile
+    cdef const MemoryTile* tile
     cdef uint32_t nearest, second
     cdef Py_ssize_t first, number, q, d
     cdef int m
-    expect(memories.n <= MOST_MEMORIES and memories.n % MEMORY_TILE == 0)
+    cdef double distance
+    expect(0 < n_tiles * MEMORY_TILE <= N_MEMORIES)
     for q in range(N_QUERIES):
         squared_norms[q] = 0
         for d in range(BAND_SIZE):
             factors[d][q] = -2 * queries[q][d]
             squared_norms[q] += queries[q][d] * queries[q][d]
-    for number in range(memories.n // MEMORY_TILE):
-        first = number * MEMORY_TILE
-        tile = memories.tiles + first * BAND_SIZE
+    for number in range(n_tiles):
+        first, tile = number * MEMORY_TILE, tiles + number
         for m in range(MEMORY_TILE):
             for q in range(N_QUERIES):
-                sums[q] = memories.squared_norms[first + m] + squared_norms[q]
+                sums[q] = tile.squared_norms[m] + squared_norms[q]
             for d in range(BAND_SIZE):
                 for q in range(N_QUERIES):
-                    sums[q] += factors[d][q] * tile[d * MEMORY_TILE + m]
+                    sums[q] += factors[d][q] * tile.states[d][m]
             for q in range(N_QUERIES):
                 keys[q][first + m] = recall_key(sums[q], <uint32_t>first + <uint32_t>m)
     for q in range(N_QUERIES):
-        nearest = least_key_from(keys[q], memories.n, 0)
-        second = least_key_from(keys[q], memories.n, nearest + 1)
-        distances[q] = distance_to_memories(
-            queries[q], memory_at(memories, nearest), memory_at(memories, second)
+        nearest = least_key_from(keys[q], n_tiles * MEMORY_TILE, 0)
+        second = least_key_from(keys[q], n_tiles * MEMORY_TILE, nearest + 1)
+        distance = distance_to_memories(
+            queries[q], memory_at(tiles, nearest), memory_at(tiles, second)
         )
+        novelties[q] = larger(distance - doubts[q], 0) / (sqrt(squared_norms[q]) + quiet_norm)
 
 
-cdef inline const float* memory_at(const Memories* memories, uint32_t key) noexcept nogil:
-    cdef Py_ssize_t index = key % <uint32_t>MOST_MEMORIES, lane = index % MEMORY_TILE
-    expect(index < memories.n)
-    return memories.tiles + (index - lane) * BAND_SIZE + lane
+cdef inline const float* memory_at(const MemoryTile* tiles, uint32_t key) noexcept nogil:
+    cdef Py_ssize_t index = key % <uint32_t>N_MEMORIES
+    return &tiles[index // MEMORY_TILE].states[0][index % MEMORY_TILE]
 
 
 cdef inline double distance_to_memories(
@@ -90,3 +91,43 @@ cdef inline double distance_to_memories(
         product += offset * chord
     share = larger(smaller(product / chord_squared, 1), 0)
     return sqrt(larger(offset_squared - share * (2 * product - share * chord_squared), 0))
+
+
+def choose_memories(const float[:, :, ::1] candidates, double quiet_norm, int64_t[::1] winners):
+    """Of each row of (memories, rivals, band size), find the state least like the earlier winners.
+
+    So a rare healthy state is remembered, where a random choice would repeat the common ones.
+    """
+    cdef MemoryTile[TILES_PER_BAND] tiles
+    cdef MemoryTile* tile
+    cdef const float* queries[N_QUERIES]
+    cdef double[N_QUERIES] doubts, novelties
+    cdef Py_ssize_t n_rivals = candidates.shape[1], index, lane, group, q, d
+    cdef double greatest
+    if not (
+        candidates.shape[0] == N_MEMORIES == winners.shape[0]
+        and n_rivals > 0 == n_rivals % N_QUERIES
+        and candidates.shape[2] == BAND_SIZE
+    ):
+        raise ValueError("the candidates do not fit the memories")
+    with nogil:
+        memset(tiles, 0, sizeof(tiles))
+        memset(doubts, 0, sizeof(doubts))
+        for index in range(N_MEMORIES):
+            tiles[index // MEMORY_TILE].squared_norms[index % MEMORY_TILE] = FLT_MAX / 2
+        for index in range(N_MEMORIES):
+            greatest, winners[index] = 0, 0
+            for group in range(n_rivals // N_QUERIES):
+                for q in range(N_QUERIES):
+                    queries[q] = &candidates[index, group * N_QUERIES + q, 0]
+                measure_novelties(
+                    tiles, index // MEMORY_TILE + 1, queries, doubts, quiet_norm, novelties
+                )
+                for q in range(N_QUERIES):
+                    if novelties[q] > greatest:
+                        greatest, winners[index] = novelties[q], group * N_QUERIES + q
+            tile, lane = tiles + index // MEMORY_TILE, index % MEMORY_TILE
+            tile.squared_norms[lane] = 0
+            for d in range(BAND_SIZE):
+                tile.states[d][lane] = candidates[index, winners[index], d]
+                tile.squared_norms[lane] += tile.states[d][lane] * tile.states[d][lane]

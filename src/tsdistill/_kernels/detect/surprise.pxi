@@ -3,16 +3,21 @@
 
 from libc.math cimport log
 
-cpdef enum Symptom:
-    SPIKE, ROUGHNESS, QUICK_SHIFT, SLOW_SHIFT, STILLNESS, N_SYMPTOMS
+cpdef enum:
+    SPIKE, ROUGHNESS, QUICK_SHIFT, SLOW_SHIFT, STILLNESS, N_SURPRISES
 
-cpdef enum Smoothing:  # in steps
+cpdef enum:  # in steps
     QUICK_SMOOTHING = 16
     SLOW_SMOOTHING = 64
     MOTION_SMOOTHING = 8
 
-cdef double MOST_SMOOTHED = 3  # alarm levels of a spike, so that an alarm ends soon after its cause
+cdef double MOST_SMOOTHED = 3  # tolerances of a spike, so that an alarm ends soon after its cause
 cdef double STILLEST = 1e-100
+
+
+cdef struct Yardstick:
+    double[N_SURPRISES] usual
+    double[N_SURPRISES] inverse_tolerances
 
 
 cdef struct Surprise:
@@ -48,36 +53,39 @@ cdef class Forecaster:
     cdef const double[:, ::1] scales
     cdef const double[:, ::1] weights
     cdef const double[::1] intercepts
-    cdef const double[:, ::1] levels
+    cdef const double[:, ::1] yardsticks
     cdef Py_ssize_t n_channels, n_recent
     cdef readonly Py_ssize_t state_size
 
-    def __cinit__(self, scales, weights, intercepts, levels):
+    def __cinit__(self, scales, weights, intercepts, yardsticks):
         self.scales, self.weights, self.intercepts = scales, weights, intercepts
-        self.levels = levels
+        self.yardsticks = yardsticks
         self.n_channels, self.n_recent = weights.shape
         if not (
             scales.shape == (self.n_channels, sizeof(ChannelScale) // sizeof(double))
-            and levels.shape == (len(intercepts), N_SYMPTOMS)
+            and yardsticks.shape == (len(intercepts), sizeof(Yardstick) // sizeof(double))
             and 0 < len(intercepts) == self.n_channels <= self.n_recent
             and self.n_recent % self.n_channels == 0
         ):
             raise ValueError("the parts of the forecast do not fit one another")
         self.state_size = self.n_channels * (sizeof(Surprise) // sizeof(double)) + 2 * self.n_recent
 
-    def run(self, y, state, scores, highest=None):
-        """Score the steps of y, which is (channels, time), and advance `state`, at first zeros.
+    def run(self, y, state, scores, tallies=None):
+        """Add to what `Listener.run` left in `scores`, and take the fourth root.
 
-        `highest`, of channels * symptoms, is raised to the greatest value of each symptom.
+        y is (channels, time). `state`, at first zeros, is advanced, and so are the `tallies` of
+        each channel's symptoms.
         """
         cdef View y_view = view_of(y, 2), state_view = view_of(state, 1, True)
         cdef View score_view = view_of(scores, 1, True)
-        cdef View highest_view = None if highest is None else view_of(highest, 1, True)
+        cdef View tally_view = None if tallies is None else view_of(tallies, 1, True)
         cdef Samples column = y_view.along(0), series = y_view.along(1)
         cdef Surprise* surprises = <Surprise*>doubles_in(state_view, self.state_size)
         cdef double* recent = <double*>(surprises + self.n_channels)
         cdef double* out = doubles_in(score_view, series.n)
-        cdef double* tops = doubles_in(highest_view, self.n_channels * N_SYMPTOMS)
+        cdef SymptomTally* all_tallies = <SymptomTally*>doubles_in(
+            tally_view, 2 * self.n_channels * N_SURPRISES
+        )
         cdef Py_ssize_t work = 0, t
         if column.n != self.n_channels:
             raise ValueError("y does not have the forecast's channels")
@@ -85,7 +93,7 @@ cdef class Forecaster:
             for t in range(series.n):
                 column.data = series.data + t * series.stride
                 self.take_step(&column, surprises, recent)
-                out[t] = self.judge(surprises, recent, tops)
+                out[t] = sqrt(sqrt(out[t] + self.judge(surprises, recent, all_tallies)))
                 poll_interrupt(&work, self.n_channels * (self.n_recent + 30))
 
     cdef inline void take_step(
@@ -107,41 +115,48 @@ cdef class Forecaster:
                 own[0] = Surprise(own.reading, 0, 0, 0, scale.mean_step)
                 for lag in range(1, self.n_recent // n_channels):
                     recent[lag * n_channels + channel] = own.reading.value
-                    errors[lag * n_channels + channel] = HEALTHY_RANGE
+                    errors[lag * n_channels + channel] = WORST_GUESS
             elif last_error == 0 and own.reading.error == 0:
                 own.motion += (fabs(step) + STILLEST - own.motion) / <double>MOTION_SMOOTHING
             recent[channel], errors[channel] = own.reading.value, own.reading.error
 
     cdef inline double judge(
-        self, Surprise* surprises, const double* recent, double* highest
+        self, Surprise* surprises, const double* recent, SymptomTally* tallies
     ) noexcept nogil:
+        """Return the fourth power of the worst channel's severity."""
         cdef const double* errors = recent + self.n_recent
         cdef const ChannelScale* scale
         cdef const double* weights
-        cdef const double* levels
-        cdef double[N_SYMPTOMS] symptoms
+        cdef const Yardstick* yardstick
+        cdef double[N_SURPRISES] symptoms
         cdef Surprise* own
         cdef bint has_gaps = not all_within(errors, self.n_recent, 0)
-        cdef double score = 0, miss
-        cdef Py_ssize_t channel
+        cdef double worst = 0, total, miss
+        cdef Py_ssize_t channel, k
         for channel in range(self.n_channels):
             own, scale = surprises + channel, <const ChannelScale*>&self.scales[channel, 0]
-            weights, levels = &self.weights[channel, 0], &self.levels[channel, 0]
+            weights = &self.weights[channel, 0]
+            yardstick = <const Yardstick*>&self.yardsticks[channel, 0]
             miss = weighted_sum(weights, recent, self.n_recent, False) + self.intercepts[channel]
             if own.reading.patience < LONGEST_BRIDGED:
                 miss = 0
             elif has_gaps:
                 miss -= limited_to(miss, weighted_sum(weights, errors, self.n_recent, True))
-            symptoms[<int>SPIKE] = fabs(miss)
-            miss = limited_to(miss, MOST_SMOOTHED * levels[<int>SPIKE])
-            own.roughness = moved_toward(own.roughness, fabs(miss), 1.0 / <double>QUICK_SMOOTHING)
-            own.quick_shift = moved_toward(own.quick_shift, miss, 1.0 / <double>QUICK_SMOOTHING)
-            own.slow_shift = moved_toward(own.slow_shift, miss, 1.0 / <double>SLOW_SMOOTHING)
-            symptoms[<int>ROUGHNESS] = own.roughness
-            symptoms[<int>QUICK_SHIFT] = fabs(own.quick_shift)
-            symptoms[<int>SLOW_SHIFT] = fabs(own.slow_shift)
-            symptoms[<int>STILLNESS] = log(1 + scale.mean_step / (own.motion + STILLEST))
-            score = larger(score, worst_ratio(symptoms, levels, highest, N_SYMPTOMS))
-            if highest:
-                highest += N_SYMPTOMS
-        return score
+            symptoms[SPIKE] = fabs(miss)
+            miss /= larger(fabs(miss) * yardstick.inverse_tolerances[SPIKE] / MOST_SMOOTHED, 1)
+            own.roughness = moved_toward(own.roughness, fabs(miss), 1 / <double>QUICK_SMOOTHING)
+            own.quick_shift = moved_toward(own.quick_shift, miss, 1 / <double>QUICK_SMOOTHING)
+            own.slow_shift = moved_toward(own.slow_shift, miss, 1 / <double>SLOW_SMOOTHING)
+            symptoms[ROUGHNESS] = own.roughness
+            symptoms[QUICK_SHIFT] = fabs(own.quick_shift)
+            symptoms[SLOW_SHIFT] = fabs(own.slow_shift)
+            symptoms[STILLNESS] = log(1 + scale.mean_step / (own.motion + STILLEST))
+            total = 0
+            for k in range(N_SURPRISES):
+                total += severity_to_the_fourth(
+                    symptoms[k], yardstick.usual[k], yardstick.inverse_tolerances[k]
+                )
+                if tallies:
+                    tally_symptom(tallies + channel * N_SURPRISES + k, symptoms[k], 1)
+            worst = larger(worst, total)
+        return worst

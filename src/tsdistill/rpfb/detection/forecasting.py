@@ -10,15 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.detection.health import N_SYMPTOMS, Forecast
+from tsdistill.rpfb.detection.health import Forecast
 from tsdistill.rpfb.detection.stretches import N_FOLDS, Stretches
 
 _MOST_LAGS = 32
 _MOST_INPUTS = 256  # more channels get fewer lags
 _STEPS_PER_INPUT = 10
-_PENALTIES = np.array(
-    [100, 1, 0.1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10]
-)  # for inputs of variance 1
+_PENALTIES = 10.0 ** np.array([2, 0, -1, -2, -3, -4, -6, -8, -10])  # for inputs of variance 1
 _LEAST_VARIANCE = 1e-12
 _DRIFT = 30  # times the variance of a channel that does nothing but wander
 
@@ -44,7 +42,7 @@ def fit_forecasts(healthy: Stretches) -> tuple[Forecast, list[Forecast], Array]:
         fitted = ridge.weights(penalties)
         weights = np.zeros((n_channels, most_lags + 1, n_channels))  # of one size for any data
         weights[:, : n_lags + 1] = fitted[:, :-1].reshape(n_channels, -1, n_channels)
-        return Forecast(weights, fitted[:, -1].copy(), np.full((n_channels, N_SYMPTOMS), np.inf))
+        return Forecast(weights, fitted[:, -1].copy())
 
     whole = forecast(_Ridges(total, drifts))
     return whole, [forecast(ridge) for ridge in ridges], np.sqrt(variances.min(axis=0))

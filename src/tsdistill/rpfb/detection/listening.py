@@ -7,70 +7,90 @@ import numpy as np
 from tsdistill._input.arrays import Array
 from tsdistill._kernels import kernels
 from tsdistill.rpfb.bank import FilterBank
-from tsdistill.rpfb.detection.health import BAND_SIZE, N_BANDS, N_RESONATORS, Resonance
+from tsdistill.rpfb.detection.health import BAND_SIZE, N_BANDS, N_MEMORIES, N_RESONATORS, Resonance
 from tsdistill.rpfb.detection.stretches import Stretches
 
 #: In steps. Two to an octave, but closer at the fast end, where few would otherwise fit.
-PERIODS = np.r_[np.geomspace(2.3, 8, 6)[:-1], np.geomspace(8, 512, N_RESONATORS - 5)]
-_QUALITY = 2  # a resonator's frequency over its bandwidth
-_POLES = np.exp(2 * np.pi / PERIODS * (1j - 0.5 / _QUALITY))
-TONE_SMOOTHING = np.maximum(32, 2 * PERIODS)  # in steps
+_PERIODS = np.r_[np.geomspace(2.3, 8, 6)[:-1], np.geomspace(8, 512, N_RESONATORS - 5)]
+_QUALITY = 3  # a resonator's frequency over its bandwidth
+_DECAYS = _PERIODS * _QUALITY / np.pi  # steps in which its ringing falls by e
+_POLES = np.exp(2j * np.pi / _PERIODS - 1 / _DECAYS)
 
-_FIRST_OF_BAND = np.arange(N_BANDS) * kernels.Resonators.BAND_SHIFT
-BAND_PERIODS = PERIODS[_FIRST_OF_BAND + BAND_SIZE // 2 - 1]  # the longest of each
-_STRIDES = np.array([4, 8, 8, 8, 16, 16])
-_SHAPE_SMOOTHING = 32  # in steps
+# The last band is that of the magnitudes.
+_FIRST_OF_BAND = np.arange(N_BANDS - 1) * kernels.BAND_SHIFT
+_BAND_DECAYS = _DECAYS[np.r_[_FIRST_OF_BAND + BAND_SIZE // 2, BAND_SIZE] - 1]  # of the slowest
+_STRIDES = np.array([4, 8, 8, 8, 16, 16, 8])
+_QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
 
-_SETTLING_PERIODS = 2  # after which a state hardly shows where its stretch began
-_STEPS_PER_MEMORY = 4  # that are sampled, since the slow bands can use only some of them
-_MANY_CHANNELS = 16  # more get a quarter of the memories each
+#: Of each tone and then each shape, in steps.
+DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
+SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), 16, 16, 16, 32, 32, 32, 16]
+SETTLING_DECAYS = 3  # after which a state hardly shows where its stretch began
+
+_MOST_RIVALS = 16  # for the place of one memory
 _QUIETEST = 1e-6  # in spreads
+
+# A state between two steps is interpolated from its neighbours, by a sinc under a Gaussian window.
+_NEIGHBOURS = np.arange(-5, 7)
+_OFFSETS = _NEIGHBOURS - np.linspace(0, 1, 256)[:, np.newaxis]
+_TAPS = (np.sinc(_OFFSETS) * np.exp(-np.square(_OFFSETS) / 8)).astype(np.float32)
+_TAPS /= _TAPS.sum(axis=1, keepdims=True)
 
 
 def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonance, Array]:
-    """Also return the step that each of the (bands, memories) is from. Levels are left at 1."""
-    n_channels, n_memories = healthy.n_channels, int(kernels.Recall.MOST_MEMORIES)
-    if n_channels > _MANY_CHANNELS:
-        n_memories //= 4
-    n_sampled = min(_STEPS_PER_MEMORY * n_memories, healthy.n_steps)
-    sampled = np.sort(rng.choice(healthy.n_steps, n_sampled, replace=False))
-    states = _states_at(healthy, sampled)
-    powers = np.square(states.real) + np.square(states.imag)
-    gains = 1 / np.maximum(np.sqrt(powers.mean(axis=1, dtype=np.float64)), _QUIETEST)
-    parts = (states * gains[:, np.newaxis].astype(np.float32)).view(np.float32)
-
+    """Also return the step that each of the (channels, bands, memories) is from."""
+    n_groups = -(-healthy.n_steps // (N_MEMORIES * kernels.N_QUERIES))
+    n_rivals = min(n_groups * kernels.N_QUERIES, _MOST_RIVALS)
+    spacing = healthy.n_steps / (n_rivals * N_MEMORIES)
+    # In order, with no rhythm of their own, and between steps: a tone whose period is a whole
+    # number of steps shows only that many phases, and may come back healthy at any other.
+    times = spacing * (np.arange(n_rivals * N_MEMORIES) + rng.random(n_rivals * N_MEMORIES))
+    sampled = times.astype(np.int64)
+    taps = _TAPS[((times - sampled) * len(_TAPS)).astype(np.intp)]
     ages = sampled - healthy.starts[np.searchsorted(healthy.starts, sampled, "right") - 1]
-    memories = np.zeros((n_channels, N_BANDS, n_memories, BAND_SIZE), np.float32)
-    origins = np.zeros((N_BANDS, n_memories), np.int64)
-    for band, first in enumerate(2 * _FIRST_OF_BAND):
-        settled = np.flatnonzero(ages >= _SETTLING_PERIODS * BAND_PERIODS[band])
-        if len(settled):
-            chosen = np.resize(rng.permutation(settled), n_memories)
-            memories[:, band] = parts[:, chosen, first : first + BAND_SIZE]
-            origins[band] = sampled[chosen]
-    resonance = Resonance(
-        poles=_POLES,
-        tone_rates=1 / TONE_SMOOTHING,
-        strides=_STRIDES,
-        shape_rates=_STRIDES / _SHAPE_SMOOTHING,
-        gains=gains,
-        peaks=gains * np.sqrt(powers.max(axis=1)),
-        memories=memories,
-        tone_levels=np.ones((n_channels, N_RESONATORS)),
-        shape_levels=np.ones((n_channels, N_BANDS)),
-    )
-    return resonance, origins
+    rivals = [
+        np.resize(rng.permutation(settled), (N_MEMORIES, n_rivals))
+        for settled in (np.flatnonzero(ages >= SETTLING_DECAYS * decay) for decay in _BAND_DECAYS)
+    ]  # zeros for a band that is too slow for every stretch, and will not be used
+
+    gains, peaks = np.empty((2, healthy.n_channels, N_RESONATORS))
+    memories = np.empty((healthy.n_channels, N_BANDS, N_MEMORIES, BAND_SIZE), np.float32)
+    origins = np.empty(memories.shape[:3], np.int64)
+    for channel in range(healthy.n_channels):
+        states = _states_at(healthy, channel, sampled, taps)
+        magnitudes = np.abs(states)
+        loudness = np.sqrt(np.square(magnitudes).mean(axis=0, dtype=np.float64))
+        gains[channel] = gain = 1 / np.maximum(loudness, _QUIETEST)
+        peaks[channel] = gain * magnitudes.max(axis=0)
+        parts = (states * gain.astype(np.float32)).view(np.float32)
+        bands = [parts[:, 2 * first :] for first in _FIRST_OF_BAND]
+        for band, values in enumerate([*bands, magnitudes * gain.astype(np.float32)]):
+            chosen = _most_varied(values[:, :BAND_SIZE], rivals[band], _QUIET_NORMS[band])
+            memories[channel, band] = values[chosen, :BAND_SIZE]
+            origins[channel, band] = sampled[chosen]
+    rates = np.r_[np.ones(N_RESONATORS), _STRIDES] / SMOOTHINGS
+    return Resonance(_POLES, rates, _STRIDES, _QUIET_NORMS, gains, peaks, memories), origins
 
 
-def _states_at(healthy: Stretches, sampled: Array) -> Array:
-    """The states, as (channels, sampled steps, resonators)."""
+def _most_varied(states: Array, rivals: Array, quiet_norm: float) -> Array:
+    winners = np.empty(N_MEMORIES, np.int64)
+    kernels.choose_memories(states.take(rivals, axis=0), quiet_norm, winners)
+    return rivals[np.arange(N_MEMORIES), winners]
+
+
+def _states_at(healthy: Stretches, channel: int, sampled: Array, taps: Array) -> Array:
+    """The states just after the sampled steps, as (sampled, resonators)."""
     bank = FilterBank(_POLES)
-    states = np.empty((healthy.n_channels, len(sampled), N_RESONATORS), np.complex64)
+    states = np.empty((len(sampled), 2 * N_RESONATORS), np.float32)
     for _, stretch, start, stop in healthy.parts:
         if start == 0:
             stream = bank.stream(output="complex")
-        first = healthy.starts[stretch] + start
-        inside = slice(*np.searchsorted(sampled, [first, first + stop - start]))
-        steps = healthy.steps(stretch, start, stop).astype(np.float32)
-        states[:, inside] = stream.update(steps)[:, sampled[inside] - first]
-    return states
+        steps = healthy.steps(stretch, start, stop, channel).astype(np.float32)
+        part, first = stream.update(steps).view(np.float32), healthy.starts[stretch] + start
+        borders = first + np.array([0, -_NEIGHBOURS[0], len(part) - _NEIGHBOURS[-1], len(part)])
+        begin, inner_begin, inner_end, end = np.searchsorted(sampled, borders)
+        states[begin:end] = part[sampled[begin:end] - first]
+        inner = slice(inner_begin, inner_end)  # the others lack neighbours, and stay on a step
+        around = part.take(sampled[inner, np.newaxis] - first + _NEIGHBOURS, axis=0)
+        np.einsum("st,stk->sk", taps[inner], around, out=states[inner])
+    return states.view(np.complex64)

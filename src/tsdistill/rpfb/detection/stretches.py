@@ -12,6 +12,7 @@ FEWEST_STEPS = 300
 SHORTEST_STRETCH = 50
 _LONGEST_FILLED = 4  # steps of a gap: a longer straight line would be learnt as a healthy shape
 _VALUES_PER_PART = 1 << 13
+_ALL = slice(None)
 
 
 class Stretches:
@@ -48,15 +49,15 @@ class Stretches:
         columns = folds[:-1], stretches[:-1], cuts[:-1] - firsts, cuts[1:] - firsts
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
-    def readings(self, stretch: int, start: int, stop: int) -> Array:
+    def readings(self, stretch: int, start: int, stop: int, channel: int | slice = _ALL) -> Array:
         """Some steps, scaled to the range from -1 to 1."""
-        samples = self.items[stretch][:, start:stop]
-        return (samples - self._centres[:, np.newaxis]) / self._spreads[:, np.newaxis]
+        samples = self.items[stretch][channel, start:stop]
+        return (samples - self._centres[channel, np.newaxis]) / self._spreads[channel, np.newaxis]
 
-    def steps(self, stretch: int, start: int, stop: int) -> Array:
+    def steps(self, stretch: int, start: int, stop: int, channel: int | slice = _ALL) -> Array:
         """The differences of the readings, of which a stretch's first is 0."""
-        readings = self.readings(stretch, max(start - 1, 0), stop)
-        return np.diff(readings) if start else np.diff(readings, prepend=readings[:, :1])
+        readings = self.readings(stretch, max(start - 1, 0), stop, channel)
+        return np.diff(readings) if start else np.diff(readings, prepend=readings[..., :1])
 
     def scales(self) -> Scales:
         greatest, total = np.zeros((2, self.n_channels))
