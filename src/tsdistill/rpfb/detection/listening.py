@@ -12,8 +12,9 @@ from tsdistill.rpfb.detection.stretches import Stretches
 
 #: In steps. Two to an octave, but closer at the fast end, where few would otherwise fit.
 _PERIODS = np.r_[np.geomspace(2.3, 8, 6)[:-1], np.geomspace(8, 512, N_RESONATORS - 5)]
-_QUALITY = 3  # a resonator's frequency over its bandwidth
-_DECAYS = _PERIODS * _QUALITY / np.pi  # steps in which its ringing falls by e
+#: Frequency over bandwidth. Slow resonators get less, or a fault would ring long after its end.
+_QUALITIES = np.geomspace(4, 2, N_RESONATORS)
+_DECAYS = _PERIODS * _QUALITIES / np.pi  # steps in which its ringing falls by e
 _POLES = np.exp(2j * np.pi / _PERIODS - 1 / _DECAYS)
 
 # The last band is that of the magnitudes.
@@ -25,12 +26,13 @@ _QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
 #: Of each tone and then each shape, in steps.
 DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
 SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), 16, 16, 16, 32, 32, 32, 16]
-SETTLING_DECAYS = 3  # after which a state hardly shows where its stretch began
+SETTLING_DECAYS = 2.5  # after which a state hardly shows where its stretch began
 
 _MOST_RIVALS = 16  # for the place of one memory
 _QUIETEST = 1e-6  # in spreads
 
 # A state between two steps is interpolated from its neighbours, by a sinc under a Gaussian window.
+_STATES_PER_BLOCK = 256  # whose neighbours stay in the cache
 _NEIGHBOURS = np.arange(-5, 7)
 _OFFSETS = _NEIGHBOURS - np.linspace(0, 1, 256)[:, np.newaxis]
 _TAPS = (np.sinc(_OFFSETS) * np.exp(-np.square(_OFFSETS) / 8)).astype(np.float32)
@@ -90,7 +92,8 @@ def _states_at(healthy: Stretches, channel: int, sampled: Array, taps: Array) ->
         borders = first + np.array([0, -_NEIGHBOURS[0], len(part) - _NEIGHBOURS[-1], len(part)])
         begin, inner_begin, inner_end, end = np.searchsorted(sampled, borders)
         states[begin:end] = part[sampled[begin:end] - first]
-        inner = slice(inner_begin, inner_end)  # the others lack neighbours, and stay on a step
-        around = part.take(sampled[inner, np.newaxis] - first + _NEIGHBOURS, axis=0)
-        np.einsum("st,stk->sk", taps[inner], around, out=states[inner])
+        for block in range(inner_begin, inner_end, _STATES_PER_BLOCK):  # the rest lack neighbours
+            inner = slice(block, min(block + _STATES_PER_BLOCK, inner_end))
+            around = part.take(sampled[inner, np.newaxis] - first + _NEIGHBOURS, axis=0)
+            np.einsum("st,stk->sk", taps[inner], around, out=states[inner])
     return states.view(np.complex64)

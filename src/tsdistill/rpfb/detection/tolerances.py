@@ -26,7 +26,7 @@ _MARGINS, _FEW_LOOKS, _NORMAL_RISES = np.transpose(
         (1.7, 30, 2.5),  # slow shift
         (1.8, 30, np.inf),  # stillness
         *[(2.0, 40, 0.6)] * N_RESONATORS,  # tones
-        *[(1.3, 100, np.inf)] * N_BANDS,  # shapes
+        *[(1.2, 100, np.inf)] * N_BANDS,  # shapes
     ]
 )
 _STEPS_PER_LOOK = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, SMOOTHINGS + DECAYS / 4]
@@ -52,7 +52,7 @@ def tolerances_of(healthy: Stretches, highest: Array, usual: Array, deviations: 
     margins = (
         _MARGINS
         * (1 + (_FEW_LOOKS / np.maximum(_n_looks(healthy), 1)) ** 0.75)
-        * np.sqrt(np.maximum(rise / np.maximum(usual, 1e-12) / _NORMAL_RISES, 1))
+        * np.maximum(rise / np.maximum(usual, 1e-12) / _NORMAL_RISES, 1) ** 0.75
         * (1 + _PER_DOUBLING_OF_CHANNELS * np.log2(healthy.n_channels))
     )
     tolerances = np.maximum(margins * rise, _LEAST_MARGIN * rises[-1])
