@@ -30,7 +30,7 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
     centres, spreads = channel_scales(cases, segments, rng)
     length = float(np.median(cases.lengths))
     kinds, mixes = draw_families(n_filters, cases.n_channels, rng)
-    families = np.sort(np.arange(n_filters) % len(kinds))  # so a group writes adjacent columns
+    families = np.arange(n_filters) % len(kinds)
     table = Kind(*np.array(kinds).T)  # each field holds a value for each family
 
     poles = _draw_poles(table, families, length, rng)
@@ -38,8 +38,8 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
     if len(tuned):
         spectrum = Spectrum(segments, centres, spreads)
         for family, channel in zip(tuned, cycle(spectrum.channels_by_lines())):
-            members = np.flatnonzero(families == family)
-            poles[members] = spectrum.draw_poles(channel, len(members), rng)
+            members = poles[family :: len(kinds)]
+            members[:] = spectrum.draw_poles(channel, len(members), rng)
             mixes[family] = np.arange(cases.n_channels) == channel
 
     # Families may have a source in common. In this order, sources with one level are adjacent.
@@ -63,7 +63,8 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
         spans=_draw_spans(n_filters, rng),
         delays=log_uniform(3, np.clip(length / 4, 5, LONGEST_DELAY), n_filters, rng).astype(int),
     )
-    return _calibrate(filters, cases, rng)
+    in_order = np.argsort(filters.sources, kind="stable")  # of running, so a row is written in order
+    return _calibrate(filters.select(in_order), cases, rng)
 
 
 def _stride(length: float, n_filters: int) -> int:
