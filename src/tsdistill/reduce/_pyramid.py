@@ -19,7 +19,7 @@ from tsdistill.reduce._gaps import NO_ROWS
 #: One bucket's first, least, greatest and last sample.
 LEAST_POINTS = 4
 #: At which a search reads memory, roughly.
-BYTES_PER_NANOSECOND = 20
+BYTES_PER_NANOSECOND = 40
 
 
 class Pyramid:
