@@ -43,10 +43,9 @@ def fit_on_many_cases(name):
     return fit_beside_minirocket(*read_ucr(recorded(f"ucr_harder/{name}"))[:2])
 
 
-@case(
-    against=["MiniRocket"], rounds=1, name=["Crop"]
-)  # a sweep, since the peer takes over a minute
+@case(against=["MiniRocket"], rounds=1, name=["Crop"])
 def fit_on_more_cases_than_features(name):
+    """The aim is 10 here too, but the peer is too slow for a case that runs with the targets."""
     return fit_beside_minirocket(*read_ucr(recorded(f"ucr_harder/{name}"))[:2])
 
 

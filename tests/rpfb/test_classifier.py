@@ -178,6 +178,13 @@ def test_accuracy_on_real_data(data_folder, name, least):
     assert model.score(test[:, 1:], test[:, 0]) >= least
 
 
+def test_a_real_set_with_a_class_of_one_case_can_be_distilled(data_folder):
+    table = np.loadtxt(data_folder / "ucr/FiftyWords/FiftyWords_TRAIN.tsv.gz")
+    assert np.unique(table[:, 0], return_counts=True)[1].min() == 1
+    model = td.RPFBClassifier(keep=32, seed=0).fit(table[:, 1:], table[:, 0])
+    assert (len(model.classes_), model.rpfb_.n_filters) == (50, 32)
+
+
 def test_time_down_the_rows_is_refused_unless_axis_says_so():
     X, y = textures(60, length=120)
     X = X.reshape(60, 3, 40)
@@ -197,6 +204,15 @@ def test_channels_of_frames_are_found_by_name():
     model = td.RPFBClassifier(32, keep=16, seed=0).fit(frames, y)
     shuffled = [frame[list("cab")] for frame in frames]
     assert np.array_equal(model.predict_proba(shuffled), model.predict_proba(frames))
+
+
+def test_the_columns_of_one_frame_are_steps_and_must_keep_their_order():
+    X, y = textures(30)
+    frame = pd.DataFrame(X).add_prefix("t")
+    model = td.RPFBClassifier(32, seed=0).fit(frame, y)
+    assert model.score(frame.iloc[:, :70], y) == model.score(X, y) == 1
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(frame.sort_index(axis=1))
 
 
 def test_padding_is_dropped_on_request():

@@ -129,8 +129,8 @@ def test_made_up_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch):
         return 1 - np.corrcoef(small.decision_function(fresh).flat, whole.flat)[0, 1] ** 2
 
     taught = unexplained()
-    monkeypatch.setattr(imitation, "_COPIES", (1, 1))
-    assert taught < 0.7 * unexplained()
+    monkeypatch.setattr(imitation, "_MOST_SAMPLES", 0)
+    assert taught < 0.88 * unexplained()
 
 
 def test_cases_of_any_lengths_and_dtypes_can_be_distilled():

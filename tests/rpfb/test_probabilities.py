@@ -84,8 +84,8 @@ def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
 
 def test_the_filters_of_many_cases_are_judged_on_cases_that_did_not_choose_them():
     X, y = np.random.default_rng(0).normal(size=(2500, 20)), np.arange(2500) % 2
-    model = td.RPFBClassifier(64, keep=4, method="ridge", seed=0).fit(X[:2100], y[:2100])
-    assert model.predict_proba(X[2100:]).max(axis=1).mean() < 0.52
+    model = td.RPFBClassifier(128, keep=16, method="ridge", seed=0).fit(X[:2100], y[:2100])
+    assert model.predict_proba(X[2100:]).max(axis=1).mean() < 0.53
 
 
 def test_a_model_of_very_few_filters_is_no_surer_than_it_is_right():

@@ -92,11 +92,10 @@ def test_learns_a_curved_function_of_level_and_trend():
     assert td.RPFBRegressor(64, seed=0).fit(*drifting(300, 0)).score(*drifting(300, 1)) > 0.8
 
 
-def test_forecasts_a_walk_by_its_last_value_even_far_from_the_usual_levels():
-    rng = np.random.default_rng(0)
-    walks = rng.normal(size=(600, 81)).cumsum(axis=1) + 10 * rng.laplace(size=(600, 1))
-    model = td.RPFBRegressor(64, seed=0).fit(walks[:400, :-1], walks[:400, -1])
-    assert np.std(model.predict(walks[400:, :-1]) - walks[400:, -1]) < 1.4  # 1 is the least
+def test_follows_the_last_value_even_far_from_the_usual_ones():
+    X = np.random.default_rng(0).laplace(size=(600, 400))
+    model = td.RPFBRegressor(16, seed=0).fit(X[:400], X[:400, -1])
+    assert model.score(X[400:], X[400:, -1]) > 0.997
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e-200, 0), (1e200, 0), (1, 1e9)])

@@ -136,8 +136,7 @@ class RPFBClassifier(Estimator):
         >>> model.predict([[1, 2, 3]]).tolist()
         ['up']
         """
-        model, outputs = self._parts
-        return outputs.classes[model.scores(X, workers).argmax(axis=1)]
+        return self._parts[1].classes[self._scores(X, workers).argmax(axis=1)]
 
     @_documented
     def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -171,13 +170,13 @@ class RPFBClassifier(Estimator):
         array([[1., 0.],
                [0., 1.]])
         """
-        model, outputs = self._parts
-        if outputs.sharpness is None:
+        sharpness = self._parts[1].sharpness
+        if sharpness is None:
             raise ValueError(
                 "this model was stored in format version 1, which has no calibration: fit again "
                 "to get probabilities"
             )
-        return probabilities(outputs.sharpness * model.scores(X, workers))
+        return probabilities(sharpness * self._scores(X, workers))
 
     @_documented
     def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -204,7 +203,7 @@ class RPFBClassifier(Estimator):
         >>> (model.decision_function([[1, 2, 3], [3, 2, 1]]) > 0).tolist()
         [True, False]
         """
-        scores = self._parts[0].scores(X, workers)
+        scores = self._scores(X, workers)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
     @_documented

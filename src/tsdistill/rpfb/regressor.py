@@ -99,8 +99,8 @@ class RPFBRegressor(Estimator):
         >>> model.predict([rng.normal(0, 2, 500)]).round()
         array([2.])
         """
-        model, (means, deviations, is_vector) = self._parts
-        predicted = means + deviations * model.scores(X, workers)
+        means, deviations, is_vector = self._parts[1]
+        predicted = means + deviations * self._scores(X, workers)
         return predicted[:, 0] if is_vector else predicted
 
     @_documented

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import numpy as np  # noqa: F401 - typing.get_type_hints looks for it here, in Seed
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.frames import column_names, is_frame
 from tsdistill._storage import Record, Stored, arrays_of, read_stored
 from tsdistill.rpfb.cases import Cases, training_cases
 from tsdistill.rpfb.features import RPFB
@@ -108,7 +109,10 @@ class Estimator(Conventions, Stored):
         drawn = RPFB(self.n_filters, seed=rng).fit(cases)
         trainer = Trainer(drawn, self.keep, self.method, rng, workers, progress or self.progress)
         self._fitted = self._learn(trainer, cases, truths, weights, numbers)
-        vars(self).pop("n_features_in_", None)
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+        if is_frame(X) and all(isinstance(name, str) for name in column_names(X)):
+            self.feature_names_in_ = np.array(column_names(X), object)
         shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) > 1:  # what scikit-learn means by it
             self.n_features_in_: int = shape[1]
@@ -142,6 +146,17 @@ class Estimator(Conventions, Stored):
         if self._fitted is None:
             raise not_fitted(self)
         return self._fitted
+
+    def _scores(self, X: ArrayLike, workers: int) -> Array:
+        """A frame's columns are steps, so they may be others than at `fit`, but not shuffled."""
+        if is_frame(X) and hasattr(self, "feature_names_in_"):
+            names, fitted = column_names(X), self.feature_names_in_.tolist()
+            if names != fitted and set(names) == set(fitted):
+                raise ValueError(
+                    "the columns of X are in another order than at fit, but they are its steps in "
+                    "time: put them in the order of feature_names_in_"
+                )
+        return self._parts[0].scores(X, workers)
 
     def _read(self, y: Any, weights: Array) -> tuple[Array, Array]:
         """Check `y`, which has an entry for each weight, and return both as they count."""

@@ -16,8 +16,8 @@ from tsdistill.rpfb.ridge import HeldOut, Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
 
 ENOUGH_CASES = 2048  # with this many real ones, made-up ones add little
-_COPIES = (4, 64)  # of each case: the first bounds the work on long series, the second on few
-_SAMPLES_MADE_UP = 1 << 22
+_MOST_COPIES = 64  # of each case
+_MOST_SAMPLES = 1 << 23  # in all made-up cases
 _STRANGERS = 0.3  # the share of partners that come from any class
 _SHIFT = 0.008  # of the length, as a standard deviation
 
@@ -28,13 +28,15 @@ def imitate(trainer: Trainer, cases: Cases, supervision: Supervision) -> tuple[M
     whole, held_out = trainer.fit(trainer.drawn, cases, supervision)
     sharpness, offsets = calibrate(held_out, supervision.priors)
 
-    affordable = _SAMPLES_MADE_UP // (cases.n_channels * int(cases.lengths.sum()))
-    n_copies = min(-(-ENOUGH_CASES // len(cases)), int(np.clip(affordable, *_COPIES)))
-    rows = np.tile(np.arange(len(cases)), 1 + n_copies)
+    affordable = int(_MOST_SAMPLES / (cases.n_channels * cases.lengths.mean()))
+    n_made_up = min(ENOUGH_CASES, _MOST_COPIES * len(cases), affordable)
+    rows = np.arange(len(cases))
+    rows = np.append(rows, np.resize(trainer.rng.permutation(rows), n_made_up))
     made_up = _splices(cases, rows[len(cases) :], supervision.strata, trainer.rng)
     lessons = Cases([*cases.items, *made_up], cases.layout)
     scores, groups = whole.scores(lessons, trainer.workers), np.arange(len(rows))
-    taught = Supervision(scores, supervision.weights[rows], groups, supervision.strata[rows])
+    known = supervision.sample(rows)
+    taught = Supervision(scores, known.weights, groups, known.strata)
     small, held_out = trainer.fit(kept, lessons, taught)
     beliefs = probabilities(sharpness * (held_out.targets + offsets))
     return small, held_out._replace(targets=2 * beliefs - 1)
