@@ -46,6 +46,16 @@ def test_a_straight_line_through_zero_needs_only_its_ends():
     assert td.rdp(line, n_points=50_000).tolist() == [*range(49_999), len(line) - 1]
 
 
+@pytest.mark.parametrize("n_axes", [1, 2, 3])
+def test_rounding_is_a_tiny_share_of_the_range(n_axes):
+    """Tenths often lie at the tolerance but for their last bits."""
+    points = np.random.default_rng(0).integers(-2, 3, (1500, n_axes)).cumsum(0) / 10 + 1000
+    kept = td.rdp(points[:, 0], 0.2) if n_axes == 1 else td.rdp_polyline(points, 0.2)
+    bound = 0.2 + 1e-13 * np.ptp(points, axis=0).sum()
+    distance = "vertical" if n_axes == 1 else "segment"
+    exact.assert_within(points, kept, bound, distance=distance, rounding=0)
+
+
 @pytest.mark.parametrize("distance", ["vertical", "perpendicular", "segment"])
 def test_series(distance):
     for seed in SEEDS:
