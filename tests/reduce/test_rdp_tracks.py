@@ -108,6 +108,8 @@ def test_on_the_globe(start, step):
         ([[8, 47, 0], [8, 47, 9.97e36]], "height .* at index 1.*NaN"),
         ([[8, 47, 0, 0]], "4 columns"),
         (pd.DataFrame({"lat": [47], "lon": [8]}), "columns .*lat.*in that order"),
+        (pd.DataFrame({"Lat_deg": [47], "Lon_deg": [8]}), "in that order"),
+        (pd.DataFrame({"gpsLatitude": [47], "gpsLongitude": [8]}), "in that order"),
     ],
 )
 def test_what_is_not_longitude_and_latitude(points, message):

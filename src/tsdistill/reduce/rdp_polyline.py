@@ -122,7 +122,7 @@ def _check_lonlat(points: Array, names: list[Any] | None) -> None:
     order = "pass longitude, latitude and optionally height, in that order"
     if points.shape[1] > 3:
         raise ValueError(f"points has {points.shape[1]} columns, but lonlat is set: {order}")
-    if names is not None and str(names[0]).lower() in ("lat", "latitude"):
+    if names is not None and _names_latitude(str(names[0])):
         raise ValueError(f"points has the columns {names}, but lonlat is set: {order}")
     limits = (
         ("longitude", _FILL_VALUE, "mark a missing value with NaN"),
@@ -133,3 +133,9 @@ def _check_lonlat(points: Array, names: list[Any] | None) -> None:
         if not is_within(column, limit, allow_nan=True):
             index = np.argmax(np.abs(column.astype(float)) > limit)
             raise ValueError(f"points has the {name} {column[index]} at index {index}: {remedy}")
+
+
+def _names_latitude(name: str) -> bool:
+    """As "lat", "Lat_deg" and "gps.latitude" do."""
+    words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
+    return "lat" in words or "latitude" in name.lower()
