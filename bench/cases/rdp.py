@@ -24,6 +24,7 @@ GENERATED = {
     for make in (signals.walk, signals.noise)
     for size in (50_000, 10**6)
 }
+CHANNELS = {"walks": signals.walk, "noise": signals.noise, "machines": machine_signal}
 SHAPES = tuple(signals.periodic(100))
 PATHS = (
     "3-D walk",
@@ -37,7 +38,13 @@ def beside_fastrdp(y, epsilon):
     return Calls(*with_twin("rdp", y, epsilon, distance="perpendicular"), {"fastrdp": peer})
 
 
-@case(against=["baseline", "fastrdp"], target=2, signal=[*GENERATED, *RECORDINGS], share=SHARES)
+@case(
+    against=["baseline", "fastrdp"],
+    target=2,
+    target_mean={"avx512": 10, "avx2": 8}.get(td.simd_level()),
+    signal=[*GENERATED, *RECORDINGS],
+    share=SHARES,
+)
 def long_series(signal, share):
     if signal in GENERATED:
         y = GENERATED[signal]()
@@ -68,6 +75,61 @@ def batch_of_walks(scope, share):
         partial(td.rdp, X.ravel(), epsilon, offsets=offsets, distance="perpendicular"),
         peers={"fastrdp": lambda: [fastrdp.rdp_index(x, y, epsilon) for y in X]},
     )
+
+
+@case(sizes=[300_000], against=["three calls"], target=1 / 1.5, signal=CHANNELS, share=SHARES)
+def three_channels(size, signal, share):
+    """Both get channels that are contiguous."""
+    Y = np.array([CHANNELS[signal](size, seed=seed) for seed in range(3)])
+    epsilon = share * np.ptp(Y, axis=1)
+    ours = partial(td.rdp, Y, epsilon, axis=1)
+
+    def rows():
+        stretched = np.c_[1e6 * np.arange(size), Y.T / epsilon]
+        return {"rows": len(ours()), "rdp_polyline's": len(td.rdp_polyline(stretched, 1))}
+
+    return Calls(ours, peers={"three calls": lambda: list(map(td.rdp, Y, epsilon))}, figures=rows)
+
+
+@case(sizes=[10**6], against=["a tenth"], target=1 / 20, rounds=3)
+def growth_of_channels(size):
+    def call(n):
+        shapes = signals.periodic(n)
+        Y = np.c_[shapes["sine + trend"], shapes["square wave"], shapes["ring-down"]]
+        return partial(td.rdp, Y, 0.1, axis=0)
+
+    return Calls(call(size), peers={"a tenth": call(size // 10)})
+
+
+def retraced(path, n, n_axes):
+    """In metres, with a lap of about 100 points."""
+    rng, steps = np.random.default_rng(0), np.arange(n)
+    if path == "shuttle":
+        return np.abs(steps % 100 - 50)[:, None] * np.array([3.0, 4, 12][:n_axes])
+    if path == "robot arm":
+        poses = rng.normal(0, 50, (n_axes, 7))
+        return np.column_stack([np.interp(steps / 15, range(7), p, period=7) for p in poses])
+    if path == "parked":
+        return 1.1 * rng.integers(-2, 3, (n, n_axes))
+    return 50 * np.sin(2 * np.pi * (steps % 100)[:, None] / 100 + np.arange(n_axes) * np.pi / 2)
+
+
+@case(
+    sizes=[10**6],
+    against=["a tenth"],
+    target=1 / 20,
+    rounds=2,
+    path=["shuttle", "robot arm", "parked", "closed loop"],
+    form=["2-D", "3-D", "2-D with x", "lonlat with x"],
+)
+def growth_of_retraced_paths(size, path, form):
+    def call(n):
+        points, lonlat = retraced(path, n, 3 if form == "3-D" else 2), "lonlat" in form
+        points = 1e-5 * points + [8, 47] if lonlat else points
+        x = np.arange(n, dtype=float) if "with x" in form else None
+        return partial(td.rdp_polyline, points, 1, x=x, lonlat=lonlat)
+
+    return Calls(call(size), peers={"a tenth": call(size // 10)}, n_samples=size)
 
 
 def path_and_epsilon(path, share):
@@ -124,6 +186,13 @@ def budget_of_2000(size):
 @case(sizes=[10**7], against=["1 worker"], target=1.7)
 def batch_on_two_workers(size):
     call = partial(td.rdp, machine_signal(size), 30, offsets=np.arange(0, size + 1, 500))
+    return Calls(partial(call, workers=2), peers={"1 worker": call})
+
+
+@case(sizes=[10**7], against=["1 worker"], target=1.6, share=[0.001, 0.01])
+def series_on_two_workers(size, share):
+    y = machine_signal(size)
+    call = partial(td.rdp, y, share_of_range(y, share))
     return Calls(partial(call, workers=2), peers={"1 worker": call})
 
 
