@@ -3,7 +3,7 @@
 # A box of level 0 holds one block of samples, and each higher box holds FAN of the level below.
 
 cdef enum:
-    FAN_BITS = 4
+    FAN_BITS = 5
     FAN = 1 << FAN_BITS
     MOST_LEVELS = 16
 
@@ -147,7 +147,7 @@ cdef int search_level(
     cdef Py_ssize_t n_boxes = min(((search.last - 1) >> shift) - first_box + 1, FAN)
     rank_boxes(search, boxes, level, first_box, n_boxes, ends_only, ranks)
     search.n_steps += 1
-    poll_interrupt(search.work, 64 * search.chord.geometry.n_axes)
+    poll_interrupt(search.work, 128 * effort_of(search.chord.geometry))
     for _ in range(n_boxes):
         ceiling, top = top, 0
         for i in range((n_boxes + 7) & -8):

@@ -152,7 +152,7 @@ cdef int search_cell(
     cdef int64_t[2] bounds
     cdef Py_ssize_t[2] earliest
     cdef Py_ssize_t i
-    poll_interrupt(search.work, 64 * search.chord.geometry.n_axes)
+    poll_interrupt(search.work, SMALL_CELL * effort_of(search.chord.geometry))
     if cell.stop - cell.start <= SMALL_CELL:
         scan_cell(search, cells, &cell)
         return 0

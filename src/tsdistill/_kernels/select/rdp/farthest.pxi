@@ -90,7 +90,7 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
             distance / gauge.unit, search.farthest, chord.priority, chord.place
         ):
             chord.priority, chord.place = distance / gauge.unit, search.farthest
-        poll_interrupt(finder.work, 128 * curve.geometry.n_axes)
+        poll_interrupt(finder.work, 128 * effort_of(curve.geometry))
     finder.n_steps += n_steps
     chord.debt += <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
     return chord.priority >= 0

@@ -62,6 +62,11 @@ cdef inline bint goes_by_x(Distance distance) noexcept nogil:
     return (distance == VERTICAL) | (distance == SYNCHRONOUS)
 
 
+cdef inline Py_ssize_t effort_of(Geometry geometry) noexcept nogil:
+    """Roughly, the nanoseconds that one key takes outside a vector loop."""
+    return geometry.n_axes * (5 if geometry.form == ON_GLOBE else 1)
+
+
 cdef inline Points points_from(Points points, Py_ssize_t i) noexcept nogil:
     return Points(points.x + i, points.y + i, points.pitch, points.x_offset)
 

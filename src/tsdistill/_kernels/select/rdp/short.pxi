@@ -60,7 +60,7 @@ cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
                 rank_round(stage.verdicts, round, &found)
             if width_class > 1:
                 sort_chords(&chords, halves, 2 * count, least_due)
-            poll_interrupt(stage.work, count * round.n_inner * stage.curve.geometry.n_axes)
+            poll_interrupt(stage.work, count * round.n_inner * effort_of(stage.curve.geometry))
     clear_stage(stage, run)
     return 0
 
