@@ -99,6 +99,12 @@ def test_lttb_against_tsdownsample(dtype):
         assert_array_equal(td.lttb(y, n_points, x=x), oracle(x, y, n_out=n_points))
 
 
+def test_lttb_breaks_ties_as_tsdownsample_does():
+    rng = np.random.default_rng(0)
+    y, x = rng.integers(200, 204, 9000), rng.exponential(size=9000).cumsum()
+    assert_array_equal(td.lttb(y, 3000, x=x), LTTBDownsampler().downsample(x, y, n_out=3000))
+
+
 def test_m4_against_tsdownsample():
     y = signals.walk(30_000)
     assert_array_equal(td.m4(y, 400), np.unique(M4Downsampler().downsample(y, n_out=400)))

@@ -27,7 +27,7 @@ def minmax(y: Any, n_points: int, *, x: Any = None) -> Array:
 
 def _buckets(y: Array, x: Any, n_buckets: int) -> tuple[Array, Array, Array]:
     """The starts and stops of the buckets that have samples, and where those are extreme."""
-    elapsed = _elapsed(x, len(y))
+    elapsed = _as_floats(x, len(y))
     edges = np.searchsorted(elapsed * n_buckets, np.arange(n_buckets) * elapsed[-1])
     edges = np.union1d(edges, [len(y)])
     starts, stops = edges[:-1], edges[1:]
@@ -36,15 +36,16 @@ def _buckets(y: Array, x: Any, n_buckets: int) -> tuple[Array, Array, Array]:
     return starts, stops, extremes.ravel()
 
 
-def _elapsed(x: Any, n: int) -> Array:
-    return np.arange(n, dtype=float) if x is None else (np.asarray(x) - x[0]).astype(float)
+def _as_floats(x: Any, n: int) -> Array:
+    stamps = np.arange(n) if x is None else np.asarray(x)
+    return (stamps if stamps.dtype.kind == "f" else stamps - stamps[:1]).astype(float)
 
 
 def lttb(y: Any, n_points: int, *, x: Any = None) -> Array:
     n = len(y)
     if n <= n_points:
         return np.arange(n)
-    y, x = np.asarray(y, float), _elapsed(x, n)
+    y, x = np.asarray(y, float), _as_floats(x, n)
     size = (n - 2) / max(n_points - 2, 1)
     edges = np.minimum((size * np.arange(n_points)).astype(int) + 1, n)
     kept = [0]
@@ -60,7 +61,9 @@ def lttb(y: Any, n_points: int, *, x: Any = None) -> Array:
 def visvalingam(
     y: Any, area: float | None = None, *, n_points: int | None = None, x: Any = None
 ) -> Array:
-    return visvalingam_polyline(np.column_stack([_elapsed(x, len(y)), y]), area, n_points=n_points)
+    return visvalingam_polyline(
+        np.column_stack([_as_floats(x, len(y)), y]), area, n_points=n_points
+    )
 
 
 def visvalingam_polyline(

@@ -26,14 +26,16 @@ cdef inline const lttb_value* read_values(
         return <const lttb_value*>y.data + start
 
 
-cdef inline double elapsed_between(
-    const Samples* x, Py_ssize_t anchor, Py_ssize_t index
+cdef inline double time_to_middle(
+    const Samples* x, Py_ssize_t anchor, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
     if x.data == NULL:
-        return <double>(index - anchor)
+        return 0.5 * ((first - anchor) + (last - anchor))
     if x.dtype == INT64:
-        return <double>ticks_between(x, anchor, index)
-    return sample_at(x, index) - sample_at(x, anchor)
+        return 0.5 * (
+            <double>ticks_between(x, anchor, first) + <double>ticks_between(x, anchor, last)
+        )
+    return 0.5 * (sample_at(x, first) + sample_at(x, last)) - sample_at(x, anchor)
 
 
 cdef struct SlabPositions:
@@ -239,10 +241,7 @@ cdef int keep_apexes(const Series* series, lttb_value* spare, Selector selector)
     finish_mean(begin_sum(0, stop), &series.y, spare, work)
     for bucket in range(n_buckets):
         centre_y, next_stop = finish_mean(ahead, &series.y, spare, work), ahead.stop
-        centre_x = 0.5 * (
-            elapsed_between(&series.x, anchor, stop)
-            + elapsed_between(&series.x, anchor, next_stop - 1)
-        )
+        centre_x = time_to_middle(&series.x, anchor, stop, next_stop - 1)
         ahead = begin_sum(next_stop, min(<Py_ssize_t>(size * (bucket + 3)) + 1, n))
         anchor = find_apex(series, anchor, start, stop, centre_x, centre_y, &ahead, spare, work)
         indices[bucket + 1] = series.origin + anchor
