@@ -86,7 +86,7 @@ class Trace:
     def places(self, rows: Indices) -> Array:
         """Where samples lie, in a form that matplotlib takes: durations become seconds."""
         stamps = self._pyramid.batch.stamps
-        places = rows if stamps is None else stamps[rows]
+        places: Array = rows if stamps is None else stamps[rows]
         return places / np.timedelta64(1, "s") if places.dtype.kind == "m" else places
 
     def points(self, rows: Indices) -> tuple[Array, Array]:
@@ -137,8 +137,9 @@ def _zone_of(x: Any) -> Any:
     first = next(iter(x))
     kind = getattr(first, "type", None) or getattr(first, "dtype", None)  # of Arrow, or of xarray
     zone = getattr(first, "tzinfo", None) or getattr(kind, "tz", None)
-    is_offset = isinstance(zone, str) and zone[0] in "+-"
-    return datetime.strptime(zone, "%z").tzinfo if is_offset else zone
+    if isinstance(zone, str) and zone[0] in "+-":  # an offset, which matplotlib does not parse
+        return datetime.strptime(zone, "%z").tzinfo
+    return zone
 
 
 class _ZoomingLine(Line2D):  # type: ignore[misc]
@@ -146,10 +147,10 @@ class _ZoomingLine(Line2D):  # type: ignore[misc]
         super().__init__([], [])
         self.set(**style)
         self.update_from(outline)
-        self._trace, self._corners = trace, outline.get_xydata()
+        self._trace, self._corners = trace, np.asarray(outline.get_xydata())
         self._bucket_edges: Array = np.empty(0)
 
-    def follow(self, ax: Axes, magnification: float = 1) -> None:
+    def follow(self, ax: Any, magnification: float = 1) -> None:
         """Pick the points for the view, unless it is the last one."""
         ax.get_xlim()  # which brings about any autoscaling that is due
         per_pixel = _BUCKETS_PER_PIXEL * magnification

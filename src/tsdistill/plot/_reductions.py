@@ -78,7 +78,8 @@ def comparison(
         signal.draw_on(panel, **_SIGNAL_STYLE)
     for i, (name, result) in enumerate(results.items()):
         label = f"{name}: max error {result.max_diff:.3g}"
-        style = {"color": _COLOURS[i % len(_COLOURS)], "linewidth": 1.2, "label": label}
+        colour = _COLOURS[i % len(_COLOURS)]
+        style: dict[str, Any] = {"color": colour, "linewidth": 1.2, "label": label}
         panel, kept = panels[i % len(panels)], result.indices
         if kept is None:
             Trace(result.approximation, x).draw_on(panel, drawstyle="steps-mid", **style)
