@@ -64,7 +64,7 @@ cdef inline double to_double(uint64_t whole) noexcept nogil:
     """A cast that vectorises before AVX-512: each half is set into a double's fraction."""
     cdef double high = from_bits(<int64_t>(whole >> 32) | (<int64_t>(1023 + 84) << 52))
     cdef double low = from_bits(<int64_t>(<uint32_t>whole) | (<int64_t>(1023 + 52) << 52))
-    return (high - (ldexp(1, 84) + ldexp(1, 52))) + low
+    return (high - (2.0**84 + 2.0**52)) + low
 
 
 def first_step_back(x, offsets):
