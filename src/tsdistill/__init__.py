@@ -36,7 +36,6 @@ if TYPE_CHECKING:  # editors and type checkers cannot read the table below
     from tsdistill.reduce.visvalingam import visvalingam_polyline as visvalingam_polyline
     from tsdistill.reduce.zoom import ZoomIndex as ZoomIndex
     from tsdistill.rpfb.bank import FilterBank as FilterBank
-    from tsdistill.rpfb.bank import FilterStream as FilterStream
     from tsdistill.rpfb.classifier import RPFBClassifier as RPFBClassifier
     from tsdistill.rpfb.detector import DetectorStream as DetectorStream
     from tsdistill.rpfb.detector import RPFBDetector as RPFBDetector
@@ -46,6 +45,7 @@ if TYPE_CHECKING:  # editors and type checkers cannot read the table below
     from tsdistill.rpfb.features import RPFB as RPFB
     from tsdistill.rpfb.learning.explanation import Explanation as Explanation
     from tsdistill.rpfb.regressor import RPFBRegressor as RPFBRegressor
+    from tsdistill.rpfb.stream import FilterStream as FilterStream
 
 __version__ = "0.2.0"
 
@@ -69,7 +69,7 @@ _NAMES_BY_MODULE = {
     "reduce.swinging_door": ["SwingingDoor", "swinging_door"],
     "reduce.visvalingam": ["visvalingam", "visvalingam_polyline"],
     "reduce.zoom": ["ZoomIndex"],
-    "rpfb.bank": ["FilterBank", "FilterStream"],
+    "rpfb.bank": ["FilterBank"],
     "rpfb.classifier": ["RPFBClassifier"],
     "rpfb.detector": ["RPFBDetector", "DetectorStream"],
     "rpfb.distillation": ["distill", "entropy_score", "score_filters"],
@@ -77,6 +77,7 @@ _NAMES_BY_MODULE = {
     "rpfb.features": ["RPFB"],
     "_storage.loading": ["load"],
     "rpfb.regressor": ["RPFBRegressor"],
+    "rpfb.stream": ["FilterStream"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
