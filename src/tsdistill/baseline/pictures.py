@@ -27,7 +27,8 @@ def minmax(y: Any, n_points: int, *, x: Any = None) -> Array:
 
 def _buckets(y: Array, x: Any, n_buckets: int) -> tuple[Array, Array, Array]:
     """The starts and stops of the buckets that have samples, and where those are extreme."""
-    elapsed = _as_floats(x, len(y))
+    positions = _as_floats(x, len(y))
+    elapsed = positions - positions[:1]
     edges = np.searchsorted(elapsed * n_buckets, np.arange(n_buckets) * elapsed[-1])
     edges = np.union1d(edges, [len(y)])
     starts, stops = edges[:-1], edges[1:]
