@@ -12,6 +12,7 @@ from tsdistill._extras import needs_extra
 from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.frames import time_dimensions, time_index
 from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
+from tsdistill.rpfb.channels import without_dataset
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin
@@ -182,8 +183,8 @@ class ChannelTransformer(SeriesTransformer):
         if len(cases) == 0:
             return np.empty((0, n_channels * len(names)), cases.dtype)
         try:
-            if (times := _times_of(X, cases)) is None:
-                reduced = self._reduce(*_end_to_end(cases), None)
+            if (times := _times_of(without_dataset(X), cases)) is None:
+                reduced = self._reduce_all(cases)
             else:
                 lines = [
                     (line, x) for case, x in zip(cases.items, times, strict=True) for line in case
@@ -200,6 +201,13 @@ class ChannelTransformer(SeriesTransformer):
         numbered = [f"channel{number}" for number in range(self.case_shape_[0])]
         channels = Layout(*self._layout).names or numbered
         return [f"{channel}_{name}" for channel in channels for name in self._names()]
+
+    def _reduce_all(self, cases: Cases) -> Array:
+        offsets = np.append(0, np.repeat(cases.lengths, cases.n_channels).cumsum())
+        if isinstance(cases.items, list):
+            joined = np.concatenate([item.ravel() for item in cases.items], dtype=cases.dtype)
+            return self._reduce(joined, offsets, None)
+        return self._reduce(cases.items.ravel(), offsets, None)
 
     def _reduce(self, y: Array, offsets: Indices, x: Any) -> Array:
         """A row for each of the series that lie end to end in `y`."""
@@ -221,14 +229,6 @@ def _refuse_as_scikit_learn_would(X: Any) -> None:
             check_array(X, allow_nd=True, ensure_all_finite=False)
 
 
-def _end_to_end(cases: Cases) -> tuple[Array, Indices]:
-    """Every channel of every case as one series after another, and their offsets."""
-    offsets = np.append(0, np.repeat(cases.lengths, cases.n_channels).cumsum())
-    if isinstance(cases.items, list):
-        return np.concatenate([item.ravel() for item in cases.items], dtype=cases.dtype), offsets
-    return cases.items.ravel(), offsets
-
-
 def _times_of(X: Any, cases: Cases) -> list[Any] | None:
     """The time index of each case, or None if no case has one."""
     if isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1:
@@ -243,6 +243,7 @@ def _times_of(X: Any, cases: Cases) -> list[Any] | None:
 
 def _own_times(case: Any, length: int) -> Any:
     """The times of the `length` steps that are left of a case once missing ends are dropped."""
+    case = without_dataset(case)
     axis = (time_dimensions(case) or [0])[0]
     times = time_index(case, axis)
     if times is None or len(times) == length:

@@ -77,8 +77,13 @@ class PAATransformer(ChannelTransformer):
         self.n_segments_ = min(asked, int(cases.lengths.max()))
         self._reduce(np.zeros(1), np.arange(2), None)  # checks the other arguments
 
-    def _reduce(self, y: Array, offsets: Indices, x: Any) -> Array:
-        return paa(y, self.n_segments_, x=x, offsets=offsets, workers=self.workers)
+    def _reduce_all(self, cases: Cases) -> Array:
+        if isinstance(cases.items, list) or cases.lengths[0] < self.n_segments_:
+            return super()._reduce_all(cases)
+        return self._reduce(cases.items, None, None)  # in any order of axes, without a copy
+
+    def _reduce(self, y: Array, offsets: Indices | None, x: Any) -> Array:
+        return paa(y, self.n_segments_, x=x, axis=-1, offsets=offsets, workers=self.workers)
 
     def _names(self) -> list[str]:
         return [f"segment{i}" for i in range(self.n_segments_)]
@@ -124,8 +129,10 @@ class SAXTransformer(PAATransformer):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _reduce(self, y: Array, offsets: Indices, x: Any) -> Array:
-        return sax(y, self.n_segments_, self.n_symbols, x=x, offsets=offsets, workers=self.workers)
+    def _reduce(self, y: Array, offsets: Indices | None, x: Any) -> Array:
+        return sax(
+            y, self.n_segments_, self.n_symbols, x=x, axis=-1, offsets=offsets, workers=self.workers
+        )
 
 
 @_documented

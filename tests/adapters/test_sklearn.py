@@ -149,7 +149,13 @@ def test_a_time_index_is_x():
     series = pd.Series(np.arange(7.0), pd.to_datetime([0, 1, 2, 3, 50, 51, 52], unit="h"))
     padded = pd.concat([pd.Series([np.nan], pd.to_datetime([-9], unit="h")), series])
     labelled = xr.DataArray([[series]], {"time": series.index}, ["case", "channel", "time"])
-    for X in ([series], [series.to_frame()], [padded], labelled):
+    for X in (
+        [series],
+        [series.to_frame()],
+        [padded],
+        labelled,
+        labelled[:, 0].to_dataset(name="a"),
+    ):
         assert_array_equal(
             PAATransformer(3, nan_policy="omit").fit_transform(X), [td.paa(series, 3)]
         )
