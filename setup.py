@@ -9,8 +9,11 @@ TSDISTILL_COMPILER=msvc uses MSVC all the same.
 
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -44,6 +47,8 @@ DIRECTIVES = {
     "freethreading_compatible": True,
 }
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# Or clang on x86 turns the kernels' conditional moves back into branches, which mispredict.
+KEEP_MOVES = ["-mllvm", "-x86-cmov-converter=false"]
 
 
 def gnu_flags(module: str) -> list[str]:
@@ -64,14 +69,19 @@ def gnu_flags(module: str) -> list[str]:
     return flags
 
 
-def clang_cl_flags(module: str) -> list[str]:
-    return [f"/clang:{flag}" for flag in gnu_flags(module)]
-
-
 def msvc_flags(module: str) -> list[str]:
     by_module = {"simd_avx2": ["/arch:AVX2"], "simd_avx512": ["/arch:AVX512"]}
     # Since Visual Studio 2022, /fp:precise does not contract.
     return ["/fp:precise", *by_module.get(module, [])]
+
+
+def accepts(command: list[str]) -> bool:
+    """Whether a compiler, with its flags, compiles an empty file."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "empty.c")
+        source.touch()
+        arguments = ["-c", source, "-o", source.with_suffix(".o")]
+        return subprocess.run([*command, *arguments], capture_output=True).returncode == 0
 
 
 def find_clang_cl() -> str | None:
@@ -109,17 +119,27 @@ def renamed(c_file: Path, module: str) -> Path:
 
 
 class BuildKernels(build_ext):
-    def build_extensions(self) -> None:
-        flags_of, always_inline = gnu_flags, "inline __attribute__((always_inline, unused))"
-        if self.compiler.compiler_type == "msvc":
+    def choose_compiler(self) -> tuple[Callable[[str], list[str]], str]:
+        """Return a function that gives a module's flags, and the words that force inlining."""
+        if self.compiler.compiler_type != "msvc":
+            command, prefix = self.compiler.compiler_so, ""
+        else:
             if not self.compiler.initialized:
                 self.compiler.initialize(self.plat_name)
-            if COMPILER != "msvc" and (clang_cl := find_clang_cl()):
-                switch_to_clang_cl(self.compiler, clang_cl)
-                flags_of = clang_cl_flags
-            else:
-                flags_of, always_inline = msvc_flags, "__forceinline"
+            if COMPILER == "msvc" or not (clang_cl := find_clang_cl()):
+                return msvc_flags, "__forceinline"
+            switch_to_clang_cl(self.compiler, clang_cl)
+            command, prefix = [clang_cl], "/clang:"
 
+        def spelt(flags: list[str]) -> list[str]:
+            return [prefix + flag for flag in flags]
+
+        tuning = KEEP_MOVES if IS_X86_64 and accepts(command + spelt(KEEP_MOVES)) else []
+        always_inline = "inline __attribute__((always_inline, unused))"
+        return lambda module: spelt(gnu_flags(module) + tuning), always_inline
+
+    def build_extensions(self) -> None:
+        flags_of, always_inline = self.choose_compiler()
         # The levels take equally long, so running them all at once leaves no core idle.
         self.parallel = len(MODULES)
         for module, extension in zip(MODULES, self.extensions, strict=True):
