@@ -71,7 +71,8 @@ cdef inline void scan_in_lanes(
         n_points = width_of(round.spans[k]) - 1
         if n_lanes != 1:
             rank = top_rank_as(
-                &chord, form, geometry.n_axes, points, n_points, n_lanes or n_points, is_paired
+                &chord, form, geometry.n_axes, points, n_points,
+                n_lanes or ((n_points + 31) // 2 & -16 if is_paired else n_points), is_paired,
             )
         key = from_bits(rank & KEY_BITS)
         if n_lanes == 1 or round.needs_every_bit:
@@ -83,12 +84,13 @@ cdef inline void scan_in_two_parts(
     Points rows, bint has_x, Geometry geometry, Round round, Findings* found
 ) noexcept nogil:
     """For chords with more points than a rank has places."""
-    cdef Py_ssize_t n = round.n_inner // 2 & -32, back, place, k
+    cdef Py_ssize_t n, back, place, k
     cdef int64_t rank, rival
     cdef Points points
     cdef Chord chord
     for k in range(round.n_chords):
         points = aim_on_stage(rows, has_x, geometry, round.spans[k], &chord)
+        n = (width_of(round.spans[k]) + 62) // 2 & -32
         back = width_of(round.spans[k]) - 1 - n
         rank = top_rank_as(&chord, TO_LINE, 2, points, n, n // 2, True)
         rival = top_rank_as(&chord, TO_LINE, 2, points_from(points, back), n, n // 2, True)
@@ -122,7 +124,7 @@ cdef inline void scan_round_as(
     elif n == 64:
         scan_in_lanes(rows, has_x, geometry, round, 32, True, found)
     else:
-        scan_in_lanes(rows, has_x, geometry, round, n // 2 & -16, True, found)
+        scan_in_lanes(rows, has_x, geometry, round, 0, True, found)
     for k in range(round.n_chords):
         found.distances[k] = distance_of(
             geometry, found.distances[k], found.lengths_squared[k], found.dxs[k]

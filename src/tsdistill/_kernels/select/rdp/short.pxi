@@ -6,10 +6,10 @@
 # decision is arithmetic, and the processor overlaps the chords of a round.
 
 cdef enum:
-    N_WIDTH_CLASSES = 15
+    N_WIDTH_CLASSES = 12
 
 # The most inner samples that a chord of each class has. Class 0 needs no work.
-cdef int[N_WIDTH_CLASSES] CLASS_SIZES = [0, 1, 4, 8, 16, 24, 48, 64, 96, 128, 192, 256, 320, 384, 512]
+cdef int[N_WIDTH_CLASSES] CLASS_SIZES = [0, 1, 4, 8, 16, 24, 48, 64, 96, 128, 256, 512]
 
 
 cdef struct Worklist:
