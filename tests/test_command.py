@@ -9,13 +9,20 @@ import pytest
 
 import tsdistill as td
 from tsdistill.__main__ import main
+from tsdistill._demo import detection
 
 
 def test_generated_signal(capsys):
     main([])
     printed = capsys.readouterr().out
-    for words in (td.simd_level(), "important_points", "million samples/s", "filters", "accuracy"):
+    for words in (td.simd_level(), "important_points", "million samples/s", "accuracy", "alarm"):
         assert words in printed
+
+
+def test_the_detector_finds_each_generated_fault():
+    rows = [line[22:].replace(",", "").split() for line in detection.report().splitlines()[2:]]
+    assert len(rows) == 3
+    assert all(0 <= int(alarm) - int(begins) < 70 for begins, alarm in rows)
 
 
 def test_file_with_gaps_and_a_plot(tmp_path, capsys):

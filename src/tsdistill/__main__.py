@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import tsdistill as td
-from tsdistill._demo import classification, reduction
+from tsdistill._demo import classification, detection, reduction
 from tsdistill._input.arrays import Array, as_series
 from tsdistill.reduce._methods import DEFAULT_METHODS, METHODS
 
@@ -58,7 +58,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.plot:
         _draw(y, options.points, options.methods, options.plot)
     if options.file is None:
-        print(f"\n{classification.report()}")
+        print(f"\n{classification.report()}\n\n{detection.report()}")
 
 
 def _load(path: str) -> Array:

@@ -1,0 +1,119 @@
+"""A picture of what a detector makes of a recording."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import StrMethodFormatter
+from numpy.typing import ArrayLike
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.frames import is_frame
+from tsdistill._input.positions import own_or_given
+from tsdistill.plot._line import Trace
+from tsdistill.rpfb.detection.stretches import runs_of
+from tsdistill.rpfb.detector import RPFBDetector, as_seen_by
+
+__all__ = ["alarms"]
+
+_ALARM_COLOUR = "#D55E00"
+_SIGNAL_STYLE: dict[str, Any] = {"color": "#0072B2", "linewidth": 0.7}
+_MOST_NAMED_CHANNELS = 16
+
+
+def alarms(
+    detector: RPFBDetector, y: ArrayLike, *, x: ArrayLike | None = None, ax: Any = None
+) -> Any:
+    """Draw a recording above its anomaly scores, and shade each run of alarms.
+
+    Parameters
+    ----------
+    detector : RPFBDetector
+        A fitted one.
+    y : array_like, shape (time,) or (channels, time)
+        A recording, as `RPFBDetector.anomaly_score` takes it. Channels are drawn one under another,
+        each scaled to its own range.
+    x : array_like, shape (time,), optional
+        The time of each step, for the horizontal axis alone. By default it is the time index of
+        `y`, or else the step's number.
+    ax : Axes, or two of them, optional
+        Where to draw the recording and, given a second, its scores. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+        The new figure, or `ax` if that is given.
+
+    See Also
+    --------
+    tsdistill.RPFBDetector.events : The shaded runs, as numbers.
+
+    Examples
+    --------
+    >>> healthy, y = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> y[600] = 12
+    >>> [ax.get_ylabel() for ax in alarms(td.RPFBDetector(seed=0).fit(healthy), y).axes]
+    ['', 'score']
+    """
+    recording, scores = as_seen_by(detector, y), detector.anomaly_score(y)
+    if len(scores) == 0:
+        raise ValueError("y is empty, so there is nothing to draw")
+    x = own_or_given(y, x, 0 if is_frame(y) or detector.axis in (0, -2) else -1)
+    score_trace = Trace(scores, x)
+    panels = _new_panels(len(recording)) if ax is None else list(np.ravel(ax))
+    if len(panels) not in (1, 2):
+        raise ValueError(f"ax holds {len(panels)} axes: pass one, or a second for the scores")
+
+    _draw_channels(panels[0], recording, x, detector.channel_names)
+    if len(panels) == 2:
+        _draw_scores(panels[1], score_trace, float(scores.max()))
+    for panel in panels:
+        _shade(panel, score_trace, runs_of(scores > 1))
+    return panels[0].figure if ax is None else ax
+
+
+def _new_panels(n_channels: int) -> list[Axes]:
+    heights = [min(1.6 + 0.4 * n_channels, 7), 1.4]
+    _, panels = plt.subplots(
+        2, sharex=True, height_ratios=heights, figsize=(9, sum(heights)), layout="constrained"
+    )
+    return list(panels)
+
+
+def _draw_channels(ax: Axes, recording: Array, x: Any, names: list[str] | None) -> None:
+    if len(recording) == 1:
+        Trace(recording[0], x).draw_on(ax, **_SIGNAL_STYLE)
+        if names:
+            ax.set_ylabel(names[0])
+        return
+    for number, channel in enumerate(recording):
+        least, most = float(np.fmin.reduce(channel)), float(np.fmax.reduce(channel))
+        within_lane = 0.9 * (channel - (least + most) / 2) / (most - least or 1)
+        Trace(within_lane - number, x).draw_on(ax, **_SIGNAL_STYLE)
+    named = range(0, len(recording), -(-len(recording) // _MOST_NAMED_CHANNELS))
+    ax.set_yticks(
+        [-number for number in named],
+        [names[number] if names else f"channel {number}" for number in named],
+    )
+
+
+def _draw_scores(ax: Axes, scores: Trace, highest: float) -> None:
+    ax.set_yscale("symlog", linthresh=1)  # so that the alarm level shows beside a huge score
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    scores.draw_on(ax, color="0.2", linewidth=0.7)
+    ax.axhline(1, color=_ALARM_COLOUR, linewidth=0.8, linestyle="--")
+    ax.set(ylabel="score", ylim=(0, 1.5 * max(highest, 1)))
+
+
+def _shade(ax: Axes, scores: Trace, runs: Indices) -> None:
+    """With an edge, so that a single step shows at any zoom."""
+    if len(runs):
+        firsts, lasts = (ax.convert_xunits(scores.places(rows)) for rows in (runs - [0, 1]).T)
+        spans = np.column_stack([firsts, lasts - firsts]).tolist()
+        style: dict[str, Any] = {"color": _ALARM_COLOUR, "alpha": 0.25, "linewidth": 1.5}
+        bottom, top = ax.get_ylim()
+        ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), label="alarm", **style)
+        ax.set_ylim(bottom, top)

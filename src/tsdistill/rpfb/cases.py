@@ -74,6 +74,7 @@ class Layout(NamedTuple):
 
 
 _PLAIN = Layout()
+_MOST_COPIED_BYTES = 1 << 24  # more are chosen as views, which are slower to go through
 
 
 class Cases:
@@ -105,10 +106,12 @@ class Cases:
         return [self.items[start:stop]]
 
     def __getitem__(self, rows: Indices | slice) -> Cases:
+        items = self.items
         if isinstance(rows, slice):
-            return Cases(self.items[rows], self.layout)
-        views = [self.items[row] for row in rows.tolist()]  # the data may be huge
-        return Cases(views, self.layout)
+            return Cases(items[rows], self.layout)
+        if not isinstance(items, list) and len(rows) * items[:1].nbytes <= _MOST_COPIED_BYTES:
+            return Cases(items[rows], self.layout)
+        return Cases([items[row] for row in rows.tolist()], self.layout)
 
 
 def training_cases(X: Any, axis: int | None = None, nan_policy: str = "raise") -> Cases:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any, NamedTuple, Self
 
+import numpy as np  # noqa: F401  (the hint `Seed` names it)
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
@@ -45,6 +46,9 @@ class _Fitted(NamedTuple):
 
     def arrays(self) -> dict[str, Any]:
         return self.health.arrays() | arrays_of(self.layout)
+
+    def recording(self, given: ArrayLike, name: str, *, is_chunk: bool = False) -> Array:
+        return as_recording(given, name, self.layout, self.health.n_channels, is_chunk=is_chunk)
 
 
 class RPFBDetector(Stored):
@@ -168,8 +172,8 @@ class RPFBDetector(Stored):
         >>> int(td.RPFBDetector(seed=0).fit(healthy).anomaly_score(y).argmax())
         600
         """
-        health, layout = _fitted_of(self)
-        recording = as_recording(y, "y", layout, health.n_channels)
+        fitted = _fitted_of(self)
+        health, recording = fitted.health, fitted.recording(y, "y")
         scores, _ = health.score(recording, health.start())
         return scores.astype(float_type(recording), copy=False)
 
@@ -296,8 +300,7 @@ class DetectorStream(Stored):
         >>> td.RPFBDetector().fit(healthy).stream().update([[0.1], [-0.5], [1.2]]).shape
         (1,)
         """
-        health, layout = self._model
-        recording = as_recording(chunk, "chunk", layout, health.n_channels, is_chunk=True)
+        health, recording = self._model.health, self._model.recording(chunk, "chunk", is_chunk=True)
         with self._lock:
             scores, self._progress = health.score(recording, self._progress)
         return scores.astype(float_type(recording), copy=False)
@@ -312,6 +315,11 @@ class DetectorStream(Stored):
         record.extents["resonance state"] = len(start.resonance_state)
         self._progress = record.read(Progress)
         self._lock = threading.Lock()
+
+
+def as_seen_by(detector: RPFBDetector, y: ArrayLike) -> Array:
+    """A recording as (channels, time), with the channels in the fitted order."""
+    return _fitted_of(detector).recording(y, "y")
 
 
 def _fitted_of(detector: RPFBDetector) -> _Fitted:

@@ -10,7 +10,7 @@ cpdef enum:
 
 cdef enum:
     N_RESONANCE_SYMPTOMS = N_RESONATORS + N_BANDS  # the tones, and then the shapes
-    RESONANCE_BLOCK = 64  # steps whose states are held until each band has measured them
+    RESONANCE_BLOCK = 136  # steps whose states are held until each band has measured them
 
 
 cdef struct Tuning:

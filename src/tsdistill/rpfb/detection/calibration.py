@@ -29,9 +29,6 @@ from tsdistill.rpfb.detection.listening import fit_resonance
 from tsdistill.rpfb.detection.stretches import N_FOLDS, Stretches
 from tsdistill.rpfb.detection.tolerances import can_be_judged, tolerances_of
 
-# Each fold measures its shapes on other steps, so that no stride falls in with a healthy rhythm.
-_STAGGER = 3
-
 
 def fit_health(healthy: Stretches, rng: np.random.Generator) -> Health:
     scales = healthy.scales()
@@ -65,7 +62,8 @@ def _left_out(
             forecast_state = np.zeros(forecaster.state_size)
             resonance_state = np.zeros(listener.state_size)
         y, scores = healthy.items[stretch][:, start:stop], np.zeros(stop - start)
-        listener.run(y, start + _STAGGER * fold, resonance_state, scores, heard[fold].ravel())
+        # Each fold measures shapes on other steps, in case a stride is in time with the rhythm.
+        listener.run(y, start + fold, resonance_state, scores, heard[fold].ravel())
         forecaster.run(y, forecast_state, scores, surprises[fold].ravel())
     highest, totals = np.moveaxis(np.concatenate([surprises, heard], axis=2), -1, 0)
     return highest, totals.sum(axis=0) / healthy.n_steps

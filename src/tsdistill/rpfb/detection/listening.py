@@ -20,7 +20,7 @@ _POLES = np.exp(2j * np.pi / _PERIODS - 1 / _DECAYS)
 # The last band is that of the magnitudes.
 _FIRST_OF_BAND = np.arange(N_BANDS - 1) * kernels.BAND_SHIFT
 _BAND_DECAYS = _DECAYS[np.r_[_FIRST_OF_BAND + BAND_SIZE // 2, BAND_SIZE] - 1]  # of the slowest
-_STRIDES = np.array([4, 8, 8, 8, 16, 16, 8])
+_STRIDES = np.array([5, 7, 7, 7, 17, 17, 7])  # primes, which fall in with few rhythms
 _QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
 
 #: Of each tone and then each shape, in steps.

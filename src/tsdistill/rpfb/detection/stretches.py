@@ -19,8 +19,11 @@ class Stretches:
     """Finite (channels, time) arrays, whose steps are numbered through from first to last."""
 
     def __init__(self, recordings: list[Array]) -> None:
-        pieces = [piece for recording in recordings for piece in _between_gaps(recording)]
-        self.items = [piece for piece in pieces if piece.shape[1] >= SHORTEST_STRETCH]
+        self._by_recording = [
+            [piece for piece in _between_gaps(recording) if piece.shape[1] >= SHORTEST_STRETCH]
+            for recording in recordings
+        ]
+        self.items = [piece for pieces in self._by_recording for piece in pieces]
         self.lengths = np.array([item.shape[1] for item in self.items], np.int64)
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.n_steps, self.n_channels = int(self.lengths.sum()), len(recordings[0])
@@ -38,6 +41,12 @@ class Stretches:
     def n_steps_after(self, settling: Array) -> Array:
         """How many steps lie at least so far into their stretch."""
         return np.maximum(self.lengths - settling[:, np.newaxis], 0).sum(axis=1)
+
+    def share_in_brief_recordings(self, brief: Array) -> Array:
+        """The share of the steps whose recording has no stretch longer than so many."""
+        lengths = [[piece.shape[1] for piece in pieces] for pieces in self._by_recording if pieces]
+        longest, totals = np.transpose([(max(own), sum(own)) for own in lengths])
+        return (totals * (longest <= brief[:, np.newaxis])).sum(axis=1) / self.n_steps
 
     def _cut(self) -> list[tuple[int, int, int, int]]:
         """Cut the steps into (fold, stretch, start, stop), each small enough for the cache."""

@@ -32,6 +32,8 @@ _MARGINS, _FEW_LOOKS, _NORMAL_RISES = np.transpose(
 _STEPS_PER_LOOK = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, SMOOTHINGS + DECAYS / 4]
 _SETTLING = np.r_[np.zeros(kernels.N_SURPRISES), SETTLING_DECAYS * DECAYS]
 _FEWEST_LOOKS = 8
+# Of the steps, in recordings too brief for a symptom: they may show a way of running of their own.
+_MOST_UNHEARD = 0.02
 
 _WORST_FOLDS = 3  # whose rises are averaged, so that one glitch in the record counts for less
 _LEAST_MARGIN = 1.1  # on the very highest rise, which may be a rare but healthy way of running
@@ -41,6 +43,7 @@ _PER_DOUBLING_OF_CHANNELS = 0.03  # each is one more chance of a false alarm
 def can_be_judged(healthy: Stretches) -> Array:
     """False for each tone and shape that is too slow for these stretches."""
     is_judged = _n_looks(healthy) >= _FEWEST_LOOKS
+    is_judged &= healthy.share_in_brief_recordings(2 * _SETTLING) <= _MOST_UNHEARD
     is_judged[SURPRISES] = True
     return is_judged
 
