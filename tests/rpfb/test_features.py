@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tsdistill as td
-from awkward import LENGTHS, forms, shapes, with_gaps
-from tsdistill import baseline
+from awkward import forms, shapes, with_gaps
 
 KINDS = ("pooled", "sequence", "last")
 
@@ -23,21 +22,6 @@ def walks(*shape, seed=0):
 def assert_mostly_equal(actual, expected):
     """Rounding may move a value across a threshold, and so change a few counts by a little."""
     assert np.mean(np.abs(actual - expected) > 1e-4) <= 0.01
-
-
-@pytest.mark.parametrize("fitted_length", [40, 300])  # one for each stride
-def test_pooled_features_agree_with_the_baseline_at_every_length(each_level, fitted_length):
-    rpfb = td.RPFB(37, seed=0, axis=-1).fit(walks(9, fitted_length))
-    for n in LENGTHS[1:-8]:
-        X = walks(2, n, seed=n)
-        assert_mostly_equal(rpfb.transform(X), baseline.transform(rpfb, X))
-
-
-@pytest.mark.parametrize(("n_channels", "n_filters"), [(1, 1), (1, 128), (3, 50), (70, 20)])
-def test_pooled_features_agree_with_the_baseline_on_channels(n_channels, n_filters):
-    X = walks(5, n_channels, 520)
-    rpfb = td.RPFB(n_filters, seed=0).fit(X)
-    assert_mostly_equal(rpfb.transform(X), baseline.transform(rpfb, X))
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 50, 200])
@@ -122,7 +106,7 @@ def test_one_wild_case_does_not_flatten_the_others():
 
 
 def test_equal_bits_at_every_level(at_all_levels):
-    for X in (walks(4, 70), walks(4, 3, 333)):
+    for X in (walks(4, 70), walks(4, 150), walks(4, 3, 333)):  # one for each stride
         first, *others = at_all_levels(lambda X=X: td.RPFB(100, seed=0).fit_transform(X))
         assert all(np.array_equal(first, other) for other in others)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.features import filters_of
+from tsdistill.rpfb.features import cases_for, filters_of
 from tsdistill.rpfb.pooling import PooledFilters
 
 
@@ -17,13 +17,20 @@ def filter(bank: Any, y: Array, *, output: str = "real") -> Array:
     return states if output == "complex" else states.real
 
 
-def transform(rpfb: Any, X: Array) -> Array:
+def transform(rpfb: Any, X: Any) -> Array:
     """The twin of `RPFB.transform` for pooled features, in double precision."""
     filters = filters_of(rpfb)
     if not isinstance(filters, PooledFilters):
         raise ValueError(f'the twin is for "pooled" features, not for "{rpfb.features}"')
-    X = np.asarray(X, np.float64).reshape(len(X), rpfb.n_channels, -1)
-    level = filters.mixes @ ((X - filters.centres[:, None]) / filters.spreads[:, None])
+    cases = cases_for(rpfb, X)
+    return np.vstack([_pooled(filters, stack) for stack in cases.stacks(0, len(cases))])
+
+
+def _pooled(filters: PooledFilters, X: Array) -> Array:
+    """The features of (cases, channels, time)."""
+    X = np.where(filters.mixes.any(axis=0)[:, None], X, 0).astype(np.float64)  # unheard may be NaN
+    scaled = (X - filters.centres[:, None]) / filters.spreads[:, None]
+    level = filters.mixes @ np.clip(scaled, -1e18, 1e18)
     level = np.where(filters.backward[:, None], level[..., ::-1], level)
     earlier = np.maximum(np.arange(X.shape[-1]) - filters.lags[:, None], 0)
     slope = level - np.take_along_axis(level, earlier[None], axis=-1)

@@ -129,7 +129,7 @@ class RPFB(Stored):
 
     @property
     def channel_shares(self) -> Array:
-        """Each channel's share of each fitted filter's input: (filters, channels), rows of sum 1."""
+        """Each channel's share of each filter's input: (filters, channels), in rows of sum 1."""
         return filters_of(self).channel_shares
 
     @property

@@ -63,7 +63,9 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
         spans=_draw_spans(n_filters, rng),
         delays=log_uniform(3, np.clip(length / 4, 5, LONGEST_DELAY), n_filters, rng).astype(int),
     )
-    in_order = np.argsort(filters.sources, kind="stable")  # of running, so a row is written in order
+    in_order = np.argsort(
+        filters.sources, kind="stable"
+    )  # of running, so a row is written in order
     return _calibrate(filters.select(in_order), cases, rng)
 
 

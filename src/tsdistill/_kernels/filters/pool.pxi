@@ -13,13 +13,14 @@ cdef void advance_mixed(
     const Lanes* lanes, Tally* tally, const int32_t* lane_sources, const float* drives,
     const Looking* looking, int32_t start, int32_t n_steps,
 ) noexcept nogil:
-    """`advance_group` a group of any sources. `drives` holds the steps of all, STRETCH places apart."""
+    """Advance a group of any sources. `drives` holds the steps of all, STRETCH places apart."""
     cdef LaneDrive[BLENDED + 1] memory
     cdef LaneDrive* blended = <LaneDrive*>cache_aligned(memory)
     cdef Blend blend
     cdef int32_t done = 0, count
     if lane_sources[0] == lane_sources[GROUP - 1]:
-        advance_group(lanes, tally, drives + <Py_ssize_t>lane_sources[0] * STRETCH, looking, start, n_steps)
+        drives += <Py_ssize_t>lane_sources[0] * STRETCH
+        advance_group(lanes, tally, drives, looking, start, n_steps)
         return
     plan_blend(lane_sources, &blend)
     while done < n_steps:
