@@ -66,7 +66,7 @@ def cwru(data: Path) -> Tasks:
 
 
 def planted_tone(frequency: float, amplitude: float, n_channels: int, length: int) -> Task:
-    """Unit noise, 200 cases to fit and 200 to test. Half have a tone, of any phase, in a channel."""
+    """Unit noise, 200 cases to fit and 200 to test. Half have a tone of any phase in a channel."""
     rng = np.random.default_rng(round(1e4 * frequency))
     X, y = rng.normal(size=(400, n_channels, length)), np.arange(400) % 2
     turns = frequency * np.arange(length) + rng.random((200, 1))

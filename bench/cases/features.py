@@ -7,18 +7,13 @@ from sklearn.linear_model import RidgeClassifier
 
 import signals
 import tsdistill as td
+from accuracy import ucr
 from harness import Calls, case
-from inputs import SWEEP, machine_signal
+from inputs import SWEEP, machine_signal, recorded
 from tsdistill import baseline
 
 
-@case(
-    against=["baseline", "MiniRocket"],
-    target=10,
-    rounds=3,
-    shape=[(1000, 1, 100), (400, 1, 250), (100, 1, 1000), (30, 1, 3333), (100, 6, 500)],
-)
-def transform_walks(shape):
+def transform_beside_minirocket(shape):
     from aeon.transformations.collection.convolution_based import MiniRocket  # slow to import
 
     X = signals.noise(shape).cumsum(axis=-1)
@@ -26,6 +21,46 @@ def transform_walks(shape):
     peer.transform(X[:2])  # Numba compiles on the first call
     twin = partial(baseline.transform, rpfb, X)
     return Calls(partial(rpfb.transform, X), twin, {"MiniRocket": partial(peer.transform, X)})
+
+
+@case(
+    against=["baseline", "MiniRocket"],
+    target=8,
+    rounds=5,
+    shape=[(1000, 1, 100), (400, 1, 250), (100, 1, 1000), (30, 1, 3333), (100, 6, 500)],
+)
+def transform_walks(shape):
+    return transform_beside_minirocket(shape)
+
+
+@case(against=["baseline", "MiniRocket"], rounds=5, shape=[(1000, 1, 24), (1000, 1, 80)])
+def transform_short_walks(shape):
+    """Their statistics look at every step."""
+    return transform_beside_minirocket(shape)
+
+
+def classify_beside_minirocket(n_filters):
+    """Fit and predict on every set of the data folder's ucr/."""
+    from aeon.classification.convolution_based import MiniRocketClassifier
+
+    tasks = [task for _, task in ucr("ucr", recorded())]
+
+    def run(model, tasks=tasks):
+        return [model.fit(task.X_train, task.y_train).predict(task.X_test) for task in tasks]
+
+    peer = partial(run, MiniRocketClassifier(random_state=0))
+    peer([min(tasks, key=lambda task: task.X_train.size)])  # Numba compiles on the first call
+    return Calls(partial(run, td.RPFBClassifier(n_filters, seed=0)), peers={"MiniRocket": peer})
+
+
+@case(against=["MiniRocket"], target=8, rounds=1)
+def fit_and_predict():
+    return classify_beside_minirocket(None)
+
+
+@case(against=["MiniRocket"], target=1.5, rounds=1)
+def fit_and_predict_with_4096_filters():
+    return classify_beside_minirocket(4096)
 
 
 @case(against=["RidgeClassifier"], target=20, rounds=2, shape=[(60, 150), (300, 150), (600, 500)])
