@@ -78,7 +78,7 @@ cdef class Sources:
     cdef void read_level(
         self, Py_ssize_t source, const Case* case, Py_ssize_t start, Py_ssize_t count, double* level
     ) noexcept nogil:
-        """Write `count` steps from `start`, in the source's direction of time, and HISTORY before."""
+        """Write `count` steps from `start`, in the source's direction, and HISTORY before."""
         cdef double[STRETCH + HISTORY] spare
         cdef Py_ssize_t n_before = min(start, HISTORY), n_read = count + n_before, t
         if self.backward[source]:

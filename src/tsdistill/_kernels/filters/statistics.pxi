@@ -34,9 +34,8 @@ cdef inline void summarise_tally(
 ) noexcept nogil:
     cdef float share = 1 / <float>n_looks, magnitude, span_mean
     cdef Py_ssize_t i, k
-    for i in range(MOST_COUNTS if is_version_1 else N_COUNTS):
-        for k in range(GROUP):
-            features[i][k] = sqrtf(<float>tally.counts[i][k] * share)
+    for i in range(GROUP * (MOST_COUNTS if is_version_1 else N_COUNTS)):  # flat, or clang gathers
+        (<float*>features)[i] = sqrtf(<float>(<const int32_t*>tally.counts)[i] * share)
     for k in range(GROUP):
         features[7][k] = saturated(tally.peak[k], lanes.reach[k])
     if not is_version_1:
