@@ -22,7 +22,7 @@ cdef struct Worklist:
 cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
     """Split all that is staged, down to the tolerance, and leave the stage empty."""
     cdef Worklist chords = Worklist(stage.spans, stage.spans + most_chords(stage), 0, 0)
-    cdef Span[2 * ROUND + GROUP] halves
+    cdef Span[2 * ROUND + CHORD_GROUP] halves
     cdef Span least_due, widest = 0
     cdef Round round
     cdef Findings found
@@ -71,13 +71,13 @@ cdef inline void sort_chords(
     """Write each chord to both lists, and count it in the one where it belongs, if any."""
     cdef Span* due = chords.due + chords.n_due
     cdef Span* waiting = chords.waiting + chords.n_waiting
-    cdef int64_t[GROUP] group
+    cdef int64_t[CHORD_GROUP] group
     cdef int64_t least = least_due, is_due, is_open
     cdef Py_ssize_t g, k
     for g in range(pad_to_groups(spans, count)):
-        for k in range(GROUP):
-            group[k] = spans[g * GROUP + k]
-        for k in range(GROUP):
+        for k in range(CHORD_GROUP):
+            group[k] = spans[g * CHORD_GROUP + k]
+        for k in range(CHORD_GROUP):
             due[0] = waiting[0] = <Span>group[k]
             is_due = (least - 1 - group[k]) >> 63
             is_open = (<int64_t>with_width(0, 2) - 1 - group[k]) >> 63
@@ -90,17 +90,17 @@ cdef inline Py_ssize_t pad_to_groups(Span* spans, Py_ssize_t count) noexcept nog
     """Return their number. A load may wait for the address of every store before it, so loops that
     scatter read a whole group first.
     """
-    memset(spans + count, 0, GROUP * sizeof(Span))
-    return (count + GROUP - 1) // GROUP
+    memset(spans + count, 0, CHORD_GROUP * sizeof(Span))
+    return (count + CHORD_GROUP - 1) // CHORD_GROUP
 
 
 cdef inline void keep_starts(uint8_t* keep, Span* spans, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t[GROUP] starts
+    cdef Py_ssize_t[CHORD_GROUP] starts
     cdef Py_ssize_t g, k
     for g in range(pad_to_groups(spans, count)):
-        for k in range(GROUP):
-            starts[k] = start_of(spans[g * GROUP + k])
-        for k in range(GROUP):
+        for k in range(CHORD_GROUP):
+            starts[k] = start_of(spans[g * CHORD_GROUP + k])
+        for k in range(CHORD_GROUP):
             keep[starts[k]] = 1
 
 

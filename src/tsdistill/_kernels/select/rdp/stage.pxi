@@ -5,7 +5,7 @@
 
 cdef enum:
     STAGE_COORDINATES = 32768
-    GROUP = 8  # chords that are read at once
+    CHORD_GROUP = 8  # chords that are read at once
     # A Span is a chord on the stage. From its lowest bit: its start, its gauges and its width.
     START_BITS = 14
     GAUGE_BITS = 9
@@ -68,7 +68,7 @@ cdef inline void rank_split(
 
 
 cdef inline Py_ssize_t most_chords(const Stage* stage) noexcept nogil:
-    return stage.curve.n // 2 + GROUP
+    return stage.curve.n // 2 + CHORD_GROUP
 
 
 cdef int set_up_stage(
