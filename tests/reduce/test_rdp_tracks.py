@@ -133,12 +133,24 @@ def retraced(n, n_axes):
 @pytest.mark.parametrize("n_axes", [2, 3, 4])
 @pytest.mark.parametrize("kind", ["segment", "perpendicular", "timed", "at one time"])
 def test_retraced_paths_equal_the_baseline(n_axes, kind):
-    n = 900
+    n = 1500
     options = {"timed": {"x": np.arange(n)}, "at one time": {"x": np.zeros(n)}}.get(kind)
     options = {"n_points": 150, **(options or {"distance": kind})}
     for name, points in retraced(n, n_axes).items():
+        points = points + 1000  # near 0, the baseline would turn to slow fractions
         expected = baseline.rdp_polyline(points, **options)
         assert_array_equal(td.rdp_polyline(points, **options), expected, name)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("lonlat", [False, True])
+def test_many_laps_equal_the_baseline(timed, lonlat):
+    """No two points of these laps coincide, so the cells' bounds decide."""
+    angles = 0.617 * np.arange(5000)
+    points = (1 + angles / 3000)[:, None] * np.sin(angles[:, None] + [0, 1.3, 2.2])
+    points = points * [1e-4, 1e-4, 10] + [8, 47, 0] if lonlat else points
+    options = {"x": angles if timed else None, "lonlat": lonlat, "n_points": 300}
+    assert_array_equal(td.rdp_polyline(points, **options), baseline.rdp_polyline(points, **options))
 
 
 @pytest.mark.parametrize("options", [{}, {"lonlat": True}, {"x": np.arange(300_000)}], ids=str)

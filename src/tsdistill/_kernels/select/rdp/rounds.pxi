@@ -29,6 +29,11 @@ cdef struct Findings:
     double dxs[ROUND]
 
 
+cdef inline Points rows_of(const Stage* stage, Py_ssize_t channel) noexcept nogil:
+    cdef Py_ssize_t pitch = pitch_of(&stage.curve)
+    return Points(stage.rows, stage.rows + (1 + channel) * pitch, pitch, 0)
+
+
 cdef inline Points aim_on_stage(
     Points rows, bint has_x, Geometry geometry, Span span, Chord* chord
 ) noexcept nogil:
@@ -136,8 +141,7 @@ cdef void scan_round(
 ) noexcept nogil:
     """Each set of constants gets loops of its own from the compiler."""
     cdef Geometry geometry = stage.curve.geometry
-    cdef Py_ssize_t pitch = pitch_of(&stage.curve)
-    cdef Points rows = Points(stage.rows, stage.rows + (1 + channel) * pitch, pitch, 0)
+    cdef Points rows = rows_of(stage, channel)
     cdef bint has_x = stage.curve.x.data != NULL
     if geometry.n_axes > 3:
         scan_round_as(rows, has_x, geometry, round[0], found)
