@@ -165,6 +165,12 @@ def test_repeated_stamps_restore_within_the_bound_where_one_height_suits_them():
     assert td.pla(np.arange(9), 0.1, x=np.zeros(9))[0].tolist() == [0, 8]
 
 
+def test_a_step_among_repeated_stamps_costs_two_knots():
+    steps = np.arange(1000)
+    y, x = (steps + 50) // 97 % 2 * 5, steps // 10
+    assert len(td.pla(y, 1, x=x)[0]) == 2 + 2 * np.count_nonzero(np.diff(y))
+
+
 def test_gaps():
     y = [np.nan, 0, 1, 2, np.nan, np.nan, 5, 6, 7]
     indices, values = td.pla(y, 0.5, nan_policy="split")

@@ -58,7 +58,8 @@ def pla(y: Any, epsilon: float, *, x: Any = None) -> tuple[Array, Array]:
 
 def _sweep(knot: _Gate, x: Array, feet: Array, tops: Array) -> _Sweep:
     start, least, greatest = knot
-    reached, cuts, pivots = [], [0, 0], [start, start]
+    reached: list[_Gate] = []
+    cuts, pivots = [0, 0], [start, start]
     slopes = [np.inf, np.inf]  # of the steepest line, and of the flattest with heights negated
     rests = [least, -greatest]  # the heights of their pivots
     for i in range(start + 1, len(x)):

@@ -201,7 +201,7 @@ class Fleet:
     def _new_kernel(self, types: ChunkTypes) -> kernels.Fleet:
         options, stamps, kind = self.options, np.empty(0, types.x_dtype), types.x_dtype.kind
         multiplier, divisor = (1, 1) if kind == "f" else as_ticks(stamps)[1:]
-        rules = {
+        rules: dict[str, Any] = {
             "method": ONE_PASS_METHODS[options.method],
             "on_missing": _ON_MISSING[options.nan_policy],
             "drops_late": options.late == "drop",

@@ -57,35 +57,41 @@ cdef inline Gate gate_at(Gates* gates, Py_ssize_t index) noexcept nogil:
     return Gate(index, height - gates.tolerance, height + gates.tolerance)
 
 
+cdef inline bint shares_stamp(Gates* gates, Py_ssize_t index) noexcept nogil:
+    """Whether the next sample has the same x."""
+    return index + 1 < gates.y.n and position_at(gates, index) == position_at(gates, index + 1)
+
+
+cdef bint is_long_step(Gates* gates, Py_ssize_t index) noexcept nogil:
+    return exceeds(gates.max_interval, position_at(gates, index), position_at(gates, index + 1))
+
+
+cdef inline bint join_gate(Gate* gate, Gate other) noexcept nogil:
+    """Move on to another gate and keep the heights that suit both, if any do."""
+    if gate.low > other.high or other.low > gate.high:
+        return False
+    gate[0] = Gate(other.index, larger(gate.low, other.low), smaller(gate.high, other.high))
+    return True
+
+
 cdef inline Gate gate_of_stamp(Gates* gates, Py_ssize_t index, Py_ssize_t last) noexcept nogil:
-    """The heights that suit all samples from `index` on that share its stamp, and their last."""
-    cdef Gate gate = gate_at(gates, index), other
-    cdef double x = position_at(gates, index)
-    while gate.index < last and position_at(gates, gate.index + 1) == x:
-        other = gate_at(gates, gate.index + 1)
-        gate = Gate(other.index, larger(gate.low, other.low), smaller(gate.high, other.high))
+    """One gate for the samples from `index` on that share a stamp, as far as one height suits."""
+    cdef Gate gate = gate_at(gates, index)
+    while gate.index < last and shares_stamp(gates, gate.index):
+        if not join_gate(&gate, gate_at(gates, gate.index + 1)):
+            break
     return gate
 
 
-cdef Py_ssize_t find_upright(
-    Gates* gates, Py_ssize_t first, Py_ssize_t* last, Py_ssize_t* work
-) except -1 nogil:
-    """Find the next run of equal stamps that needs a knot at both ends, and so a line of no width.
-
-    Returns its first sample and sets `last`. Without such a run, both are the last of all.
-    """
-    cdef Py_ssize_t end = gates.y.n - 1
-    cdef Gate gate
-    while gates.x.data != NULL and first < end:
-        gate = gate_of_stamp(gates, first, end)
-        if gate.index > first and (
-            gate.low > gate.high or gate.index - first == end or first > 0 and exceeds(
-                gates.max_interval, position_at(gates, first - 1), position_at(gates, first)
-            )
-        ):
-            last[0] = gate.index
+cdef Py_ssize_t find_turn(Gates* gates, Py_ssize_t after, Py_ssize_t* work) except -1 nogil:
+    """The next sample that must be a knot though its stamp goes on, or else the last of all."""
+    cdef Py_ssize_t end = gates.y.n - 1, first
+    while gates.x.data != NULL and after < end:
+        first = after + 1
+        if shares_stamp(gates, first) and is_long_step(gates, after):
             return first
-        poll_interrupt(work, 2 * (gate.index + 1 - first))
-        first = gate.index + 1
-    last[0] = end
+        after = gate_of_stamp(gates, first, end).index
+        if shares_stamp(gates, after):
+            return after
+        poll_interrupt(work, 2 * (after + 1 - first))
     return end

@@ -133,17 +133,36 @@ cdef class FreeKnots(Selector):
         gates.start = gates.n_at_hand = 0
 
     cdef int place_knots(self) except -1 nogil:
-        cdef Py_ssize_t end = self.gates.y.n - 1, last
-        cdef Py_ssize_t first = find_upright(self.gates, 0, &last, &self.work)
-        cdef Gate knot = gate_of_stamp(self.gates, 0, first)
+        cdef Gate knot = gate_at(self.gates, 0)
         self.n_knots = 0
-        self.add_knot(Gate(0, knot.low, knot.high))
-        while True:
-            self.cross(&knot, Leg(last=first, is_upright=False))
-            self.cross(&knot, Leg(last=last, is_upright=True))
-            if last == end:
-                return 0
-            first = find_upright(self.gates, last + 1, &last, &self.work)
+        self.add_knot(knot)
+        while knot.index < self.gates.y.n - 1:
+            if shares_stamp(self.gates, knot.index):
+                self.cross_stamp(&knot)
+            else:
+                self.cross(&knot, Leg(find_turn(self.gates, knot.index, &self.work), False))
+        return 0
+
+    cdef int cross_stamp(self, Gate* latest) except -1 nogil:
+        """Move on to the last sample that shares the latest knot's stamp.
+
+        The line goes through them by their number, until one height suits all the rest.
+        """
+        cdef Py_ssize_t last = latest.index
+        while shares_stamp(self.gates, last):
+            last += 1
+            poll_interrupt(&self.work, 4)
+        cdef Gate rest = gate_at(self.gates, last)
+        cdef bint ends_in_knot = last == self.gates.y.n - 1 or is_long_step(self.gates, last)
+        while rest.index > latest.index and not ends_in_knot:
+            if not join_gate(&rest, gate_at(self.gates, rest.index - 1)):
+                break
+        self.cross(latest, Leg(rest.index, is_upright=True))
+        if not join_gate(latest, rest):
+            return self.cross(latest, Leg(last, is_upright=True))
+        (<Gate*>self.knots.data)[self.n_knots - 1] = latest[0]
+        latest.index = last
+        return 0
 
     cdef int cross(self, Gate* latest, Leg leg) except -1 nogil:
         """Add the knots after the latest, up to the end of a leg."""
