@@ -23,7 +23,7 @@ cdef enum:
 
 cdef inline double tolerance_left(double epsilon, double rise) noexcept nogil:
     """The first 2**-30 of epsilon is not charged, so that an error of just epsilon passes."""
-    return epsilon * (1 + ldexp(1, -30)) - fabs(rise) * ldexp(1, -49)
+    return epsilon * (1 + 2.0**-30) - fabs(rise) * 2.0**-49
 
 
 cdef inline bint subtracts_exactly(double a, double b) noexcept nogil:
@@ -106,7 +106,7 @@ cdef inline bint has_small_rises(
     cdef Py_ssize_t channel, i
     cdef int64_t overdrawn = 0, limit
     for channel in range(hand.n_channels):
-        limit = bits_of(fabs(hand.epsilon[channel]) * ldexp(1, 17))
+        limit = bits_of(fabs(hand.epsilon[channel]) * 2.0**17)
         for i in range(search.candidate, hand.n):
             overdrawn |= limit - bits_of(fabs(rise_from_anchor(cones + channel, hand, channel, i)))
     return overdrawn >= 0
@@ -140,7 +140,7 @@ cdef inline bint take_several(
 
 cdef inline double scale_for(double first_step) noexcept nogil:
     """Makes every run at least 1. With a constant for usual steps, no division need wait."""
-    return ldexp(1, 20) if ldexp(1, -20) <= first_step <= ldexp(1, 60) else unit_scale(first_step)
+    return 2.0**20 if 2.0**-20 <= first_step <= 2.0**60 else unit_scale(first_step)
 
 
 cdef inline Py_ssize_t look_ahead_left(const Segment* search) noexcept nogil:
@@ -154,7 +154,7 @@ cdef inline bint is_too_far(const Segment* search, const AtHand* hand, Py_ssize_
     """Past `max_interval`, or so many times the first step away that slopes could underflow."""
     cdef double x = x_at_hand(hand, i)
     return exceeds(hand.max_interval, search.x0, x) or (
-        (x - search.x0) * search.scale > ldexp(1, 200)
+        (x - search.x0) * search.scale > 2.0**200
     )
 
 

@@ -19,12 +19,12 @@ cdef struct Precision:
 
 
 cdef Precision DOUBLE_HEIGHTS = Precision(
-    rounding=ldexp(1, -52), tiniest=ldexp(1, -1020), greatest=LARGEST / 4, excess=ldexp(1, -30)
+    rounding=2.0**-52, tiniest=2.0**-1020, greatest=LARGEST / 4, excess=2.0**-30
 )
 cdef Precision SINGLE_HEIGHTS = Precision(
-    rounding=ldexp(1.01, -24), tiniest=ldexp(1, -149), greatest=FLT_MAX / 4, excess=ldexp(1, -12)
+    rounding=1.01 * 2.0**-24, tiniest=2.0**-149, greatest=FLT_MAX / 4, excess=2.0**-12
 )
-cdef double SWEEP_ROUNDING = ldexp(1, -48)  # as a share of the range of heights, with room to spare
+cdef double SWEEP_ROUNDING = 2.0**-48  # as a share of the range of heights, with room to spare
 
 
 cdef Py_ssize_t end_of_stretch(
