@@ -37,7 +37,8 @@ cdef inline int take_lone_row(
             start_search(&search, &cone, &hand, 0)
         else:
             before, x[0] = before + 1, x[1]
-            shift_search(&search, -1)
+            search.anchor, search.candidate = search.anchor - 1, search.candidate - 1
+            search.next = 1  # as a constant, it spares `search_on` its loop
         if before == n - 1:
             break
         x[1] = position_of_stamp(rules, stream.origin, held_sample(stream, before + 1).stamp)

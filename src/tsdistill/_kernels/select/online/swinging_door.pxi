@@ -132,7 +132,8 @@ cdef inline bint take_several(
         for i in range(count):
             fits[i] = narrow_cone(&cone, slopes[i], lows[i], highs[i]) & (fits[i] if channel else 1)
             candidate = first + i if fits[i] else candidate
-        cones[channel] = cone
+        # Stored as a plain pair, clang would narrow both in one vector, at three times the latency.
+        cones[channel].low, cones[channel].high = cone.low, cone.high + 0.0
         is_open &= cone.low <= cone.high
     search.candidate, search.next = <int32_t>candidate, <int32_t>(first + count)
     return is_open
