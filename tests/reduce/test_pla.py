@@ -148,6 +148,11 @@ def test_noise_within_the_bound_costs_nothing():
     assert td.pla(y, 1)[0].tolist() == [0, len(y) - 1]
 
 
+def test_an_error_of_just_epsilon_passes_in_decimals_too():
+    toggle = np.random.default_rng(0).choice([20.0, 20.1], 1000)
+    assert len(td.pla(toggle, 0.05)[0]) == 2
+
+
 def test_a_fill_value_costs_only_its_own_knots():
     y = signals.walk(3000)
     before, after = td.pla(y[:1000], 1), td.pla(y[1100:], 1)

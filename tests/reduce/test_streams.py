@@ -1,11 +1,9 @@
-"""StreamReducer: many live series, and their checkpoints."""
+"""StreamReducer: many live series."""
 
 import copy
 import datetime
 import pickle
 import signal
-import subprocess
-import sys
 from itertools import pairwise
 
 import numpy as np
@@ -16,37 +14,8 @@ from numpy.testing import assert_array_equal
 import awkward
 import signals
 import tsdistill as td
+from live import START, assert_same, fleet, joined, one_shot
 from processes import measures_memory, run_python
-
-START = np.datetime64("2024-01-01", "s")
-
-
-def joined(parts):
-    """The outputs of several calls, by series."""
-    series, x, y = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(series, kind="stable")
-    return series[order], x[order], y[order]
-
-
-def one_shot(series, y, x, epsilon, method="swinging_door", **options):
-    order = np.argsort(series, kind="stable")
-    offsets = np.searchsorted(series[order], np.arange(series.max() + 2))
-    x_sorted = None if x is None else x[order]
-    kept = getattr(td, method)(y[order], epsilon, x=x_sorted, offsets=offsets, **options)
-    rows = order[kept]
-    return series[rows], kept - offsets[series[rows]] if x is None else x[rows], y[rows]
-
-
-def assert_same(found, expected):
-    for ours, theirs in zip(found, expected, strict=True):
-        assert [item if item == item else None for item in ours.tolist()] == [
-            item if item == item else None for item in theirs.tolist()
-        ]
-
-
-def fleet(n=600, n_series=5, seed=0):
-    rng = np.random.default_rng(seed)
-    return rng.integers(n_series, size=n), signals.walk(n, seed), np.arange(n) // 2
 
 
 def draw_case(rng):
@@ -217,6 +186,7 @@ def test_flushing_some_series():
         (([0, 0.5], [1, 2], [900, 900]), "series is 0.5 at index 1"),
         (([0, None], [1, 2], [900, 900]), "series is nan at index 1"),
         ((["a", "b"], [1, 2], [900, 900]), "series must hold real numbers"),
+        ((0, 1, 900), "a chunk has one axis"),
         (([0], [1, 2], [900, 900]), r"series has shape \(1,\)"),
         (([0, 1], [1, np.nan], [900, 900]), "missing value .* index 1.*nan_policy"),
         (([0, 1], [1, -np.inf], [900, 900]), "infinite .* index 1"),
@@ -279,60 +249,6 @@ def test_times_with_and_without_a_zone_are_never_mixed():
         with pytest.raises(ValueError, match="zone"):
             door.update([1, 2], second)
     assert door.update([9], zoned[1:].tz_convert("Asia/Tokyo"))[0] == [START + 6 * 3600]
-
-
-def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path):
-    series, y, x = fleet(4000, 50)
-    x = START + x
-    np.savez(tmp_path / "rows", series=series, y=y, x=x)
-    code = """if True:
-        import numpy as np, tsdistill as td
-        rows = list(np.load("rows.npz").values())
-        streams = td.StreamReducer(4, max_interval=np.timedelta64(5, "m"))
-        np.savez("early", *streams.update(*(column[:2500] for column in rows)))
-        streams.save("checkpoint")
-        streams.update(*(column[2500:3000] for column in rows))
-        print("saved", flush=True)
-        input()
-    """
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, **pipes) as process:
-        assert process.stdout.readline().strip() == b"saved"
-        process.kill()
-    with np.load(tmp_path / "early.npz") as file:
-        early = list(file.values())
-    streams = td.load(tmp_path / "checkpoint")
-    found = joined([early, streams.update(series[2500:], y[2500:], x[2500:]), streams.flush()])
-    assert_same(found, one_shot(series, y, x, 4, max_interval=np.timedelta64(5, "m")))
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        {"series": [0, 0]},
-        {"series": [0, 2]},
-        {"n_held": [1, 2]},
-        {"n_held": [-1, 3]},
-        {"anchor": [0, 1]},
-        {"held_x": [1.0, np.nan]},
-        {"held_y": [1.0, np.inf]},
-        {"first_x": [0, 0]},
-        {"x_kind": "durations"},
-        {"epsilon": [[1.0, 1.0]]},
-        {"max_gap": -1.0},
-        {"kind": "SwingingDoor"},
-    ],
-    ids=str,
-)
-def test_a_damaged_checkpoint_is_refused(damage, tmp_path):
-    streams, path = td.StreamReducer([1, 2], max_gap=5), tmp_path / "checkpoint.npz"
-    streams.update([0, 1, 0, 1], [0, 0, 0, 0], [0.0, 0, 1, 1])
-    streams.save(path)
-    with np.load(path) as file:
-        arrays = dict(file) | damage
-    np.savez(path, **arrays)
-    with pytest.raises(ValueError, match=r"inconsistent|max_gap"):
-        td.load(path)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, one_of, real_number
-from tsdistill._input.arrays import Array, as_series, check_finite
+from tsdistill._input.arrays import Array, as_array, check_finite
 from tsdistill._input.integers import rounding_residuals
 from tsdistill._input.positions import (
     as_limit,
@@ -115,7 +115,12 @@ class Fleet:
 
     def update(self, series: Array | None, y: Any, x: Any) -> Kept:
         """Take rows, all of series 0 if `series` is None."""
-        values = as_series(y)
+        values = as_array(y, "y")
+        if values.ndim != 1:
+            raise ValueError(
+                f"y has shape {values.shape}, but a chunk has one axis: pass vectors, such as "
+                "[value] for a single sample"
+            )
         if series is not None and series.shape != values.shape:
             raise ValueError(
                 f"series has shape {series.shape}, but y has {len(values)} samples: pass a series "

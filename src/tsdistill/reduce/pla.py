@@ -64,10 +64,10 @@ def pla(
     It takes linear time. Each link goes as far as it can from the best of a few starts, so the
     number of knots is small, though not always the least possible.
 
-    Rounding may add 2**-30 of `epsilon` to the error, or 2**-12 of it in float32. Where the
-    result's dtype is too coarse for free heights, as at a huge fill value or with an `epsilon` of
-    0, the knots are the samples that `swinging_door` keeps. The values of integers beyond 2**53
-    are then rounded to float64, which adds to the error.
+    An error of just `epsilon` is allowed, and rounding may add at most 2**-30 of `epsilon` to it,
+    or 2**-12 in float32. Where the result's dtype is too coarse for free heights, as at a huge fill
+    value or with an `epsilon` of 0, the knots are the samples that `swinging_door` keeps. The
+    values of integers beyond 2**53 are then rounded to float64, which adds to the error.
 
     Samples that share a stamp get one height if one suits them all. Otherwise the line runs
     through them by their order, and `restore` gives its height at the last.

@@ -119,13 +119,15 @@ cdef class FreeKnots(Selector):
         self, const Series* series, Py_ssize_t start, Py_ssize_t stop, double low, double high
     ) noexcept nogil:
         cdef Gates* gates = self.gates
-        cdef double epsilon = series.epsilon[0], spread = high - low
+        cdef double epsilon = series.epsilon[0], spread = high - low, magnitude = larger(-low, high)
         cdef double rounding = (
-            self.precision.rounding * (larger(-low, high) + smaller(epsilon, spread))
+            self.precision.rounding * (magnitude + smaller(2 * epsilon, spread))
             + 4 * SWEEP_ROUNDING * spread + self.precision.tiniest
         )
+        # A little is added if it can be, so that 20.0 and 20.1 count as within 0.05 of one line.
         cdef double tolerance = smaller(
-            smaller(epsilon, spread), epsilon * (1 + self.precision.excess) - rounding
+            smaller(epsilon + SWEEP_ROUNDING * magnitude, spread),
+            epsilon * (1 + self.precision.excess) - rounding,
         )
         gates.x, gates.y = part_of(series.x, start, stop), part_of(series.y, start, stop)
         gates.zero, gates.scale = sample_at(&gates.y, 0), unit_scale(tolerance)
