@@ -16,7 +16,8 @@ cdef inline void add_rows(
     const Columns* columns, Py_ssize_t t, Py_ssize_t count, bint is_first, double* totals
 ) noexcept nogil:
     """Add each of `count` rows to a row of totals of its own, or with `is_first` start those."""
-    cdef double[TILE] spare
+    cdef double[TILE + LANES] memory
+    cdef double* spare = <double*>cache_aligned(memory)
     cdef Samples run = columns.row
     cdef Py_ssize_t n_runs = count, i
     expect(0 <= t and t + count <= columns.n_rows)
@@ -34,12 +35,13 @@ cdef void add_piece_of_rows(
     const Columns* columns, Py_ssize_t start, Py_ssize_t count, Py_ssize_t q, double* totals
 ) noexcept nogil:
     """`sum_piece` for each column."""
-    cdef double[LANES * TILE] lanes
+    cdef double[LANES * (TILE + 1)] memory
+    cdef double* lanes = <double*>cache_aligned(memory)
     cdef Py_ssize_t width = columns.row.n, n_rows = q // LANES, n_head = count - n_rows * LANES, i
     if n_rows == 0:
         for i in range(count):
             add_rows(columns, start + i, 1, i == 0, lanes)
-        add_values(&lanes[0], width, False, totals)
+        add_values(lanes, width, False, totals)
         return
     add_rows(columns, start, n_head, True, lanes)
     add_rows(columns, start + n_head, n_head, False, lanes)
