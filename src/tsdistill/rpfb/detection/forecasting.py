@@ -19,6 +19,7 @@ _STEPS_PER_INPUT = 10
 _PENALTIES = 10.0 ** np.array([2, 0, -1, -2, -3, -4, -6, -8, -10])  # for inputs of variance 1
 _LEAST_VARIANCE = 1e-12
 _DRIFT = 30  # times the variance of a channel that does nothing but wander
+_CONVINCING_PULL = 7  # standard errors; a random walk shows up to about 4 by chance
 
 
 @np.errstate(divide="ignore", over="ignore", invalid="ignore")  # flags that BLAS leaves on ARM
@@ -65,8 +66,9 @@ def _moments_by_fold(healthy: Stretches, n_lags: int) -> Array:
 def _drifts(moments: Array, n_channels: int) -> Array:
     """The variance of an offset that each channel may yet take on in health.
 
-    A level that differs from fold to fold has not shown its range, and a forecast that leant on it
-    would fail as it wandered on. The high power spares a level that differs by chance.
+    A level has not shown its range if it differs from fold to fold, or if it is not clearly pulled
+    back to its mean. A forecast that leant on it would fail as it wandered on. The high powers
+    spare the levels that pass.
     """
     counts, sums = moments[:, -1, -1:], moments[:, -1, :n_channels]
     n_steps = counts.sum()
@@ -74,16 +76,33 @@ def _drifts(moments: Array, n_channels: int) -> Array:
     between_folds = (counts * np.square(sums / np.maximum(counts, 1) - means)).sum(axis=0) / n_steps
     variances = np.einsum("fii->i", moments)[:n_channels] / n_steps - np.square(means)
     variances = np.maximum(variances, _LEAST_VARIANCE)
-    return _DRIFT * variances * (between_folds / variances) ** 4
+    wandering = _DRIFT * (between_folds / variances) ** 4
+    pulls = _pulls(moments.sum(axis=0), variances)
+    doubts = (_CONVINCING_PULL / np.maximum(pulls, _CONVINCING_PULL)) ** 8
+    return variances * np.maximum(wandering, doubts)
+
+
+def _pulls(moments: Array, variances: Array) -> Array:
+    """How surely each channel alone returns to its mean: about Dickey and Fuller's statistic."""
+    n_channels, channels = len(variances), np.arange(len(variances))
+    n_lags = (len(moments) - 1) // n_channels
+    by_lag = _covariance(moments).reshape(n_lags, n_channels, n_lags, n_channels)
+    own = by_lag[:, channels, :, channels] / variances[:, np.newaxis, np.newaxis]
+    rows = np.linalg.inv(own + 1e-8 * np.eye(n_lags))[:, 0]
+    return rows.sum(axis=1) * np.sqrt(moments[-1, -1] / np.abs(rows[:, 0]))
+
+
+def _covariance(moments: Array) -> Array:
+    means = moments[-1, :-1] / moments[-1, -1]
+    return moments[:-1, :-1] / moments[-1, -1] - np.outer(means, means)
 
 
 class _Ridges:
     """The ridges of every channel at every penalty, from one eigendecomposition."""
 
     def __init__(self, moments: Array, drifts: Array) -> None:
-        moments = moments / moments[-1, -1]
-        self._means, self._n_channels = moments[-1, :-1], len(drifts)
-        covariance = moments[:-1, :-1] - np.outer(self._means, self._means)
+        self._means, self._n_channels = moments[-1, :-1] / moments[-1, -1], len(drifts)
+        covariance = _covariance(moments)
         deviations = np.sqrt(np.maximum(np.diag(covariance), _LEAST_VARIANCE))
         n_lags = len(covariance) // len(drifts)
         covariance += np.tile(np.diag(drifts), (n_lags, n_lags))  # an offset is in every lag alike

@@ -13,7 +13,7 @@ from tsdistill._storage import Record, arrays_of, floats, integers, stable_poles
 N_RESONATORS, N_BANDS = kernels.N_RESONATORS, kernels.N_BANDS
 N_MEMORIES, BAND_SIZE = kernels.N_MEMORIES, kernels.BAND_SIZE
 
-#: A channel's symptoms are the forecast's, then a tone for each resonator and a shape for each band.
+#: A channel has the forecast's symptoms, a tone for each resonator, and a shape for each band.
 N_SYMPTOMS = kernels.N_SURPRISES + N_RESONATORS + N_BANDS
 SURPRISES, HEARD = slice(kernels.N_SURPRISES), slice(kernels.N_SURPRISES, None)
 
@@ -52,7 +52,7 @@ class Resonance(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """A symptom alone raises an alarm above its usual value plus its tolerance, if that is finite."""
+    """A symptom alone is an alarm above its usual value plus its tolerance, if that is finite."""
 
     usual: Annotated[Array, floats("channels", N_SYMPTOMS, low=0)]
     tolerances: Annotated[Array, floats("channels", N_SYMPTOMS, low=1e-9, high=np.inf)]

@@ -49,7 +49,7 @@ def can_be_judged(healthy: Stretches) -> Array:
 
 
 def tolerances_of(healthy: Stretches, highest: Array, usual: Array, deviations: Array) -> Array:
-    """From the highest of the (folds, channels, symptoms), their means, and the forecast's errors."""
+    """From the highest of the (folds, channels, symptoms), their means, and forecast errors."""
     rises = np.sort(highest, axis=0) - usual
     rise = rises[-_WORST_FOLDS:].mean(axis=0)
     margins = (
