@@ -18,9 +18,15 @@ cdef struct MemoryTile:
     float[MEMORY_TILE] squared_norms  # a huge one keeps a memory from being chosen
 
 
-cdef inline uint32_t recall_key(float squared_distance, uint32_t index) noexcept nogil:
-    """Keys order as the distances do, and then by index."""
+cdef inline uint32_t recall_key(
+    const MemoryTile* tile, int lane, const float* factors, float squared_norm, uint32_t index
+) noexcept nogil:
+    """Keys order as the distances from a query do, and then by index."""
+    cdef float squared_distance = tile.squared_norms[lane] + squared_norm
     cdef uint32_t bits
+    cdef int d
+    for d in range(BAND_SIZE):
+        squared_distance += factors[d] * tile.states[d][lane]
     memcpy(&bits, &squared_distance, sizeof(float))
     return (bits & <uint32_t>(0x7FFFFFFF - (N_MEMORIES - 1))) | index
 
@@ -41,10 +47,10 @@ cdef void measure_novelties(
 ) noexcept nogil:
     """Of N_QUERIES states: the distance less the doubt, over the norm plus `quiet_norm`."""
     cdef uint32_t[N_QUERIES][N_MEMORIES] keys
-    cdef float[BAND_SIZE][N_QUERIES] factors
-    cdef float[N_QUERIES] squared_norms, sums
+    cdef float[N_QUERIES][BAND_SIZE] factors
+    cdef float[N_QUERIES] squared_norms
     cdef const MemoryTile* tile
-    cdef uint32_t nearest, second
+    cdef uint32_t index, nearest, second
     cdef Py_ssize_t first, number, q, d
     cdef int m
     cdef double distance
@@ -52,18 +58,16 @@ cdef void measure_novelties(
     for q in range(N_QUERIES):
         squared_norms[q] = 0
         for d in range(BAND_SIZE):
-            factors[d][q] = -2 * queries[q][d]
+            factors[q][d] = -2 * queries[q][d]
             squared_norms[q] += queries[q][d] * queries[q][d]
     for number in range(n_tiles):
         first, tile = number * MEMORY_TILE, tiles + number
-        for m in range(MEMORY_TILE):
-            for q in range(N_QUERIES):
-                sums[q] = tile.squared_norms[m] + squared_norms[q]
-            for d in range(BAND_SIZE):
-                for q in range(N_QUERIES):
-                    sums[q] += factors[d][q] * tile.states[d][m]
-            for q in range(N_QUERIES):
-                keys[q][first + m] = recall_key(sums[q], <uint32_t>first + <uint32_t>m)
+        for m in range(MEMORY_TILE):  # clang would vectorise a loop over the queries instead
+            index = <uint32_t>first + <uint32_t>m
+            keys[0][first + m] = recall_key(tile, m, factors[0], squared_norms[0], index)
+            keys[1][first + m] = recall_key(tile, m, factors[1], squared_norms[1], index)
+            keys[2][first + m] = recall_key(tile, m, factors[2], squared_norms[2], index)
+            keys[3][first + m] = recall_key(tile, m, factors[3], squared_norms[3], index)
     for q in range(N_QUERIES):
         nearest = least_key_from(keys[q], n_tiles * MEMORY_TILE, 0)
         second = least_key_from(keys[q], n_tiles * MEMORY_TILE, nearest + 1)
