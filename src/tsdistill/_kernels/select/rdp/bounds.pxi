@@ -1,8 +1,9 @@
 # The greatest key that any point of a box can have.
 #
-# Each bound repeats the steps of its key on intervals. Rounding is monotonic, so no point's key
-# exceeds it, and a box of equal points has just their key. A search that trusts these bounds
-# therefore returns exactly what a scan of every sample would, ties included.
+# No point's key exceeds its box's bound, even as rounded, and a box of equal points has just their
+# key. A search that trusts these bounds therefore returns exactly what a scan of every sample
+# would, ties included. In the plane and in time, a bound repeats the steps of its key on intervals,
+# and rounding is monotonic. Elsewhere it takes the ball around the box, with a margin.
 
 cdef struct Corners:
     # Of boxes side by side.
@@ -89,8 +90,8 @@ cdef double bound_on_globe(
     cdef Py_ssize_t column
     for column in range(GLOBE_COLUMNS):
         sides = moves_in(boxes, i, column, 0)
-        centre[column] = (sides.low + sides.high) / 2
-        radius += (sides.high - centre[column]) * (sides.high - centre[column])
+        centre[column] = middle_of(sides)
+        radius += squared(sides.high - centre[column])
     cdef Vector point = Vector(centre[0], centre[1], centre[2])
     cdef double bound = key_on_globe(chord, run.low, point, centre[3])
     if chord.geometry.distance == SYNCHRONOUS:
@@ -101,8 +102,7 @@ cdef double bound_on_globe(
     radius = sqrt(radius)
     if larger(50 * radius, larger(2 * fabs(across), fabs(along) / 3)) > EARTH_RADIUS:
         return INFINITY  # the box is too wide, or too near the map's poles or its cut
-    bound = sqrt(bound) + 1.2 * radius + 1e-7
-    return bound * bound
+    return squared(sqrt(bound) + 1.2 * radius + 1e-7)
 
 
 cdef inline double bound_as(

@@ -131,6 +131,8 @@ cdef inline void rank_boxes(
         rank_boxes_as(chord, TO_SEGMENT, 2, corners, n_boxes, ends_only, ranks)
     elif form == IN_SPACE and n_axes == 3:
         rank_boxes_as(chord, IN_SPACE, 3, corners, n_boxes, False, ranks)
+    elif form == IN_TIME and n_axes == 3:
+        rank_boxes_as(chord, IN_TIME, 3, corners, n_boxes, False, ranks)
     else:
         rank_boxes_as(chord, form, n_axes, corners, n_boxes, False, ranks)
 

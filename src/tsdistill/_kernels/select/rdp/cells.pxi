@@ -155,6 +155,8 @@ cdef int search_cell(
     poll_interrupt(search.work, SMALL_CELL * effort_of(search.chord.geometry))
     if cell.stop - cell.start <= SMALL_CELL:
         scan_cell(search, cells, &cell)
+        # Where scans are vector loops, the way down to a cell costs more than the scan.
+        search.n_steps += 6 if search.chord.geometry.n_axes <= 3 else 2
         return 0
     if cell.children == 0:
         cell.children = cells.n_cells

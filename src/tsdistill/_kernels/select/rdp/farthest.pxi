@@ -23,9 +23,11 @@ cdef struct Finder:
     # One thread's means of searching a surveyed curve.
     const Survey* survey
     Py_ssize_t* work
-    int x_rises              # 1 if x never falls, -1 if it does, 0 until it matters
-    Py_ssize_t n_steps       # in all searches of boxes
-    Scratch hulls            # for each channel: over x, and over positions
+    int x_rises                # 1 if x never falls, -1 if it does, 0 until it matters
+    Py_ssize_t n_steps         # in all searches of boxes
+    double n_searched          # the widths of their chords
+    Py_ssize_t price_of_cells  # the steps after which cells get their turn
+    Scratch hulls              # for each channel: over x, and over positions
     Py_ssize_t n_hulls
     Cells cells
 
@@ -33,7 +35,8 @@ cdef struct Finder:
 cdef int begin_finding(Finder* finder, const Survey* survey) noexcept nogil:
     cdef Py_ssize_t i
     finder.survey, finder.x_rises = survey, not survey.is_polyline
-    finder.n_steps = finder.cells.n_cells = 0
+    finder.n_steps = finder.n_searched = finder.cells.n_cells = 0
+    finder.price_of_cells = PRICE_OF_TREES * survey.curve.n // SCAN_BLOCK
     for i in range(finder.n_hulls):
         (<Hulls*>finder.hulls.data)[i].is_current = False
     return 0
@@ -81,7 +84,7 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
             scan_chord(&search)
         elif chord.debt <= PRICE_OF_TREES or not search_trees(finder, &search):
             search_boxes(&search, boxes, False)
-            n_steps += search.n_steps
+            n_steps, finder.n_searched = n_steps + search.n_steps, finder.n_searched + width
         if is_surplus:
             distance = distance_found(&search) * gauge.unscale
         else:
@@ -109,14 +112,14 @@ cdef int search_trees(Finder* finder, ChordSearch* search) except -1 nogil:
         search_hulls(search, hulls_for(finder, search), &finder.survey.boxes)
         return True
     # Cells cover the whole curve: it must have paid for them, and the chord be no thin slice of it.
-    if (
-        finder.survey.is_polyline
-        and finder.n_steps * SCAN_BLOCK > PRICE_OF_TREES * curve.n
-        and width * width > curve.n
+    if not finder.survey.is_polyline or finder.n_steps <= finder.price_of_cells or (
+        width * width <= curve.n
     ):
-        search_cells(search, &finder.cells)
-        return True
-    return False
+        return False
+    search_cells(search, &finder.cells)
+    if search.n_steps / width > finder.n_steps / finder.n_searched:  # boxes did better
+        finder.price_of_cells = finder.n_steps + 8 * search.n_steps
+    return True
 
 
 cdef Hulls* hulls_for(Finder* finder, const ChordSearch* search) except NULL nogil:

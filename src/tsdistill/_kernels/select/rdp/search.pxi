@@ -10,7 +10,7 @@ cdef struct ChordSearch:
     bint by_position     # x counts samples
     int64_t key          # the KEY_BITS of the farthest sample so far
     Py_ssize_t farthest
-    Py_ssize_t n_steps   # blocks and groups of boxes looked at
+    Py_ssize_t n_steps   # its cost so far, in scans of one block
     Py_ssize_t* work
 
 
