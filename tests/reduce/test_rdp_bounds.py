@@ -35,6 +35,13 @@ def test_a_path_between_fill_values_keeps_its_own_points(fill, n_axes):
     assert len(kept) < 1.5 * len(td.rdp_polyline(path, 3))
 
 
+@pytest.mark.parametrize("fill", [F, 1e200, 1e250, 1e280, 1e300])
+def test_boxes_far_smaller_than_the_chord_hide_nothing(fill):
+    points = np.zeros((700, 3))
+    points[[100, 300], 1], points[301, 1], points[-1, 0] = (4, 9), -9, fill
+    assert td.rdp_polyline(points, n_points=3).tolist() == [0, 300, 699]
+
+
 def test_a_chord_too_short_to_square():
     for points in ([[0, 0], [0, 1], [1e-200, 0]], [[0, 0, 0], [0, 1, 0], [1e-100, 0, 0]]):
         assert td.rdp_polyline(points, 0.5).tolist() == [0, 1, 2]

@@ -50,21 +50,22 @@ cdef inline double bound_in_space(
     const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
 ) noexcept nogil:
     """No point is farther than the box's centre is, plus its radius."""
-    cdef double foot = middle_of(run) * chord.dx, diameter = squared(run.high - run.low)
-    cdef double reach = fabs(run.low)
+    cdef double stretch = chord.length_squared  # applied before squaring, lest that underflow
+    cdef double foot = middle_of(run) * chord.dx, reach = fabs(run.low)
+    cdef double diagonal = squared((run.high - run.low) * stretch)
     cdef Spread move
     cdef Py_ssize_t column
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
-        foot += middle_of(move) * step_along(chord, column)
-        diameter, reach = diameter + squared(move.high - move.low), reach + fabs(move.low)
+        foot, reach = foot + middle_of(move) * step_along(chord, column), reach + fabs(move.low)
+        diagonal += squared((move.high - move.low) * stretch)
     foot = foot_within(chord, foot)
-    cdef double key = squared(middle_of(run) * chord.length_squared - foot * chord.dx)
+    cdef double key = squared(middle_of(run) * stretch - foot * chord.dx)
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
-        key += squared(middle_of(move) * chord.length_squared - foot * step_along(chord, column))
-    cdef double radius = sqrt(diameter) * (0.5 + 1e-9) + n_axes * BLUR * reach
-    return squared(sqrt(key) + radius * chord.length_squared) if diameter > 0 else key
+        key += squared(middle_of(move) * stretch - foot * step_along(chord, column))
+    cdef double radius = sqrt(diagonal) * (0.5 + 1e-9) + n_axes * BLUR * reach * stretch
+    return squared(sqrt(key) + radius) if diagonal > 0 else key
 
 
 cdef inline double bound_in_time(
