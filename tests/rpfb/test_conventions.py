@@ -32,7 +32,6 @@ EXCEPTIONS = {
     "check_complex_data": OWN_WORDS,
     "check_dtype_object": OWN_WORDS,
     "check_estimators_empty_data_messages": OWN_WORDS,
-    "check_fit2d_predict1d": OWN_WORDS,
 }
 
 
@@ -42,6 +41,7 @@ def test_scikit_learns_own_checks(kind):
     results = check_estimator(kind(32, seed=0), on_fail=None, on_skip=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert len(results) > 50
+    assert kind is td.RPFBRegressor or failed.keys() >= EXCEPTIONS.keys()
     assert {name: failed[name] for name in failed.keys() - EXCEPTIONS.keys()} == {}
 
 
