@@ -16,6 +16,7 @@ myst_heading_anchors = 3  # so that links to headings work as they do in plain M
 
 autosummary_ignore_module_all = False
 autodoc_typehints = "none"  # the docstrings give each type in words
+toc_object_entries_show_parents = "hide"
 numpydoc_show_class_members = False  # the class template describes each in full
 
 html_theme = "pydata_sphinx_theme"

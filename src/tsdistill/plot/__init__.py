@@ -10,3 +10,5 @@ with needs_extra("plot"):
     from tsdistill.plot._filters import *  # noqa: F403
     from tsdistill.plot._line import *  # noqa: F403
     from tsdistill.plot._reductions import *  # noqa: F403
+
+__all__ = ["alarms", "comparison", "importance", "line", "poles", "selection"]  # noqa: F405
