@@ -50,7 +50,7 @@ cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexce
             curve.geometry.form = IN_SPACE
     curve.geometry.n_axes, curve.n_channels = curve.n_columns + 1, 1
     if curve.geometry.n_axes > 2:
-        curve.short_width = PLACES + 1 if curve.geometry.n_axes == 3 else 2 * SCAN_BLOCK + 1
+        curve.short_width = 2 * SCAN_BLOCK + 1 if lonlat else PLACES + 1
     return curve
 
 

@@ -17,7 +17,7 @@ cdef enum:
 cdef struct Round:
     const Span* spans
     Py_ssize_t n_chords
-    Py_ssize_t n_inner    # no chord has more inner samples, and each has at least half as many
+    Py_ssize_t n_inner    # no chord has more inner samples, and none has less than half as many
     bint needs_every_bit  # of each distance; otherwise it may lack those that a rank drops
 
 
@@ -58,6 +58,14 @@ cdef inline void note_scan(
     found.places[k] = <uint32_t>place + 1
     found.distances[k] = key if chord.geometry.form == form else NAN
     found.lengths_squared[k], found.dxs[k] = chord.length_squared, chord.dx
+
+
+cdef inline void finish_scans(Geometry geometry, Py_ssize_t count, Findings* found) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        found.distances[k] = distance_of(
+            geometry, found.distances[k], found.lengths_squared[k], found.dxs[k]
+        )
 
 
 cdef inline void scan_in_lanes(
@@ -107,7 +115,7 @@ cdef inline void scan_round_as(
     Points rows, bint has_x, Geometry geometry, Round round, Findings* found
 ) noexcept nogil:
     """gcc vectorises a loop of up to 16 only if its length is unknown, and clang only if known."""
-    cdef Py_ssize_t n = round.n_inner, k
+    cdef Py_ssize_t n = round.n_inner
     if geometry.n_axes > 3:
         scan_in_lanes(rows, has_x, geometry, round, 0, False, found)
     elif n > PLACES and geometry.form == TO_LINE:
@@ -130,10 +138,10 @@ cdef inline void scan_round_as(
         scan_in_lanes(rows, has_x, geometry, round, 32, True, found)
     else:
         scan_in_lanes(rows, has_x, geometry, round, 0, True, found)
-    for k in range(round.n_chords):
-        found.distances[k] = distance_of(
-            geometry, found.distances[k], found.lengths_squared[k], found.dxs[k]
-        )
+    if goes_by_x(geometry.distance):  # with that test inside, the loop would not vectorise
+        finish_scans(Geometry(VERTICAL, geometry.form, geometry.n_axes), round.n_chords, found)
+    else:
+        finish_scans(Geometry(SEGMENT, geometry.form, geometry.n_axes), round.n_chords, found)
 
 
 cdef void scan_round(
