@@ -86,7 +86,7 @@ def by_quality(scores: np.ndarray, quality: str) -> np.ndarray:
     return banks[quality]
 
 
-# Filters are drawn alike, so the first n of a pool are a random bank of n.
+# A pool is in random order, so its first n are a random bank of n.
 WHOLE_AND_DISTILLED = {
     "RPFB": lambda _, size: np.arange(size),
     "D-RPFB": lambda scores, size: best(scores[:size], 0.75 * size),
@@ -123,6 +123,8 @@ def errors_of(experiment: Experiment, data: Path, features: str, seed: int) -> n
     X, y, X_test, y_test = experiment.task(data, np.random.default_rng(seed))
     X, X_test = X.astype(np.float32), X_test.astype(np.float32)
     pool, errors = td.RPFB(experiment.n_filters, features=features, seed=seed).fit(X), []
+    if features == "pooled":  # these come in the order of their sources
+        pool = pool.select(np.random.default_rng(seed).permutation(pool.n_filters))
     for make in CLASSIFIERS.values():
         scores = td.score_filters(pool, X, y, classifier=make(seed), seed=seed)
         for choose in experiment.curves.values():
