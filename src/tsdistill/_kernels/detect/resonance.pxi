@@ -105,7 +105,7 @@ cdef void measure_band(
         for q in range(N_QUERIES):
             rung = rungs + min(first + q * stride, count - 1)
             if band == N_BANDS - 1:
-                queries[q] = rung.magnitudes
+                queries[q] = <const float*>rung.magnitudes
                 doubts[q] = joint_doubt(rung.doubts, BAND_SIZE)
             else:
                 queries[q] = rung.parts + 2 * band * BAND_SHIFT
