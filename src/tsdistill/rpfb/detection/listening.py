@@ -28,7 +28,7 @@ DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
 SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), 16, 16, 16, 32, 32, 32, 16]
 SETTLING_DECAYS = 2.5  # after which a state hardly shows where its stretch began
 
-_MOST_RIVALS = 16  # for the place of one memory
+_MOST_RIVALS = 32  # for the place of one memory
 _QUIETEST = 1e-6  # in spreads
 
 # A state between two steps is interpolated from its neighbours, by a sinc under a Gaussian window.

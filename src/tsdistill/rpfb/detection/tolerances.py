@@ -20,13 +20,13 @@ _QUICK, _SLOW = kernels.QUICK_SMOOTHING, kernels.SLOW_SMOOTHING
 # normal noise: such a long tail goes on beyond what was seen.
 _MARGINS, _FEW_LOOKS, _NORMAL_RISES = np.transpose(
     [
-        (1.5, 60, 3.5),  # spike
-        (1.8, 50, 0.6),  # roughness
+        (1.6, 60, 3.2),  # spike
+        (1.6, 50, 0.6),  # roughness
         (1.7, 50, 3.0),  # quick shift
-        (1.7, 30, 2.5),  # slow shift
+        (1.9, 30, 2.5),  # slow shift
         (1.8, 30, np.inf),  # stillness
         *[(2.0, 40, 0.6)] * N_RESONATORS,  # tones
-        *[(1.2, 100, np.inf)] * N_BANDS,  # shapes
+        *[(margin, 100, np.inf) for margin in (1.2, 1.45, 1.2, 1.2, 1.2, 0.9, 1.2)],  # shapes
     ]
 )
 _STEPS_PER_LOOK = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, SMOOTHINGS + DECAYS / 4]
