@@ -17,8 +17,6 @@ from tsdistill.plot._line import Trace
 from tsdistill.rpfb.detection.stretches import runs_of
 from tsdistill.rpfb.detector import RPFBDetector, as_seen_by
 
-__all__ = ["alarms"]
-
 _ALARM_COLOUR = "#D55E00"
 _SIGNAL_STYLE: dict[str, Any] = {"color": "#0072B2", "linewidth": 0.7}
 _MOST_NAMED_CHANNELS = 16

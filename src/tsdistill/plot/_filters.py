@@ -13,8 +13,6 @@ from tsdistill.plot._figures import new_axes
 from tsdistill.rpfb.bank import FilterBank
 from tsdistill.rpfb.learning.explanation import Explanation
 
-__all__ = ["importance", "poles"]
-
 _MOST_NAMED_CHANNELS = 16
 
 

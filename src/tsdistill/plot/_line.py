@@ -20,8 +20,6 @@ from tsdistill.reduce._batch import merge
 from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
 
-__all__ = ["line"]
-
 # A stroke has a width, so where an extreme lies within its pixel still moves the stroke's edge.
 _BUCKETS_PER_PIXEL = 2
 

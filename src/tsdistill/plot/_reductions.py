@@ -18,8 +18,6 @@ from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce.compare import compare
 from tsdistill.reduce.reconstruct import as_indices, check_indices
 
-__all__ = ["comparison", "selection"]
-
 # Distinct to the colour-blind too.
 _COLOURS = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#882255")
 _SIGNAL_STYLE: dict[str, Any] = {"color": "0.75", "linewidth": 0.8, "label": "signal"}

@@ -25,7 +25,7 @@ _QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
 
 #: Of each tone and then each shape, in steps.
 DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
-SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), 16, 16, 16, 32, 32, 32, 16]
+SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), np.maximum(16, _STRIDES)]
 SETTLING_DECAYS = 2.5  # after which a state hardly shows where its stretch began
 
 _MOST_RIVALS = 32  # for the place of one memory

@@ -31,7 +31,7 @@ _MARGINS, _FEW_LOOKS, _NORMAL_RISES = np.transpose(
 )
 _STEPS_PER_LOOK = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, SMOOTHINGS + DECAYS / 4]
 _SETTLING = np.r_[np.zeros(kernels.N_SURPRISES), SETTLING_DECAYS * DECAYS]
-_FEWEST_LOOKS = 8
+_FEWEST_LOOKS = _FEW_LOOKS / 4  # below which a tone or a shape is not used
 # Of the steps, in recordings too brief for a symptom: they may show a way of running of their own.
 _MOST_UNHEARD = 0.02
 
