@@ -28,7 +28,7 @@ def transform(rpfb: Any, X: Any) -> Array:
 
 def _pooled(filters: PooledFilters, X: Array) -> Array:
     """The features of (cases, channels, time)."""
-    X = np.where(filters.mixes.any(axis=0)[:, None], X, 0).astype(np.float64)  # unheard may be NaN
+    X = np.nan_to_num(X.astype(np.float64), posinf=0, neginf=0)  # of channels that no filter hears
     scaled = (X - filters.centres[:, None]) / filters.spreads[:, None]
     level = filters.mixes @ np.clip(scaled, -1e18, 1e18)
     level = np.where(filters.backward[:, None], level[..., ::-1], level)
