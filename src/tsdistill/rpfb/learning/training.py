@@ -26,6 +26,7 @@ _CLIP_IN_REGRESSION = 3.0
 _CLIP_OF_TRENDS = 8.0
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
+_FEWEST_PER_PREDICT_BLOCK = 16  # cases: BLAS packs the weights anew for each block
 
 
 class Model(NamedTuple):
@@ -41,7 +42,8 @@ class Model(NamedTuple):
         cases = cases_for(rpfb, X)
         scores = np.empty((len(cases), len(ridge.intercepts)))
         # Blocks are the same for any number of threads: BLAS rounds by the shape of its task.
-        blocks = panels(len(cases), max(1, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights)))
+        per_block = max(_FEWEST_PER_PREDICT_BLOCK, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights))
+        blocks = panels(len(cases), per_block)
         workers_per_block = workers if len(blocks) < 2 * count_workers(workers) else 1
 
         def run(start: int, stop: int) -> None:
