@@ -55,12 +55,14 @@ def test_scores_that_mislead_give_the_priors_and_never_the_opposite():
 
 @pytest.mark.parametrize("n_filters", [16, 128])  # more cases than features, and fewer
 def test_confidence_matches_accuracy(n_filters):
-    model = td.RPFBClassifier(n_filters, seed=0).fit(*faint_tones(400))
-    X, y = faint_tones(2000, seed=1)
-    found = model.predict_proba(X)
-    assert_allclose(found.sum(axis=1), 1)
-    assert_array_equal(model.classes_[found.argmax(axis=1)], model.predict(X))
-    assert found.max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.04)
+    (X, y), excesses = faint_tones(2000, seed=9), []
+    for seed in range(4):  # 400 cases tell the accuracy only to within 0.02
+        model = td.RPFBClassifier(n_filters, seed=seed).fit(*faint_tones(400, seed=seed))
+        found = model.predict_proba(X)
+        assert_allclose(found.sum(axis=1), 1)
+        assert_array_equal(model.classes_[found.argmax(axis=1)], model.predict(X))
+        excesses.append(found.max(axis=1).mean() - model.score(X, y))
+    assert np.mean(excesses) == pytest.approx(0, abs=0.04)
     assert model.predict_proba(X[:0]).shape == (0, 2)
 
 
@@ -83,9 +85,10 @@ def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
 
 
 def test_the_filters_of_many_cases_are_judged_on_cases_that_did_not_choose_them():
-    X, y = np.random.default_rng(0).normal(size=(2500, 20)), np.arange(2500) % 2
-    model = td.RPFBClassifier(128, keep=16, method="ridge", seed=0).fit(X[:2100], y[:2100])
-    assert model.predict_proba(X[2100:]).max(axis=1).mean() < 0.53
+    X, y = np.random.default_rng(0).normal(size=(2300, 20)), np.arange(2048) % 2
+    model = td.RPFBClassifier(128, keep=16, method="ridge", seed=0)
+    model.fit(X[:2048], y, groups=np.arange(2048) // 2)
+    assert model.predict_proba(X[2048:]).max(axis=1).mean() < 0.53
 
 
 def test_a_model_of_very_few_filters_is_no_surer_than_it_is_right():
