@@ -65,7 +65,13 @@ def test_the_size_limit_is_only_for_files_that_unpack_to_more_than_they_hold(tmp
         lambda: td.RPFB(4).fit(X),
         lambda: td.RPFB(4, features="last").fit(X),
         lambda: td.RPFBClassifier(4).fit(X, [0, 1] * 3),
+        lambda: td.RPFBRegressor(4).fit(X, X[:, 0]),
+        lambda: td.RPFBDetector().fit(np.tile(X, 10)),
+        lambda: td.RPFBDetector().fit(np.tile(X, 10)).stream(),
+        lambda: td.FilterBank([0.5]),
         lambda: td.FilterBank([0.5]).stream(),
+        lambda: td.StreamReducer(0.5),
+        lambda: td.SwingingDoor(0.5),
     ],
 )
 def test_a_pickle_names_one_function_and_no_class(make):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from tsdistill._input.arrays import Array
@@ -41,7 +43,7 @@ _TAPS /= _TAPS.sum(axis=1, keepdims=True)
 
 def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonance, Array]:
     """Also return the step that each of the (channels, bands, memories) is from."""
-    n_groups = -(-healthy.n_steps // (N_MEMORIES * kernels.N_QUERIES))
+    n_groups = math.ceil(math.sqrt(healthy.n_steps / (N_MEMORIES * kernels.N_QUERIES)))
     n_rivals = min(n_groups * kernels.N_QUERIES, _MOST_RIVALS)
     spacing = healthy.n_steps / (n_rivals * N_MEMORIES)
     # In order, with no rhythm of their own, and between steps: a tone whose period is a whole
