@@ -42,35 +42,43 @@ cdef Py_ssize_t count_marks(const uint8_t* marks, Py_ssize_t n) except -1 nogil:
     return total
 
 
-cdef inline Py_ssize_t list_word(uint64_t bits, Py_ssize_t start, int64_t* indices) noexcept nogil:
-    """Write eight indices and return how many count. The next word overwrites the surplus."""
-    cdef uint8_t[8] places
-    cdef Py_ssize_t i
-    memcpy(places, places_in(bits), 8)
-    for i in range(8):
-        indices[i] = start + places[i]
-    return bits * LOW_BITS >> 56  # the sum of the bytes
+cdef inline Py_ssize_t list_places(
+    const uint8_t* marks, Py_ssize_t n, uint8_t* places
+) noexcept nogil:
+    """Where those of up to 256 marks that are set lie. Each word overwrites the last's surplus."""
+    cdef uint64_t[4] words, found
+    cdef Py_ssize_t count = 0, group, k
+    for group in range((n + 31) // 32):
+        for k in range(4):  # all loads first, so that none waits for a store
+            words[k] = word_at(marks + 32 * group + 8 * k)
+            memcpy(&found[k], places_in(words[k]), 8)
+        for k in range(4):
+            found[k] += (32 * group + 8 * k) * LOW_BITS
+            memcpy(places + count, &found[k], 8)
+            count += words[k] * LOW_BITS >> 56  # the sum of the bytes
+    return count
 
 
 cdef int list_marks(
     const uint8_t* marks, Py_ssize_t n, Py_ssize_t origin, int64_t* indices, Py_ssize_t n_marked
 ) except -1 nogil:
-    cdef Py_ssize_t start = 0, count = 0, work = 0, stop, word
+    cdef uint8_t[256 + 32] places, tail
+    cdef const uint8_t* chunk
+    cdef Py_ssize_t start = 0, work = 0, count, i
     cdef uint64_t bits
-    while start < n and count < n_marked:
-        stop = min(start + 64, n)
-        bits = stop - start < 64
-        if not bits:
-            for word in range(8):
-                bits |= word_at(marks + start + 8 * word)
+    while start < n:
+        chunk, bits = marks + start, n - start < 256
         if bits:
-            while start + 8 <= stop and count + 8 <= n_marked:
-                count += list_word(word_at(marks + start), origin + start, indices + count)
-                start += 8
-            while start < stop and count < n_marked:
-                indices[count] = origin + start
-                count += marks[start] & 1
-                start += 1
+            memset(&tail[n - start], 0, 32)
+            chunk = <const uint8_t*>memcpy(tail, chunk, n - start)
+        else:
+            for i in range(32):
+                bits |= word_at(chunk + 8 * i)
+        if bits:
+            count = min(list_places(chunk, min(256, n - start), places), n_marked)
+            for i in range(count):
+                indices[i] = origin + start + places[i]
+            indices, n_marked = indices + count, n_marked - count
             poll_interrupt(&work, 256)
-        start = stop
+        start += 256
     return 0
