@@ -1,14 +1,21 @@
 """Importing: what gets loaded, which instruction set is chosen, and what a missing extra says."""
 
 import ast
+import inspect
+import re
+import typing
+from importlib import import_module
 from pathlib import Path
+from types import NoneType
 
 import pytest
 
 import check_install
 import tsdistill as td
-from processes import run_python
+from processes import IS_RELEASE, run_python
 from tsdistill._kernels import LEVELS, best_level
+
+OPTIONAL_PARTS = ("dask", "plot", "plotly", "sklearn", "tables")
 
 
 def test_every_level_gives_equal_bits():
@@ -23,6 +30,7 @@ def test_the_variable_only_lowers_the_level():
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of features")
+@pytest.mark.skipif(not IS_RELEASE, reason="a guarded build has one level, and reports no other")
 def test_the_probe_agrees_with_the_system():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     has_avx2 = {"avx2", "fma", "bmi1", "bmi2"} <= flags
@@ -33,6 +41,13 @@ def test_the_probe_agrees_with_the_system():
 def test_the_baseline_is_an_attribute():
     assert run_python("import tsdistill as td; print(*td.baseline.rdp([0, 5, 0], 1))") == "0 1 2"
     assert not hasattr(td, "rpd")
+
+
+def test_type_checkers_see_every_name_where_it_is():
+    tree = ast.parse(inspect.getsource(td))
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    homes = {alias.name: node.module for node in imports for alias in node.names}
+    assert {name: getattr(td, name).__module__ for name in td.__all__}.items() <= homes.items()
 
 
 def test_import_loads_numpy_and_nothing_else():
@@ -46,16 +61,47 @@ def test_import_loads_numpy_and_nothing_else():
 
 
 @pytest.mark.parametrize(
-    ("extra", "library"), [("sklearn", "sklearn"), ("dask", "dask"), ("plot", "matplotlib")]
+    ("extra", "library"),
+    [
+        ("sklearn", "sklearn"),
+        ("dask", "dask"),
+        ("plot", "matplotlib"),
+        ("plotly", "plotly_resampler"),
+        ("tables", "narwhals"),
+    ],
 )
 def test_a_missing_extra_is_named(extra, library):
     with pytest.raises(AssertionError, match=rf"ImportError: .*tsdistill\[{extra}\]"):
         run_python(f"import sys; sys.modules[{library!r}] = None; import tsdistill.{extra}")
 
 
-@pytest.mark.parametrize(("half", "other"), [("reduce", "rpfb"), ("rpfb", "reduce")])
-def test_the_two_halves_do_not_know_each_other(half, other):
-    for path in (Path(td.__file__).parent / half).glob("*.py"):
-        nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        assert not [name for name in imported if name.startswith(f"tsdistill.{other}")]
+def public_objects():
+    modules = [td, *(import_module(f"tsdistill.{name}") for name in OPTIONAL_PARTS)]
+    for module in modules:
+        for name in module.__all__:
+            found = getattr(module, name)
+            yield pytest.param(found, id=f"{module.__name__}.{name}")
+            for own in vars(found) if isinstance(found, type) else ():
+                if not own.startswith("_") and inspect.isroutine(method := getattr(found, own)):
+                    yield pytest.param(method, id=f"{name}.{own}")
+
+
+@pytest.mark.parametrize("public", list(public_objects()))
+def test_help_is_whole(public):
+    text, is_class = inspect.getdoc(public), isinstance(public, type)
+    typing.get_type_hints(public.__init__ if is_class else public)
+    assert not re.search(r"^\s*\{\w+\}$", text, re.M)
+    assert "Examples\n" in text
+    assert "See Also\n" in text
+    if not (is_class and issubclass(public, tuple | dict)):
+        assert (
+            is_class or "Returns\n" in text or typing.get_type_hints(public)["return"] is NoneType
+        )
+        described = {
+            name.lstrip("*")
+            for names in re.findall(
+                r"^([*\w, ]+?)(?: :.*)?$", text.partition("Parameters\n")[2], re.M
+            )
+            for name in names.split(", ")
+        }
+        assert set(inspect.signature(public).parameters) - {"self"} <= described

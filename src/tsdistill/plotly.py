@@ -15,7 +15,7 @@ from tsdistill._docstrings import documented
 from tsdistill._extras import needs_extra
 from tsdistill._input.arguments import check_workers
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.reduce._batch import merge
+from tsdistill.reduce._harness.batch import merge
 from tsdistill.reduce._pyramid import LEAST_POINTS
 from tsdistill.reduce.envelope import m4, minmax
 from tsdistill.reduce.lttb import lttb

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
-from fleets import fleet
 from numpy.testing import assert_allclose, assert_array_equal
 
 import signals
 import tsdistill as td
 import tsdistill.dask as tdd
+from fleets import fleet
 from tsdistill import tables
 
 BANK = td.FilterBank.random(5, seed=0)

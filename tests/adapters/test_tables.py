@@ -6,10 +6,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from fleets import fleet
 from numpy.testing import assert_array_equal
 
 import tsdistill as td
+from fleets import fleet
 from tsdistill import tables
 from tsdistill.tables import _reduce
 

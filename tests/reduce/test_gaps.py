@@ -85,8 +85,7 @@ def test_a_budget_is_a_ceiling(name):
         budget = [4, 5, 9, 30, 200][seed % 5]
         kept = select(Y[:, 0], n_points=budget, offsets=offsets, nan_policy="split")
         one_by_one = [
-            a + select(Y[a:b, 0], n_points=budget, nan_policy="split")
-            for a, b in pairwise(offsets)
+            a + select(Y[a:b, 0], n_points=budget, nan_policy="split") for a, b in pairwise(offsets)
         ]
         assert max(map(len, one_by_one)) <= budget
         assert_array_equal(kept, np.concatenate(one_by_one))

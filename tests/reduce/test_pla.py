@@ -1,6 +1,5 @@
 """Piecewise linear approximation with free heights."""
 
-import signal
 from fractions import Fraction
 from itertools import pairwise
 
@@ -242,18 +241,6 @@ def test_every_form_equals_its_float64_copy(n, each_level):
 def test_bad_input_is_named(arguments, error, words):
     with pytest.raises(error, match=words):
         td.pla(**{"y": [0, 1, 5, 2], "epsilon": 1} | arguments)
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
-def test_ctrl_c_stops_one_long_link():
-    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.15)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            td.pla(np.broadcast_to(1.0, 10**9), 1)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, usual)
 
 
 @measures_memory

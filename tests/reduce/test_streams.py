@@ -3,7 +3,6 @@
 import copy
 import datetime
 import pickle
-import signal
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +14,7 @@ import awkward
 import signals
 import tsdistill as td
 from live import START, assert_same, fleet, joined, one_shot
-from processes import measures_memory, run_python
+from processes import measures_memory, run_python, stopped_by_ctrl_c
 
 
 def draw_case(rng):
@@ -251,18 +250,11 @@ def test_times_with_and_without_a_zone_are_never_mixed():
     assert door.update([9], zoned[1:].tz_convert("Asia/Tokyo"))[0] == [START + 6 * 3600]
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 def test_ctrl_c_changes_no_series():
     streams = td.StreamReducer(1)
     streams.update([0, 0], [5, 5])
-    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            streams.update(np.broadcast_to(0, 10**10), np.broadcast_to(1.0, 10**10))
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, usual)
+    with stopped_by_ctrl_c(0.05):
+        streams.update(np.broadcast_to(0, 10**10), np.broadcast_to(1.0, 10**10))
     assert [column.tolist() for column in streams.flush()] == [[0], [1], [5]]
 
 

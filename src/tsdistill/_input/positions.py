@@ -12,6 +12,8 @@ from tsdistill._input.arrays import Array, as_array, check_finite, is_null
 from tsdistill._input.frames import has_zone, time_index, to_numpy, unwrap_arrow
 from tsdistill._kernels import kernels
 
+#: What a user may pass as `max_gap` or `max_interval`.
+Span: TypeAlias = float | datetime.timedelta | np.timedelta64
 #: A span of x, and by what share of the later position rounding may lengthen a step. With that
 #: allowed for, steps of 100 ms do not exceed a limit of 100 ms, though a float cannot hold 0.1.
 Limit: TypeAlias = tuple[float, float]

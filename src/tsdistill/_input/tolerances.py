@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, as_array
 from tsdistill._input.frames import channel_names, column_names, is_frame
+
+Epsilon: TypeAlias = ArrayLike | Mapping[Any, float]
 
 _SCALARS = (float, int, str)
 

@@ -10,8 +10,6 @@ import numpy as np
 from tsdistill._input.arrays import Array
 from tsdistill._storage import arrays_of
 
-__all__ = ["anomaly_score"]
-
 
 def anomaly_score(detector: Any, y: Array) -> Array:
     """The twin of `RPFBDetector.anomaly_score`, for (time,) or (channels, time) without gaps."""

@@ -12,8 +12,6 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 
-__all__ = ["rdp", "rdp_importance", "rdp_polyline"]
-
 #: Given a chord's first and last sample: its priority and where it splits, or None if it does not.
 Judge: TypeAlias = Callable[[int, int], tuple[float, int] | None]
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 
-__all__ = ["pla"]
-
 _Gate = tuple[int, float, float]  # an index, and the least and greatest height there
 
 

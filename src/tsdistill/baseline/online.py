@@ -8,8 +8,6 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 
-__all__ = ["deadband", "swinging_door"]
-
 
 def swinging_door(
     y: Any,

@@ -9,8 +9,6 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 
-__all__ = ["lttb", "m4", "minmax", "visvalingam", "visvalingam_polyline"]
-
 
 def m4(y: Any, n_points: int, *, x: Any = None) -> Array:
     if len(y) <= n_points:

@@ -25,8 +25,8 @@ from tsdistill.dask._graphs import (
     replaced,
     without_empty_chunks,
 )
+from tsdistill.reduce._paa_shares import segments_touched, shares_of_means
 from tsdistill.reduce._segments import count_segments
-from tsdistill.reduce.paa_shares import segments_touched, shares_of_means
 
 
 def paa(

@@ -12,7 +12,7 @@ from dask.base import tokenize
 
 from tsdistill._input.arguments import GAP_REMEDY, NanPolicy, axis_number
 from tsdistill._input.arrays import Array, not_a_series
-from tsdistill._input.positions import as_stamps, check_order
+from tsdistill._input.positions import Span, as_stamps, check_order
 from tsdistill.dask._graphs import (
     as_lazy,
     assemble,
@@ -23,7 +23,7 @@ from tsdistill.dask._graphs import (
     partitions_of,
     without_empty_chunks,
 )
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce.rdp import Distance
 from tsdistill.reduce.rdp import rdp as rdp_in_memory
 
@@ -36,8 +36,8 @@ def rdp(
     x: Any = None,
     axis: int | None = None,
     distance: Distance = "vertical",
-    max_gap: Any = None,
-    max_interval: Any = None,
+    max_gap: Span | None = None,
+    max_interval: Span | None = None,
     nan_policy: NanPolicy = "raise",
 ) -> da.Array:
     """Select the samples that keep a lazy series within a tolerance, chunk by chunk.

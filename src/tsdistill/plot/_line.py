@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.positions import own_or_given
 from tsdistill.plot._figures import new_axes
-from tsdistill.reduce._batch import merge
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.batch import merge
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
 
 # A stroke has a width, so where an extreme lies within its pixel still moves the stroke's edge.

@@ -14,7 +14,7 @@ from tsdistill._input.arrays import as_series
 from tsdistill._input.positions import own_or_given
 from tsdistill.plot._figures import new_axes, new_panels
 from tsdistill.plot._line import Trace
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce.compare import compare
 from tsdistill.reduce.reconstruct import as_indices, check_indices
 

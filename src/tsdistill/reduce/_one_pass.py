@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import datetime
-from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal, TypeAlias
-
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Literal, TypeAlias
 
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import Batch
-from tsdistill.reduce._selection import select
+from tsdistill.reduce._harness.batch import Batch
+from tsdistill.reduce._harness.selection import select
 
 OnePassName: TypeAlias = Literal["swinging_door", "deadband"]
-Epsilon: TypeAlias = ArrayLike | Mapping[Any, float]
-Span: TypeAlias = float | datetime.timedelta | np.timedelta64
 
 ONE_PASS_METHODS = {
     "swinging_door": kernels.OnePassMethod.SWINGING_DOOR,

@@ -12,9 +12,9 @@ from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.positions import check_order, own_or_given
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._batch import Batch, as_batch, merge
-from tsdistill.reduce._budgets import bridge_gaps
-from tsdistill.reduce._gaps import NO_ROWS
+from tsdistill.reduce._harness.batch import Batch, as_batch, merge
+from tsdistill.reduce._harness.budgets import bridge_gaps
+from tsdistill.reduce._harness.gaps import NO_ROWS
 
 #: One bucket's first, least, greatest and last sample.
 LEAST_POINTS = 4

@@ -10,9 +10,9 @@ from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.reduce._batch import Batch
-from tsdistill.reduce._parameters import SHARED_PARAMETERS
-from tsdistill.reduce._selection import run_selector, select, select_with
+from tsdistill.reduce._harness.batch import Batch
+from tsdistill.reduce._harness.parameters import SHARED_PARAMETERS
+from tsdistill.reduce._harness.selection import run_selector, select, select_with
 
 DISTANCES = {
     "vertical": kernels.Distance.VERTICAL,

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import NAN_POLICIES, NanPolicy, one_of, whole_number
 from tsdistill._input.arrays import Array, Indices, as_series
 from tsdistill._input.positions import as_stamps, check_order, own_or_given
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._methods import methods_named
-from tsdistill.reduce._parameters import with_shared_parameters
 from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
 from tsdistill.reduce.paa import paa_inverse
 from tsdistill.reduce.reconstruct import reconstruct

@@ -6,9 +6,11 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
-from tsdistill.reduce._batch import as_batch
-from tsdistill.reduce._one_pass import Epsilon, Span, select_in_one_pass
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill._input.positions import Span
+from tsdistill._input.tolerances import Epsilon
+from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._one_pass import select_in_one_pass
 
 
 @with_shared_parameters

@@ -12,11 +12,11 @@ from tsdistill._input.arguments import NanPolicy, whole_number
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._batch import Batch, as_batch
-from tsdistill.reduce._channels import union_over_channels
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.channels import union_over_channels
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._harness.selection import select
 from tsdistill.reduce._pyramid import BYTES_PER_NANOSECOND, LEAST_POINTS, Pyramid
-from tsdistill.reduce._selection import select
 
 
 @with_shared_parameters

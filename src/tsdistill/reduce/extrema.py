@@ -13,9 +13,9 @@ from tsdistill._input.arguments import NanPolicy, exactly_one, one_of, real_numb
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._batch import Batch, as_batch
-from tsdistill.reduce._parameters import with_shared_parameters
-from tsdistill.reduce._selection import run_selector, select, select_with
+from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._harness.selection import run_selector, select, select_with
 
 _KINDS = {
     "min": kernels.Extremum.MINIMA,

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Array, Indices, float_type
+from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import Batch, as_batch
-from tsdistill.reduce._one_pass import Span, select_in_one_pass
-from tsdistill.reduce._parameters import with_shared_parameters
-from tsdistill.reduce._selection import around_gaps, run_series
+from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._harness.selection import around_gaps, run_series
+from tsdistill.reduce._one_pass import select_in_one_pass
 
 
 @with_shared_parameters

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import Span
+from tsdistill._input.tolerances import Epsilon
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import CHANNELS, Batch, as_batch
-from tsdistill.reduce._selection import around_gaps, run_series
+from tsdistill.reduce._harness.batch import CHANNELS, Batch, as_batch
+from tsdistill.reduce._harness.selection import around_gaps, run_series
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
@@ -21,14 +22,14 @@ Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
 @with_rdp_text
 def rdp(
     y: ArrayLike,
-    epsilon: ArrayLike | Mapping[Any, float] | None = None,
+    epsilon: Epsilon | None = None,
     *,
     n_points: int | None = None,
     x: ArrayLike | None = None,
     axis: int | None = None,
     distance: Distance = "vertical",
-    max_gap: Any = None,
-    max_interval: Any = None,
+    max_gap: Span | None = None,
+    max_interval: Span | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int = 1,

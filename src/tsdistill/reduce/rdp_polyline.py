@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, Indices, is_within
 from tsdistill._input.frames import channel_names
+from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import as_batch
+from tsdistill.reduce._harness.batch import as_batch
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
 _FILL_VALUE = 1e9  # a longitude or a height beyond this is one
@@ -26,8 +27,8 @@ def rdp_polyline(
     x: ArrayLike | None = None,
     lonlat: bool = False,
     distance: Literal["perpendicular", "segment"] = "segment",
-    max_gap: Any = None,
-    max_interval: Any = None,
+    max_gap: Span | None = None,
+    max_interval: Span | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     workers: int = 1,

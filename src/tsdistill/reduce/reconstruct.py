@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, float_type
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import Batch, as_batch
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 
 _INTP = np.dtype(np.intp)
 

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Array, as_array
+from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import as_tolerances
 from tsdistill._storage import Record, Stored
-from tsdistill.reduce._fleet import Fleet, as_options
-from tsdistill.reduce._one_pass import OnePassName, Span
-from tsdistill.reduce._stream_parameters import with_stream_parameters
+from tsdistill.reduce._one_pass import OnePassName
+from tsdistill.reduce._streaming.fleet import Fleet, as_options
+from tsdistill.reduce._streaming.parameters import with_stream_parameters
 
 
 @with_stream_parameters

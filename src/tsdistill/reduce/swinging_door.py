@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, real_number
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import Span
+from tsdistill._input.tolerances import Epsilon
 from tsdistill._storage import Record, Stored
-from tsdistill.reduce._batch import as_batch
-from tsdistill.reduce._checkpoints import Checkpoint
-from tsdistill.reduce._chunks import ANY_TIMES, NO_X
-from tsdistill.reduce._fleet import Fleet, as_options
-from tsdistill.reduce._one_pass import Epsilon, OnePassName, Span, select_in_one_pass
-from tsdistill.reduce._parameters import with_shared_parameters
-from tsdistill.reduce._stream_parameters import with_stream_parameters
+from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._one_pass import OnePassName, select_in_one_pass
+from tsdistill.reduce._streaming.checkpoints import Checkpoint
+from tsdistill.reduce._streaming.chunks import ANY_TIMES, NO_X
+from tsdistill.reduce._streaming.fleet import Fleet, as_options
+from tsdistill.reduce._streaming.parameters import with_stream_parameters
 
 
 @with_shared_parameters

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import Batch, as_batch
-from tsdistill.reduce._parameters import with_shared_parameters
-from tsdistill.reduce._selection import select
+from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._harness.selection import select
 
 
 @with_shared_parameters

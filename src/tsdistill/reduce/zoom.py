@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import NanPolicy, whole_number
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.positions import as_stamps, as_ticks, kind_of_stamps, own_or_given
-from tsdistill.reduce._parameters import with_shared_parameters
+from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
 
 

@@ -18,6 +18,7 @@ from tsdistill._input.arguments import (
 )
 from tsdistill._input.arrays import Array, Indices, check_finite
 from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.positions import Span
 from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
 from tsdistill.reduce.rdp import rdp
@@ -50,8 +51,8 @@ def reduce(
     by: Hashable | Sequence[Hashable] | None = None,
     method: Literal["rdp", "swinging_door", "deadband"] = "rdp",
     n_points: int | None = None,
-    max_gap: Any = None,
-    max_interval: Any = None,
+    max_gap: Span | None = None,
+    max_interval: Span | None = None,
     nan_policy: NanPolicy = "split",
     workers: int = 1,
 ) -> Any:

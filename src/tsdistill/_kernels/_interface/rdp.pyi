@@ -2,7 +2,7 @@ from enum import IntEnum
 
 from tsdistill._input.arrays import Array
 from tsdistill._kernels._interface.select import Selector
-from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._harness.batch import Batch
 
 class Distance(IntEnum):
     VERTICAL = ...

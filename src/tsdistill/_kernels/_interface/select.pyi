@@ -1,7 +1,7 @@
 from enum import IntEnum
 
 from tsdistill._input.arrays import Indices
-from tsdistill.reduce._batch import Batch
+from tsdistill.reduce._harness.batch import Batch
 
 class Layout(IntEnum):
     SERIES = ...

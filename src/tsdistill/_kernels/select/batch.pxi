@@ -31,7 +31,7 @@ cdef inline Samples column_of(const Series* series, Py_ssize_t column) noexcept 
 @cython.final
 @cython.no_gc
 cdef class BatchView:
-    """A hold on the arrays of a `reduce._batch.Batch`."""
+    """A hold on the arrays of a `reduce._harness.batch.Batch`."""
 
     cdef View y, x, starts, stops, epsilon, n_points
     cdef Series whole     # all series as one

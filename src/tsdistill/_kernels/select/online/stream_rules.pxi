@@ -1,6 +1,6 @@
 # What a stream does with a row, given the one before: take it, skip it, refuse it, or cut the line.
 #
-# A series is cut into pieces just where reduce/_gaps.py would cut the whole of it.
+# A series is cut into pieces just where reduce/_harness/gaps.py would cut the whole of it.
 
 cpdef enum StampKind:
     COUNTED  # there is no x

@@ -21,8 +21,14 @@ from tsdistill._input.positions import (
 )
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, arrays_of
-from tsdistill.reduce._checkpoints import LATE_POLICIES, Checkpoint, StreamOptions, read_checkpoint
-from tsdistill.reduce._chunks import (
+from tsdistill.reduce._one_pass import ONE_PASS_METHODS
+from tsdistill.reduce._streaming.checkpoints import (
+    LATE_POLICIES,
+    Checkpoint,
+    StreamOptions,
+    read_checkpoint,
+)
+from tsdistill.reduce._streaming.chunks import (
     NO_X,
     ChunkTypes,
     cast_stamps,
@@ -30,7 +36,6 @@ from tsdistill.reduce._chunks import (
     pack_stamps,
     unpack_stamps,
 )
-from tsdistill.reduce._one_pass import ONE_PASS_METHODS
 
 #: The series, x and y of the samples that a call has settled.
 Kept: TypeAlias = tuple[Array, Array, Array]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tsdistill._input.arrays import Indices
-from tsdistill.reduce._batch import CHANNELS, Batch, merge
-from tsdistill.reduce._selection import Method
+from tsdistill.reduce._harness.batch import CHANNELS, Batch, merge
+from tsdistill.reduce._harness.selection import Method
 
 
 def union_over_channels(select_series: Method, batch: Batch) -> Indices:

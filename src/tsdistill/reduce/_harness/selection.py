@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias, TypeVar
@@ -13,9 +12,9 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._batch import CHANNELS, Batch, merge
-from tsdistill.reduce._budgets import bridge_gaps
-from tsdistill.reduce._gaps import NO_ROWS, Gapless, find_missing, without_gaps
+from tsdistill.reduce._harness.batch import CHANNELS, Batch, merge
+from tsdistill.reduce._harness.budgets import bridge_gaps
+from tsdistill.reduce._harness.gaps import NO_ROWS, Gapless, find_missing, without_gaps
 
 Result = TypeVar("Result")
 #: Finds the rising indices that a method keeps of a batch that has no gaps.
@@ -41,8 +40,10 @@ def select(
 def select_with(method: Method, batch: Batch, shows_gaps: bool = True) -> Indices:
     """`select` for a method that has its own way to run a batch, such as sharing one series."""
     if batch.max_gap is None and batch.residuals is None:
-        with suppress(FloatingPointError):
+        try:
             return method(batch)
+        except FloatingPointError:
+            pass
     return _select_around_gaps(method, batch, shows_gaps)
 
 
@@ -63,8 +64,10 @@ def _select_around_gaps(method: Method, batch: Batch, shows_gaps: bool) -> Indic
 def around_gaps(compute: Callable[[Batch], Result], batch: Batch) -> tuple[Result, Gapless]:
     """For a method that gives more than indices: its result, and the rows that this refers to."""
     if batch.max_gap is None and batch.residuals is None:
-        with suppress(FloatingPointError):
+        try:
             return compute(batch), Gapless(batch)
+        except FloatingPointError:
+            pass
     gapless = without_gaps(batch)
     return compute(gapless.batch), gapless
 

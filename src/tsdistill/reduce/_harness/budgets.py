@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.reduce._batch import Batch, merge
-from tsdistill.reduce._gaps import Gapless, find_jumps, find_missing, rebased
+from tsdistill.reduce._harness.batch import Batch, merge
+from tsdistill.reduce._harness.gaps import Gapless, find_jumps, find_missing, rebased
 
 # A gap is a row of a table: its first and last row, counting the samples on both sides, and then
 # the three rows that show it, of which some may be the same.

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._batch import CHANNELS, POLYLINE, Batch
+from tsdistill.reduce._harness.batch import CHANNELS, POLYLINE, Batch
 
 NO_ROWS: Indices = np.empty(0, np.intp)
 

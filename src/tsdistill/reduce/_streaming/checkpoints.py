@@ -10,8 +10,8 @@ from tsdistill._input.arguments import NAN_POLICIES
 from tsdistill._input.arrays import LARGEST, Array, is_within
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, choice, flags, floats, integers, values
-from tsdistill.reduce._chunks import NO_X, X_KINDS, ChunkTypes, cast_stamps
 from tsdistill.reduce._one_pass import ONE_PASS_METHODS
+from tsdistill.reduce._streaming.chunks import NO_X, X_KINDS, ChunkTypes, cast_stamps
 
 LATE_POLICIES = ("raise", "drop")
 

@@ -1,0 +1,1 @@
+"""What every selector shares: its checked input, batches, threads and gaps."""

@@ -1,0 +1,1 @@
+"""The state that `StreamReducer` and `SwingingDoor` share."""
