@@ -126,7 +126,7 @@ good, x = steps % 5 * 3.0 + steps, steps.astype("M8[s]")
 bad = np.r_[good[1:], np.nan]
 def call_all():
     for y in (good, bad):
-        for call in [
+        calls = [  # not a tuple: CPython 3.11 never reuses those of 20 items
             lambda: td.rdp(y, 1, x=x),
             lambda: td.rdp(y, n_points=9, offsets=[0, 700, 1500]),
             lambda: td.rdp_polyline(y.reshape(-1, 3), 1),
@@ -147,7 +147,8 @@ def call_all():
             lambda: td.visvalingam(y[-200:], 1),
             lambda: td.sax(y, 7, 4, x=x),
             lambda: td.restore(x, y, x, nan_policy="raise"),
-        ]:
+        ]
+        for call in calls:
             try:
                 call()
             except ValueError:

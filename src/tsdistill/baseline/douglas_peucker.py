@@ -129,7 +129,7 @@ def _farthest(axes: Array, distance: str) -> tuple[float, int]:
     if farthest < 2.0**-20 * np.abs(axes[moved, -1] - axes[moved, 0]).sum() and np.any(
         np.abs(axes[moved, 1:-1]) < 2.0**-20 * np.abs(axes[moved, :1])
     ):  # the start dwarfs a point, so the move to that point may have rounded its distance away
-        exact = np.frompyfunc(Fraction, 1, 1)(axes)
+        exact = np.asarray(np.frompyfunc(Fraction, 1, 1)(axes))
         return _farthest_move(exact - exact[:, :1], distance)
     return farthest, place
 

@@ -48,6 +48,7 @@ cdef void gather_slab(
 ) noexcept nogil:
     cdef Py_ssize_t i
     expect(count <= SLAB)
+    count = min(count, SLAB)  # or gcc, which cannot see that, warns of an overflow
     if stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
         for i in range(count):
             target[i] = (<const stored*>source)[2 * i]
