@@ -159,7 +159,9 @@ def polyline_segment(path, share):
     points, epsilon = path_and_epsilon(path, share)
     peers = {"pybind11-rdp": partial(pybind11_rdp.rdp, points, epsilon)}
     if points.shape[1] == 2:
-        peers["shapely"] = partial(shapely.LineString(points).simplify, epsilon, False)
+        peers["shapely"] = partial(
+            shapely.LineString(points).simplify, epsilon, preserve_topology=False
+        )
         peers["simplification"] = partial(simplify_coords_idx, points, epsilon)
     return Calls(*with_twin("rdp_polyline", points, epsilon, distance="segment"), peers)
 
