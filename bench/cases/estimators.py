@@ -1,4 +1,4 @@
-"""Fitting, predicting and storing. accuracy.py times whole data sets beside MiniRocket."""
+"""Fitting, predicting and storing. features.py times whole data sets beside MiniRocket."""
 
 import tempfile
 from functools import partial

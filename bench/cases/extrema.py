@@ -16,7 +16,8 @@ SIGNALS = {"walk": signals.walk, "noise": signals.noise}
 
 def beside_bottleneck(y, ratio, window):
     def moving_extremes():
-        return bottleneck.move_argmax(y, window), bottleneck.move_argmin(y, window)
+        floats = y if y.dtype.kind == "f" else y.astype(float)  # its int16 runs in plain Python
+        return bottleneck.move_argmax(floats, window), bottleneck.move_argmin(floats, window)
 
     calls = with_twin("important_points", y, ratio, window=window)
     return Calls(*calls, {"Bottleneck": moving_extremes})
