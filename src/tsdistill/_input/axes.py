@@ -32,9 +32,19 @@ def time_axis(
         reason = "has one step along its last axis"
     else:
         return last
-    raise ValueError(
-        f"{name} has shape {shape} and {reason}, so its time axis is in doubt: pass axis={other} "
-        f"if it has {shape[other]} steps, or axis=-1 if it has {shape[last]}"
+    raise _axis_in_doubt(f"{name} has shape {shape} and {reason}", shape, other)
+
+
+def more_channels_than_steps(name: str, shape: tuple[int, ...]) -> ValueError:
+    """The doubt that a fit raises. The shape ends in (channels, time)."""
+    finding = f"{name} has shape {shape}, with more channels than steps"
+    return _axis_in_doubt(finding, shape, len(shape) - 2)
+
+
+def _axis_in_doubt(finding: str, shape: tuple[int, ...], other: int) -> ValueError:
+    return ValueError(
+        f"{finding}, so its time axis is in doubt: pass axis={other} if it has {shape[other]} "
+        f"steps, or axis=-1 if it has {shape[-1]}"
     )
 
 

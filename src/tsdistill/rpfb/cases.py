@@ -13,7 +13,7 @@ from tsdistill._input.arrays import (
     as_array,
     float_type,
 )
-from tsdistill._input.axes import time_axis
+from tsdistill._input.axes import more_channels_than_steps, time_axis
 from tsdistill._input.frames import is_frame, time_dimensions
 from tsdistill._storage import Record, choice, integers, values
 from tsdistill.rpfb.channels import (
@@ -262,11 +262,7 @@ def _check_shape_is_meant(cases: Cases, axis: int | None, are_frames: bool) -> N
             "their values as arrays, with axis=-1"
         )
     if axis is None:
-        raise ValueError(
-            f"X has shape {(len(cases), n_channels, n_steps)}, with more channels than steps, so "
-            f"its time axis is in doubt: pass axis=1 if it has {n_channels} steps, or axis=-1 if "
-            f"it has {n_steps}"
-        )
+        raise more_channels_than_steps("X", (len(cases), n_channels, n_steps))
 
 
 def _check_extent(shape: tuple[int, ...], name: str) -> None:

@@ -14,7 +14,7 @@ _BORDER_TYPES = {"string": np.int32, "large_string": np.int64}
 
 
 def without_views(table: Any) -> Any:
-    """Arrow cannot pick rows from the views in which Polars and DuckDB hand it their text."""
+    """Arrow cannot pick rows from the views in which Polars hands it text."""
     for place, field in enumerate(table.schema):
         if plain := _PLAIN_TYPES.get(str(field.type)):
             column = table.column(place).cast(plain)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsdistill._input.arguments import OMIT_REMEDY, axis_number, omits_gaps
 from tsdistill._input.arrays import Array, as_array, check_finite
-from tsdistill._input.axes import time_axis
+from tsdistill._input.axes import more_channels_than_steps, time_axis
 from tsdistill._input.frames import is_frame
 from tsdistill.rpfb.cases import Layout
 from tsdistill.rpfb.channels import (
@@ -40,11 +40,7 @@ def healthy_recordings(
             places_of(labels, layout.names or labels, "healthy[0]")  # none may be dropped
         n_channels, n_steps = recording.shape
         if axis is None and n_channels > n_steps > 0 and not is_frame(given):
-            raise ValueError(
-                f"{name} has shape {recording.shape}, with more channels than steps, so its time "
-                f"axis is in doubt: pass axis=0 if it has {n_channels} steps, or axis=-1 if it has "
-                f"{n_steps}"
-            )
+            raise more_channels_than_steps(name, recording.shape)
         if not 1 <= n_channels <= MOST_CHANNELS:
             raise ValueError(
                 f"{name} has {n_channels} channels, but a detector takes from 1 to "
