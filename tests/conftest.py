@@ -16,6 +16,15 @@ os.environ["MPLBACKEND"] = "agg"
 RUNNABLE_LEVELS = _kernels.LEVELS[: _kernels.best_level() + 1]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("needs --slow")
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """The real data sets; docs/benchmarks.md gives their layout."""
