@@ -15,7 +15,7 @@ import tsdistill as td
 from processes import IS_RELEASE, run_python
 from tsdistill._kernels import LEVELS, best_level
 
-OPTIONAL_PARTS = ("dask", "plot", "plotly", "sklearn", "tables")
+OPTIONAL_PARTS = ("dask", "export", "plot", "plotly", "sklearn", "tables")
 
 
 def test_every_level_gives_equal_bits():
@@ -38,16 +38,19 @@ def test_the_probe_agrees_with_the_system():
     assert best_level() == has_avx2 + has_avx512
 
 
-def test_the_baseline_is_an_attribute():
+def test_optional_parts_load_on_first_use():
+    assert run_python("import tsdistill as td; print(td.tables.__name__)") == "tsdistill.tables"
     assert run_python("import tsdistill as td; print(*td.baseline.rdp([0, 5, 0], 1))") == "0 1 2"
     assert not hasattr(td, "rpd")
 
 
 def test_type_checkers_see_every_name_where_it_is():
-    tree = ast.parse(inspect.getsource(td))
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    tree = ast.parse(Path(td.__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
+    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
     homes = {alias.name: node.module for node in imports for alias in node.names}
-    assert {name: getattr(td, name).__module__ for name in td.__all__}.items() <= homes.items()
+    assert homes.keys() == {*td.__all__, "baseline", *OPTIONAL_PARTS}
+    for name in td.__all__:
+        assert getattr(import_module(homes[name]), name) is getattr(td, name)
 
 
 def test_import_loads_numpy_and_nothing_else():
@@ -91,8 +94,9 @@ def test_help_is_whole(public):
     text, is_class = inspect.getdoc(public), isinstance(public, type)
     typing.get_type_hints(public.__init__ if is_class else public)
     assert not re.search(r"^\s*\{\w+\}$", text, re.M)
-    assert "Examples\n" in text
-    assert "See Also\n" in text
+    if "." not in public.__qualname__:  # a method needs neither
+        assert "Examples\n" in text
+        assert "See Also\n" in text
     if not (is_class and issubclass(public, tuple | dict)):
         assert (
             is_class or "Returns\n" in text or typing.get_type_hints(public)["return"] is NoneType

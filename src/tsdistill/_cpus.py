@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 
 def count_usable_cpus(root: str = "/") -> int:
@@ -20,27 +21,23 @@ def count_usable_cpus(root: str = "/") -> int:
 
 
 def _quotas(root: str) -> Iterator[int]:
-    """Linux keeps them in one file for each group (version 2), or in two (version 1)."""
-    for group in _groups(root):
-        for files in (
-            [f"{group}/cpu.max"],
-            [f"cpu/{group}/cpu.cfs_quota_us", f"cpu/{group}/cpu.cfs_period_us"],
-        ):
-            with suppress(OSError, ValueError):  # no such file, or the quota is "max"
-                text = " ".join(_read(f"{root}/sys/fs/cgroup/{file}") for file in files)
-                quota, period = map(int, text.split())
-                if quota > 0:
-                    yield math.ceil(quota / period)
-
-
-def _groups(root: str) -> set[str]:
-    """This process's groups and all above them, since each one's quota binds."""
-    groups = set()
+    """The quotas of this process's groups and of all above them, since each one binds."""
     with suppress(OSError):
         for line in _read(f"{root}/proc/self/cgroup").splitlines():
-            steps = line.split(":", 2)[-1].split("/")
-            groups |= {"/".join(steps[: count + 1]) for count in range(len(steps))}
-    return groups
+            _, controllers, group = line.split(":", 2)
+            if not controllers:  # cgroup v2
+                mount, files = "", ["cpu.max"]
+            elif "cpu" in controllers.split(","):  # cgroup v1, with a tree for each controller
+                mount, files = "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+            else:
+                continue
+            for level in (PurePosixPath(group), *PurePosixPath(group).parents):
+                folder = f"{root}/sys/fs/cgroup/{mount}/{level}"
+                with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+                    text = " ".join(_read(f"{folder}/{file}") for file in files)
+                    quota, period = map(int, text.split())
+                    if quota > 0:
+                        yield math.ceil(quota / period)
 
 
 def _read(path: str) -> str:

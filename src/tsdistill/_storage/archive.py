@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill._storage.atomic import replacing
 from tsdistill._storage.fields import values
 from tsdistill._storage.record import Record
 
@@ -22,26 +23,8 @@ _MOST_UNPACKED_BYTES = 1 << 30  # of a file that is itself smaller
 
 
 def write_archive(path: str | os.PathLike[str], arrays: dict[str, Any]) -> None:
-    """Write beside `path`, then rename: a reader sees the old file or the new, never a part."""
-    target = os.path.realpath(os.fsdecode(path))  # a link keeps pointing at the model
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise ValueError(f"path is {target!r}, which is not a regular file: name the model's file")
-    draft = os.path.join(os.path.dirname(target), f".tsdistill-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(target).st_mode)
-            np.savez(file, n_arrays=len(arrays) + 2, format=FORMAT, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        if error.filename == draft:
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        with suppress(OSError):
-            os.remove(draft)
+    with replacing(path) as file:
+        np.savez(file, n_arrays=len(arrays) + 2, format=FORMAT, **arrays)
 
 
 class _Archive:

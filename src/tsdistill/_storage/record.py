@@ -13,7 +13,7 @@ from tsdistill._storage.fields import Field, fields_of
 Part = TypeVar("Part", bound=tuple[Any, ...])
 
 #: The format that is written. Every earlier one is read too.
-VERSION = 2
+VERSION = 3
 
 
 class Source(Protocol):

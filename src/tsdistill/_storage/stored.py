@@ -58,27 +58,10 @@ class Stored:
             The file's exact name: no suffix is added. If writing fails, a file that was
             already there stays whole.
 
-        Returns
-        -------
-        None
-
         Raises
         ------
         ValueError
             If this is an estimator that is not fitted.
-
-        See Also
-        --------
-        tsdistill.load : Read the file.
-
-        Examples
-        --------
-        >>> import pathlib, tempfile, tsdistill as td
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     path = pathlib.Path(folder, "bank.npz")
-        ...     td.FilterBank([0.5, 0.5j]).save(path)
-        ...     len(td.load(path))
-        2
         """
         kind, arrays = _kind_of(self), self._arrays()
         # A file that `load` would refuse must not replace a good one.

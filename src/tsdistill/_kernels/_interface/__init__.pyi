@@ -1,6 +1,7 @@
 """What each of the ``simd_*`` extension modules holds, with a stub for each folder."""
 
 from tsdistill._kernels._interface.average import *  # noqa: F403
+from tsdistill._kernels._interface.compress import *  # noqa: F403
 from tsdistill._kernels._interface.core import *  # noqa: F403
 from tsdistill._kernels._interface.detect import *  # noqa: F403
 from tsdistill._kernels._interface.extrema import *  # noqa: F403

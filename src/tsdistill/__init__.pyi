@@ -1,0 +1,53 @@
+# For editors and type checkers, which cannot read the table in __init__.py.
+
+from tsdistill import baseline as baseline
+from tsdistill import dask as dask
+from tsdistill import export as export
+from tsdistill import plot as plot
+from tsdistill import plotly as plotly
+from tsdistill import sklearn as sklearn
+from tsdistill import tables as tables
+from tsdistill._kernels import simd_level as simd_level
+from tsdistill._storage.loading import load as load
+from tsdistill.compression import compress as compress
+from tsdistill.compression import decompress as decompress
+from tsdistill.reduce.compare import Comparison as Comparison
+from tsdistill.reduce.compare import Reduction as Reduction
+from tsdistill.reduce.compare import compare as compare
+from tsdistill.reduce.deadband import deadband as deadband
+from tsdistill.reduce.envelope import m4 as m4
+from tsdistill.reduce.envelope import minmax as minmax
+from tsdistill.reduce.extrema import important_points as important_points
+from tsdistill.reduce.lttb import lttb as lttb
+from tsdistill.reduce.metrics import max_diff as max_diff
+from tsdistill.reduce.metrics import mean_diff as mean_diff
+from tsdistill.reduce.metrics import rms_diff as rms_diff
+from tsdistill.reduce.nth_point import nth_point as nth_point
+from tsdistill.reduce.paa import paa as paa
+from tsdistill.reduce.paa import paa_inverse as paa_inverse
+from tsdistill.reduce.pla import pla as pla
+from tsdistill.reduce.rdp import rdp as rdp
+from tsdistill.reduce.rdp import rdp_importance as rdp_importance
+from tsdistill.reduce.rdp_polyline import rdp_polyline as rdp_polyline
+from tsdistill.reduce.reconstruct import reconstruct as reconstruct
+from tsdistill.reduce.restore import restore as restore
+from tsdistill.reduce.sax import sax as sax
+from tsdistill.reduce.streams import StreamReducer as StreamReducer
+from tsdistill.reduce.swinging_door import SwingingDoor as SwingingDoor
+from tsdistill.reduce.swinging_door import swinging_door as swinging_door
+from tsdistill.reduce.visvalingam import visvalingam as visvalingam
+from tsdistill.reduce.visvalingam import visvalingam_polyline as visvalingam_polyline
+from tsdistill.reduce.zoom import ZoomIndex as ZoomIndex
+from tsdistill.rpfb.bank import FilterBank as FilterBank
+from tsdistill.rpfb.classifier import RPFBClassifier as RPFBClassifier
+from tsdistill.rpfb.detector import DetectorStream as DetectorStream
+from tsdistill.rpfb.detector import RPFBDetector as RPFBDetector
+from tsdistill.rpfb.distillation import distill as distill
+from tsdistill.rpfb.distillation import entropy_score as entropy_score
+from tsdistill.rpfb.distillation import score_filters as score_filters
+from tsdistill.rpfb.features import RPFB as RPFB
+from tsdistill.rpfb.learning.explanation import Explanation as Explanation
+from tsdistill.rpfb.regressor import RPFBRegressor as RPFBRegressor
+from tsdistill.rpfb.stream import FilterStream as FilterStream
+
+__version__: str

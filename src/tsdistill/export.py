@@ -1,0 +1,3 @@
+"""Models as source code for devices."""
+
+__all__: list[str] = []
