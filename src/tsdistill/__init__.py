@@ -28,6 +28,7 @@ _NAMES_BY_MODULE = {
     "reduce.swinging_door": ["SwingingDoor", "swinging_door"],
     "reduce.visvalingam": ["visvalingam", "visvalingam_polyline"],
     "reduce.zoom": ["ZoomIndex"],
+    "rpfb._estimator": ["NotFittedError"],
     "rpfb.bank": ["FilterBank"],
     "rpfb.classifier": ["RPFBClassifier"],
     "rpfb.detector": ["RPFBDetector", "DetectorStream"],

@@ -38,6 +38,7 @@ from tsdistill.reduce.swinging_door import swinging_door as swinging_door
 from tsdistill.reduce.visvalingam import visvalingam as visvalingam
 from tsdistill.reduce.visvalingam import visvalingam_polyline as visvalingam_polyline
 from tsdistill.reduce.zoom import ZoomIndex as ZoomIndex
+from tsdistill.rpfb._estimator import NotFittedError as NotFittedError
 from tsdistill.rpfb.bank import FilterBank as FilterBank
 from tsdistill.rpfb.classifier import RPFBClassifier as RPFBClassifier
 from tsdistill.rpfb.detector import DetectorStream as DetectorStream

@@ -10,9 +10,9 @@ import numpy as np
 from tsdistill._docstrings import documented
 from tsdistill._extras import needs_extra
 from tsdistill._input.arrays import Array, Indices, as_array
+from tsdistill._input.cases import CASE_PARAMETERS, Cases, as_cases, training_cases
+from tsdistill._input.channels import InputFormat, without_dataset
 from tsdistill._input.frames import time_dimensions, time_index
-from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
-from tsdistill.rpfb.channels import without_dataset
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin
@@ -67,9 +67,9 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(fitted, X, skip_check_array=True)
         fitted._fit(cases, y)
         has_channels = cases.n_channels > 1 or len(getattr(X, "shape", ())) == 3
-        steps = X.shape[1 if cases.layout.axis == 1 else -1] if _is_table(X) else None
+        steps = X.shape[1 if cases.format.axis == 1 else -1] if _is_table(X) else None
         fitted.case_shape_ = (cases.n_channels, steps) if has_channels else (steps,)
-        fitted._layout = tuple(cases.layout)
+        fitted._layout = tuple(cases.format)
         self.__dict__ = dict(vars(fitted))
         return self
 
@@ -175,7 +175,7 @@ class ChannelTransformer(SeriesTransformer):
     """Reduces each channel of each case by itself, with `_reduce`, to the columns of `_names`."""
 
     def _transform(self, X: Any) -> Array:
-        layout, names = Layout(*self._layout), self._names()
+        layout, names = InputFormat(*self._layout), self._names()
         n_channels = self.case_shape_[0] if len(self.case_shape_) == 2 else 1
         # The reducers refuse bad values as they go, and a pass to look for them would cost as much.
         is_plain = type(X) is np.ndarray and layout.nan_policy == "raise"
@@ -199,7 +199,7 @@ class ChannelTransformer(SeriesTransformer):
         if len(self.case_shape_) == 1:
             return self._names()
         numbered = [f"channel{number}" for number in range(self.case_shape_[0])]
-        channels = Layout(*self._layout).names or numbered
+        channels = InputFormat(*self._layout).names or numbered
         return [f"{channel}_{name}" for channel in channels for name in self._names()]
 
     def _reduce_all(self, cases: Cases) -> Array:

@@ -12,11 +12,11 @@ import numpy as np
 from tsdistill._docstrings import documented
 from tsdistill._input.arguments import one_of, whole_number
 from tsdistill._input.arrays import Array, Indices, float_type
+from tsdistill._input.cases import Cases
 from tsdistill._transformers import ChannelTransformer, SeriesTransformer
 from tsdistill.reduce.paa import paa
 from tsdistill.reduce.rdp import Distance, rdp
 from tsdistill.reduce.sax import sax
-from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.distillation import distill
 from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS

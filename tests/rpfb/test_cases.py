@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
 
-from tsdistill.rpfb.cases import as_cases, training_cases
+from tsdistill._input.cases import as_cases, training_cases
 
 X = np.random.default_rng(0).normal(size=(4, 3, 20))
 NAMES = ["a", "b", "c"]
@@ -33,12 +33,12 @@ def labelled(make, order):
 def test_channels_are_matched_by_name(make):
     cases = training_cases(labelled(make, [0, 1, 2])[:2] + labelled(make, [1, 2, 0])[2:])
     assert_array_equal(cases.items, X)
-    assert cases.layout.names == NAMES
-    assert_array_equal(as_cases(labelled(make, [2, 0, 1]), cases.layout, 3).items, X)
-    assert_array_equal(as_cases(X, cases.layout, 3).items, X)
+    assert cases.format.names == NAMES
+    assert_array_equal(as_cases(labelled(make, [2, 0, 1]), cases.format, 3).items, X)
+    assert_array_equal(as_cases(X, cases.format, 3).items, X)
     with pytest.raises(ValueError, match=r"X\[0\] lacks the channel 'b'"):
-        as_cases(labelled(make, [2, 0]), cases.layout, 3)
-    only_used = as_cases(labelled(make, [2, 0]), cases.layout, 3, used=np.array([0, 2]))
+        as_cases(labelled(make, [2, 0]), cases.format, 3)
+    only_used = as_cases(labelled(make, [2, 0]), cases.format, 3, used=np.array([0, 2]))
     assert_array_equal(only_used.items[:, ::2], X[:, ::2])
     with pytest.raises(ValueError, match=r"X\[0\] lacks the channel 'b'"):
         training_cases(labelled(make, [2, 0])[:1] + labelled(make, [0, 1, 2]))
@@ -49,7 +49,7 @@ def test_a_column_of_times_is_never_read_as_values(make):
     frames = [make({"when": HOURS, **dict(zip(NAMES, case, strict=True))}) for case in X]
     with pytest.raises(TypeError, match="'when'"):
         training_cases(frames)
-    layout = training_cases(labelled(make, [0, 1, 2])).layout
+    layout = training_cases(labelled(make, [0, 1, 2])).format
     assert_array_equal(as_cases(frames, layout, 3).items, X)
 
 
@@ -71,7 +71,7 @@ def test_one_frame_is_cases_by_time():
 
 def test_a_labelled_xarray():
     array = xr.DataArray(X, {"sensor": NAMES, "time": HOURS}, ("case", "sensor", "time"))
-    layout = training_cases(array).layout
+    layout = training_cases(array).format
     assert_array_equal(as_cases(array[:, ::-1], layout, 3).items, X)
     assert_array_equal(as_cases(array[:, ::-1].to_dataset("sensor"), layout, 3).items, X)
     turned = array.transpose("case", "time", "sensor")
@@ -80,7 +80,7 @@ def test_a_labelled_xarray():
             as_cases(held, layout, 3)
         cases = training_cases(held, axis=1)
         assert_array_equal(cases.items, X)
-        assert cases.layout.names == NAMES
+        assert cases.format.names == NAMES
 
 
 @pytest.mark.parametrize("hold", [np.asarray, list, np.ndarray.tolist])
@@ -92,7 +92,7 @@ def test_the_time_axis_is_never_guessed(hold):
     for axis in (1, -2):
         cases = training_cases(turned, axis)
         assert_array_equal(cases.items, X)
-        assert cases.layout.axis == 1
+        assert cases.format.axis == 1
     with pytest.raises(ValueError, match=r"\(20, 1\).*axis=0.*axis=-1"):
         as_cases(hold(X[0, 0, :, np.newaxis]))
     with pytest.raises(ValueError, match="axis is 3"):
@@ -151,7 +151,7 @@ def test_what_omitting_cannot_mend(case, message):
 
 @pytest.mark.parametrize("nan_policy", ["raise", "omit"])
 def test_only_the_used_channels_are_checked(nan_policy):
-    layout = training_cases(X, nan_policy=nan_policy).layout
+    layout = training_cases(X, nan_policy=nan_policy).format
     broken = X.copy()
     broken[:, 1] = [[NAN], [np.inf], [NAN], [0]]
     assert_array_equal(as_cases(broken, layout, 3, np.array([0, 2])).items[:, ::2], X[:, ::2])

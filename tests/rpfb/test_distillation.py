@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tsdistill as td
+from tsdistill._input.labels import class_targets
 from tsdistill.rpfb.learning import imitation
-from tsdistill.rpfb.learning.labels import class_targets
 from tsdistill.rpfb.ridge import Columns, Supervision
 from tsdistill.rpfb.ridge.scaling import Scaling
 

@@ -9,7 +9,7 @@ import tsdistill as td
 from awkward import LENGTHS, forms
 from processes import measures_memory, run_python, stopped_by_ctrl_c
 from tsdistill import baseline
-from tsdistill.rpfb.cases import as_cases
+from tsdistill._input.cases import as_cases
 from tsdistill.rpfb.features import filters_of
 from tsdistill.rpfb.pooling import PooledFilters
 

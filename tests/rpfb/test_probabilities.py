@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
-from tsdistill.rpfb.learning.labels import class_targets
+from tsdistill._input.labels import class_targets
 from tsdistill.rpfb.ridge import HeldOut
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
 

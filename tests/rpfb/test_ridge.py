@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from tsdistill.rpfb.learning.labels import class_targets
+from tsdistill._input.labels import class_targets
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Columns, Supervision, fit_ridge, model
 from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arguments import real_number, whole_number
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._storage import Record, Stored, arrays_of
+from tsdistill.rpfb._sampling import Seed, generator_of
 from tsdistill.rpfb.filtering import Filters, Poles, as_complex, as_timed_array, filter_documented
-from tsdistill.rpfb.sampling import Seed, generator_of
 from tsdistill.rpfb.stream import FilterStream
 
 __all__ = ["FilterBank", "FilterStream", "filter_indices"]  # version 1 pickles find the stream here

@@ -10,23 +10,23 @@ from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
-from tsdistill._storage import Record, floats, values
-from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.learning.estimator import Estimator
-from tsdistill.rpfb.learning.imitation import ENOUGH_CASES, imitate
-from tsdistill.rpfb.learning.labels import (
+from tsdistill._input.cases import Cases
+from tsdistill._input.labels import (
     as_labels,
     check_comparable,
     class_targets,
     encode_classes,
 )
+from tsdistill._input.weights import case_weights, weigh_classes
+from tsdistill._storage import Record, floats, values
+from tsdistill.rpfb._sampling import Seed
+from tsdistill.rpfb.features import RPFB
+from tsdistill.rpfb.learning.estimator import Learner
+from tsdistill.rpfb.learning.imitation import ENOUGH_CASES, imitate
 from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
 from tsdistill.rpfb.learning.training import Model, Trainer
-from tsdistill.rpfb.learning.weighting import case_weights, weigh_classes
 from tsdistill.rpfb.ridge import Ridge, Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
-from tsdistill.rpfb.sampling import Seed
 
 _documented = documented(**LEARNING_PARAMETERS)
 
@@ -46,7 +46,7 @@ class _Classes(NamedTuple):
 
 
 @_documented
-class RPFBClassifier(Estimator):
+class RPFBClassifier(Learner):
     """Classify series by a ridge on the pooled features of a random filter bank.
 
     It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
@@ -85,7 +85,7 @@ class RPFBClassifier(Estimator):
     ['noise', 'walk']
     """
 
-    _estimator_type = "classifier"
+    _task = "classifier"
     class_weight: str | Mapping[Any, float] | None = None
 
     def __init__(
@@ -109,7 +109,7 @@ class RPFBClassifier(Estimator):
     @property
     def classes_(self) -> Array:
         """The sorted labels, in the order of the columns of `predict_proba`."""
-        return self._parts[1].classes.copy()
+        return self._model[1].classes.copy()
 
     @_documented
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -124,19 +124,8 @@ class RPFBClassifier(Estimator):
         -------
         ndarray, shape (cases,)
             Labels from `classes_`. No cases give an empty array.
-
-        See Also
-        --------
-        predict_proba : How sure it is.
-
-        Examples
-        --------
-        >>> import tsdistill as td
-        >>> model = td.RPFBClassifier(seed=0).fit([[1, 2, 3], [3, 2, 1]], ["up", "down"])
-        >>> model.predict([[1, 2, 3]]).tolist()
-        ['up']
         """
-        return self._parts[1].classes[self._scores(X, workers).argmax(axis=1)]
+        return self._model[1].classes[self._scores(X, workers).argmax(axis=1)]
 
     @_documented
     def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -156,21 +145,8 @@ class RPFBClassifier(Estimator):
         ------
         ValueError
             If the model was stored in format version 1, which has no calibration.
-
-        See Also
-        --------
-        predict : The most probable class.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X, y = np.random.default_rng(0).normal(size=(40, 100)), np.arange(40) % 2
-        >>> X[y == 1] *= 3
-        >>> td.RPFBClassifier(seed=0).fit(X[2:], y[2:]).predict_proba(X[:2]).round(1)
-        array([[1., 0.],
-               [0., 1.]])
         """
-        sharpness = self._parts[1].sharpness
+        sharpness = self._model[1].sharpness
         if sharpness is None:
             raise ValueError(
                 "this model was stored in format version 1, which has no calibration: fit again "
@@ -191,17 +167,6 @@ class RPFBClassifier(Estimator):
         -------
         ndarray of float64, shape (cases, classes)
             With two classes, as in scikit-learn, shape (cases,): above 0 for ``classes_[1]``.
-
-        See Also
-        --------
-        predict_proba : The scores as probabilities.
-
-        Examples
-        --------
-        >>> import tsdistill as td
-        >>> model = td.RPFBClassifier(seed=0).fit([[1, 2, 3], [3, 2, 1]], [1, 0])
-        >>> (model.decision_function([[1, 2, 3], [3, 2, 1]]) > 0).tolist()
-        [True, False]
         """
         scores = self._scores(X, workers)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
@@ -228,17 +193,6 @@ class RPFBClassifier(Estimator):
         Returns
         -------
         float
-
-        See Also
-        --------
-        predict : The labels themselves.
-
-        Examples
-        --------
-        >>> import tsdistill as td
-        >>> X = [[1, 2, 3], [3, 2, 1]]
-        >>> td.RPFBClassifier(seed=0).fit(X, ["up", "down"]).score(X, ["up", "up"])
-        0.5
         """
         predicted = self.predict(X, workers=workers)
         labels = as_labels(y, "y", len(predicted))

@@ -9,20 +9,20 @@ from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.features import RPFB, cases_for
-from tsdistill.rpfb.learning.entropy import codes_in, entropy_scores, score_each_filter
-from tsdistill.rpfb.learning.labels import (
+from tsdistill._input.cases import Cases
+from tsdistill._input.labels import (
     as_labels,
     check_comparable,
     class_targets,
     encode_classes,
 )
+from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb.features import RPFB, cases_for
+from tsdistill.rpfb.learning.entropy import codes_in, entropy_scores, score_each_filter
 from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
 from tsdistill.rpfb.learning.training import Trainer
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge import Supervision
-from tsdistill.rpfb.sampling import Seed, generator_of
 
 _documented = documented(**LEARNING_PARAMETERS)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 from tsdistill._kernels import kernels
-from tsdistill.rpfb.sampling import log_uniform
+from tsdistill.rpfb._sampling import log_uniform
 
 Transform = kernels.Transform
 

@@ -10,15 +10,17 @@ from numpy.typing import ArrayLike
 from tsdistill._docstrings import documented
 from tsdistill._input.arguments import omits_gaps, one_of, whole_number
 from tsdistill._input.arrays import Array
+from tsdistill._input.cases import CASE_PARAMETERS, Cases, as_cases, training_cases
+from tsdistill._input.channels import InputFormat
 from tsdistill._storage import Record, Stored, arrays_of, choice
 from tsdistill._threads import count_workers
+from tsdistill.rpfb._estimator import NotFittedError, read_format
+from tsdistill.rpfb._sampling import Seed, generator_of
 from tsdistill.rpfb.bank import FilterBank, filter_indices
-from tsdistill.rpfb.cases import CASE_PARAMETERS, Cases, Layout, as_cases, training_cases
 from tsdistill.rpfb.families import default_filter_count
 from tsdistill.rpfb.linear import LinearFilters
 from tsdistill.rpfb.pooling import N_STATISTICS, PooledFilters
 from tsdistill.rpfb.recipe import draw_filters
-from tsdistill.rpfb.sampling import Seed, generator_of
 
 FEATURES = ("pooled", "sequence", "last")
 MOST_FILTERS = 1 << 20
@@ -32,10 +34,6 @@ ndarray, shape (cases, n_filters * n_features_per_filter)
     float32 for float32 input, otherwise float64.
 """
 _documented = documented(**CASE_PARAMETERS, workers=_WORKERS, features=_RETURNED_FEATURES)
-
-
-class NotFittedError(ValueError, AttributeError):
-    """A bad call like any other, which also lets `hasattr` answer for a fitted attribute."""
 
 
 class _Kind(NamedTuple):
@@ -87,7 +85,7 @@ class RPFB(Stored):
     _also_pickled = ("_n_filters", "_features")
     # An object that is not fitted, or was pickled in format version 1, falls back on these.
     _fitted: PooledFilters | LinearFilters | None = None
-    _layout = Layout()
+    _layout = InputFormat()
     axis: int | None = None
     nan_policy = "raise"
 
@@ -168,16 +166,6 @@ class RPFB(Stored):
         -------
         RPFB
             This object.
-
-        See Also
-        --------
-        transform, fit_transform
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> td.RPFB(seed=0).fit([np.arange(30), np.arange(50)]).n_filters
-        512
         """
         cases = training_cases(X, self.axis, self.nan_policy)
         rng = generator_of(self.seed)
@@ -190,7 +178,7 @@ class RPFB(Stored):
             _check_lengths(cases, length)
             bank = FilterBank.random(self._n_filters or default_filter_count(1), seed=rng)
             filters = LinearFilters(bank, cases.n_channels, length)
-        self._fitted, self._layout = filters, cases.layout
+        self._fitted, self._layout = filters, cases.format
         return self
 
     @_documented
@@ -207,17 +195,6 @@ class RPFB(Stored):
         Returns
         -------
         {features}
-
-        See Also
-        --------
-        fit, fit_transform
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> rpfb = td.RPFB(4, seed=0).fit([np.arange(30), np.arange(50)])
-        >>> rpfb.transform([np.ones(7)]).shape
-        (1, 32)
         """
         cases = cases_for(self, X)
         return features_of(self, cases, cases.dtype, workers)
@@ -235,16 +212,6 @@ class RPFB(Stored):
         Returns
         -------
         {features}
-
-        See Also
-        --------
-        fit, transform
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> td.RPFB(4, seed=0).fit_transform([np.arange(30), np.arange(50)]).shape
-        (2, 32)
         """
         cases = training_cases(X, self.axis, self.nan_policy)
         return self.fit(cases).transform(cases, workers=workers)
@@ -261,25 +228,15 @@ class RPFB(Stored):
         -------
         RPFB
             It takes the same channels, but reads only those that its filters hear.
-
-        See Also
-        --------
-        distill : Choose the filters by labelled cases.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X = np.random.default_rng(0).normal(size=(10, 200))
-        >>> rpfb = td.RPFB(64, seed=0).fit(X)
-        >>> np.array_equal(rpfb.select([2]).transform(X), rpfb.transform(X)[:, 16:24])
-        True
         """
         filters = filters_of(self).select(filter_indices(indices, self.n_filters))
         smaller = RPFB.__new__(RPFB)
         smaller._adopt(self._features, filters, self._layout)
         return smaller
 
-    def _adopt(self, features: str, filters: PooledFilters | LinearFilters, layout: Layout) -> None:
+    def _adopt(
+        self, features: str, filters: PooledFilters | LinearFilters, layout: InputFormat
+    ) -> None:
         """Become the fitted RPFB of these filters."""
         axis, nan_policy = layout.axis, layout.nan_policy
         RPFB.__init__(self, len(filters.poles), features=features, axis=axis, nan_policy=nan_policy)
@@ -298,7 +255,7 @@ class RPFB(Stored):
         filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
         n_filters = len(filters.poles)
         record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
-        self._adopt(features, filters, Layout.read(record, filters.n_channels))
+        self._adopt(features, filters, read_format(record, filters.n_channels))
 
 
 def filters_of(rpfb: RPFB) -> PooledFilters | LinearFilters:

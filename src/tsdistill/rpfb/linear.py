@@ -7,10 +7,10 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.cases import LONGEST, Cases
 from tsdistill._storage import Record, arrays_of, integers, read_stored
 from tsdistill._threads import run_parts
 from tsdistill.rpfb.bank import FilterBank
-from tsdistill.rpfb.cases import LONGEST, Cases
 from tsdistill.rpfb.filtering import Filters
 
 _VALUES_PER_PART = 1 << 18  # of filter output that is transposed while still in the cache

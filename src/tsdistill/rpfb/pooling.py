@@ -8,11 +8,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array, Indices
+from tsdistill._input.cases import Cases
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, arrays_of, flags, floats, integers, stable_poles
 from tsdistill._threads import run_parts
-from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.sampling import ranks_within
+from tsdistill.rpfb._sampling import ranks_within
 
 N_STATISTICS = kernels.N_STATISTICS
 LONGEST_DELAY = kernels.WORD - 1

@@ -7,10 +7,10 @@ from itertools import cycle
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import Cases
+from tsdistill._input.cases import Cases
+from tsdistill.rpfb._sampling import log_uniform, spread_evenly
 from tsdistill.rpfb.families import Kind, draw_families
 from tsdistill.rpfb.pooling import LONGEST_DELAY, PooledFilters
-from tsdistill.rpfb.sampling import log_uniform, spread_evenly
 from tsdistill.rpfb.survey import channel_scales, draw_segments
 from tsdistill.rpfb.tones import Spectrum
 

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from tsdistill._docstrings import documented
 from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite
+from tsdistill._input.cases import Cases
+from tsdistill._input.labels import check_given
+from tsdistill._input.weights import case_weights
 from tsdistill._storage import Record, flags, floats
-from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.learning.estimator import Estimator
-from tsdistill.rpfb.learning.labels import check_given
+from tsdistill.rpfb.learning.estimator import Learner
 from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
 from tsdistill.rpfb.learning.training import Model, Trainer
-from tsdistill.rpfb.learning.weighting import case_weights
 from tsdistill.rpfb.ridge import Supervision
 
 _documented = documented(**LEARNING_PARAMETERS)
@@ -31,7 +31,7 @@ class _Units(NamedTuple):
 
 
 @_documented
-class RPFBRegressor(Estimator):
+class RPFBRegressor(Learner):
     """Predict numbers from series by a ridge on the pooled features of a random filter bank.
 
     Beside those features the ridge gets smooth functions of the channels' levels, trends and
@@ -70,7 +70,7 @@ class RPFBRegressor(Estimator):
     True
     """
 
-    _estimator_type = "regressor"
+    _task = "regressor"
 
     @_documented
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
@@ -85,21 +85,8 @@ class RPFBRegressor(Estimator):
         -------
         ndarray of float64, shape (cases,) or (cases, targets)
             With as many dimensions as `y` had at `fit`. No cases give an empty array.
-
-        See Also
-        --------
-        score : Rate the predictions.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> rng = np.random.default_rng(0)
-        >>> sizes = np.linspace(1, 3, 100)
-        >>> model = td.RPFBRegressor(seed=0).fit(rng.normal(0, sizes, (500, 100)).T, sizes)
-        >>> model.predict([rng.normal(0, 2, 500)]).round()
-        array([2.])
         """
-        means, deviations, is_vector = self._parts[1]
+        means, deviations, is_vector = self._model[1]
         predicted = means + deviations * self._scores(X, workers)
         return predicted[:, 0] if is_vector else predicted
 
@@ -127,17 +114,6 @@ class RPFBRegressor(Estimator):
         float
             The mean over the targets. As in scikit-learn, a constant target scores 1 if it is
             predicted exactly, and otherwise 0.
-
-        See Also
-        --------
-        predict : The predictions themselves.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X = np.random.default_rng(0).normal(size=(10, 50))
-        >>> td.RPFBRegressor(8).fit(X, [7] * 10).score(X, [6, 8] * 5)
-        0.0
         """
         predicted = self.predict(X, workers=workers)
         weights = case_weights(sample_weight, len(predicted))

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of, whole_number
 from tsdistill._input.arrays import Array
+from tsdistill._input.channels import labels_along
 from tsdistill._storage import Record, Stored, arrays_of, choice, integers, values
-from tsdistill.rpfb.channels import labels_along
 from tsdistill.rpfb.filtering import (
     OUTPUTS,
     Filters,

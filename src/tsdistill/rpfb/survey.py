@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.cases import Cases
+from tsdistill._input.cases import Cases
 
 _LONGEST_SEGMENT = 512
 _MOST_SEGMENTS = 256

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.sampling import log_uniform, spread_evenly
+from tsdistill.rpfb._sampling import log_uniform, spread_evenly
 
 _WILDEST = 100  # spreads: a wilder sample would drown the spectrum of the rest
 _NEIGHBOURS = 8  # bins on each side whose median is the noise floor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import Cases
+from tsdistill._input.cases import Cases
 from tsdistill.rpfb.features import RPFB, features_of
 from tsdistill.rpfb.learning.entropy import normalise
 from tsdistill.rpfb.progress import Progress

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import Cases
+from tsdistill._input.cases import Cases
+from tsdistill._input.labels import as_labels
+from tsdistill.rpfb._sampling import draw_by_class
 from tsdistill.rpfb.features import RPFB, features_of, filters_of
-from tsdistill.rpfb.learning.labels import as_labels
 from tsdistill.rpfb.pooling import PooledFilters
 from tsdistill.rpfb.progress import Progress
 from tsdistill.rpfb.ridge.algebra import quiet_blas
-from tsdistill.rpfb.sampling import draw_by_class
 
 _VALUES_PER_BATCH = 1 << 18  # features held at once while filters are scored
 _LEAST_VARIANCE = 1e-18  # of a normalised column: a constant one gets no weight

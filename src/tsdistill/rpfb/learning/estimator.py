@@ -2,38 +2,31 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.frames import column_names, is_frame
-from tsdistill._storage import Record, Stored, arrays_of, read_stored
-from tsdistill.rpfb.cases import Cases, training_cases
+from tsdistill._input.cases import Cases, training_cases
+from tsdistill._input.weights import case_weights, counted_cases
+from tsdistill._storage import Record, arrays_of, read_stored
+from tsdistill.rpfb._estimator import Estimator, check_column_order, remember_columns
+from tsdistill.rpfb._sampling import Seed, generator_of
 from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.learning.conventions import Conventions, not_fitted
 from tsdistill.rpfb.learning.explanation import Explanation, explain_model
 from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
 from tsdistill.rpfb.learning.training import Model, Trainer
 from tsdistill.rpfb.learning.trends import Trends
-from tsdistill.rpfb.learning.weighting import case_weights, counted_cases
 from tsdistill.rpfb.ridge import Ridge
-from tsdistill.rpfb.sampling import Seed, generator_of
 
 _documented = documented(**LEARNING_PARAMETERS)
 
 
-class Estimator(Conventions, Stored):
+class Learner(Estimator[tuple[Model, Any]]):
     """A subclass turns `y` into targets and scores into predictions."""
-
-    # A pickle of version 1 falls back on these two.
-    axis: int | None = None
-    nan_policy: str = "raise"
-    # The model, and a declared named tuple that says what its scores mean. They are replaced
-    # together, so that a failed fit leaves the old ones usable.
-    _fitted: tuple[Model, Any] | None = None
 
     def __init__(
         self,
@@ -57,7 +50,7 @@ class Estimator(Conventions, Stored):
     @property
     def rpfb_(self) -> RPFB:
         """A copy of the fitted `RPFB`, which has only the filters that were kept."""
-        return self._parts[0].rpfb.select(slice(None))
+        return self._model[0].rpfb.select(slice(None))
 
     @_documented
     def fit(
@@ -89,18 +82,6 @@ class Estimator(Conventions, Stored):
         -------
         self
             If fitting fails, it stays as it was.
-
-        See Also
-        --------
-        predict, explain : Use the fitted model.
-
-        Examples
-        --------
-        >>> X, groups = np.random.default_rng(0).normal(size=(12, 50)), np.arange(12) // 4
-        >>> td.RPFBClassifier(8).fit(X, ["a", "b"] * 6, groups=groups).classes_.tolist()
-        ['a', 'b']
-        >>> td.RPFBRegressor(8).fit(X, X[:, :2]).predict(X).shape
-        (12, 2)
         """
         cases = training_cases(X, self.axis, self.nan_policy)
         truths, weights = self._read(y, case_weights(sample_weight, len(cases)))
@@ -109,13 +90,7 @@ class Estimator(Conventions, Stored):
         drawn = RPFB(self.n_filters, seed=rng).fit(cases)
         trainer = Trainer(drawn, self.keep, self.method, rng, workers, progress or self.progress)
         self._fitted = self._learn(trainer, cases, truths, weights, numbers)
-        for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
-        if is_frame(X) and all(isinstance(name, str) for name in column_names(X)):
-            self.feature_names_in_ = np.array(column_names(X), object)
-        shape: tuple[int, ...] = getattr(X, "shape", ())
-        if len(shape) > 1:  # what scikit-learn means by it
-            self.n_features_in_: int = shape[1]
+        remember_columns(self, X)
         return self
 
     def explain(self) -> Explanation:
@@ -125,38 +100,66 @@ class Estimator(Conventions, Stored):
         -------
         Explanation
             The share of each channel, and the frequency and the share of each filter.
-
-        See Also
-        --------
-        tsdistill.plot.importance : Draw it.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> X, y = np.random.default_rng(0).normal(size=(60, 3, 200)), np.arange(60) % 2
-        >>> X[y == 1, 2] += np.sin(2 * np.pi * 0.1 * np.arange(200))
-        >>> found = td.RPFBClassifier(seed=0).fit(X, y).explain()
-        >>> int(found.channels.argmax())
-        2
         """
-        return explain_model(self._parts[0])
+        return explain_model(self._model[0])
 
-    @property
-    def _parts(self) -> tuple[Model, Any]:
-        if self._fitted is None:
-            raise not_fitted(self)
-        return self._fitted
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """Say which arguments of `fit` scikit-learn's metadata routing should pass on.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For ``sample_weight`` and ``groups``: whether to take it, or the name to take it from.
+
+        Returns
+        -------
+        self
+        """
+        return self._request("fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """Say which arguments of `score` scikit-learn's metadata routing should pass on.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For ``sample_weight``: whether to take it, or the name to take it from.
+
+        Returns
+        -------
+        self
+        """
+        return self._request("score", requests)
+
+    def get_metadata_routing(self) -> Any:
+        """Tell scikit-learn what has been requested.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if hasattr(self, "_metadata_request"):
+            return copy.deepcopy(self._metadata_request)
+        # Weights that are passed must be asked for or declined. Groups may be for a splitter alone.
+        routing = MetadataRequest(owner=type(self).__name__)
+        routing.fit.add_request(param="sample_weight", alias=None)
+        routing.score.add_request(param="sample_weight", alias=None)
+        return routing
+
+    def _request(self, method: str, requests: dict[str, bool | str | None]) -> Self:
+        routing = self.get_metadata_routing()
+        for name, alias in requests.items():
+            if name not in inspect.signature(getattr(self, method)).parameters:
+                raise TypeError(f"{type(self).__name__}.{method} has no argument {name!r}")
+            getattr(routing, method).add_request(param=name, alias=alias)
+        self._metadata_request: Any = routing
+        return self
 
     def _scores(self, X: ArrayLike, workers: int) -> Array:
-        """A frame's columns are steps, so they may be others than at `fit`, but not shuffled."""
-        if is_frame(X) and hasattr(self, "feature_names_in_"):
-            names, fitted = column_names(X), self.feature_names_in_.tolist()
-            if names != fitted and set(names) == set(fitted):
-                raise ValueError(
-                    "the columns of X are in another order than at fit, but they are its steps in "
-                    "time: put them in the order of feature_names_in_"
-                )
-        return self._parts[0].scores(X, workers)
+        check_column_order(self, X)
+        return self._model[0].scores(X, workers)
 
     def _read(self, y: Any, weights: Array) -> tuple[Array, Array]:
         """Check `y`, which has an entry for each weight, and return both as they count."""
@@ -167,21 +170,15 @@ class Estimator(Conventions, Stored):
     ) -> tuple[Model, Any]:
         raise NotImplementedError
 
-    def _is_fitted(self) -> bool:
-        return self._fitted is not None
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._is_fitted()
-
     def _arrays(self) -> dict[str, Any]:
-        model, outputs = self._parts
+        model, outputs = self._model
         parts = [part for part in (*model, outputs) if part is not None]
         return {name: array for part in parts for name, array in arrays_of(part).items()}
 
-    def _restore_as(self, kind: type[Estimator], record: Record, outputs: Any) -> None:
+    def _restore_as(self, kind: type[Learner], record: Record, outputs: Any) -> None:
         rpfb = read_stored(RPFB, record)
         record.require(rpfb.features == "pooled", "an estimator's 'features' must be pooled")
-        has_trends = self._estimator_type == "regressor"
+        has_trends = self._task == "regressor"
         trends = Trends.read(record, rpfb.n_channels) if has_trends else None
         n_units = 0 if trends is None else len(trends.trend_offsets)
         ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter + n_units)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.cases import Cases
+from tsdistill._input.cases import Cases
 from tsdistill.rpfb.learning.training import Model, Trainer
 from tsdistill.rpfb.ridge import HeldOut, Supervision
 from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
@@ -33,7 +33,7 @@ def imitate(trainer: Trainer, cases: Cases, supervision: Supervision) -> tuple[M
     rows = np.arange(len(cases))
     rows = np.append(rows, np.resize(trainer.rng.permutation(rows), n_made_up))
     made_up = _splices(cases, rows[len(cases) :], supervision.strata, trainer.rng)
-    lessons = Cases([*cases.items, *made_up], cases.layout)
+    lessons = Cases([*cases.items, *made_up], cases.format)
     scores, groups = whole.scores(lessons, trainer.workers), np.arange(len(rows))
     known = supervision.sample(rows)
     taught = Supervision(scores, known.weights, groups, known.strata)

@@ -1,6 +1,6 @@
 """The parameters that learners share, described once."""
 
-from tsdistill.rpfb.cases import CASE_PARAMETERS
+from tsdistill._input.cases import CASE_PARAMETERS
 
 #: Entries for `documented`.
 LEARNING_PARAMETERS = CASE_PARAMETERS | {

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.cases import Cases
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB, cases_for, features_of
 from tsdistill.rpfb.learning.elimination import eliminate, highest
 from tsdistill.rpfb.learning.entropy import can_be_scored, score_each_filter

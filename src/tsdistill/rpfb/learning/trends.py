@@ -12,8 +12,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array
+from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
-from tsdistill.rpfb.cases import Cases
 from tsdistill.rpfb.features import RPFB
 from tsdistill.rpfb.ridge.algebra import quiet_blas
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.sampling import draw_by_class, shuffle_within
+from tsdistill._input.weights import renumber
+from tsdistill.rpfb._sampling import draw_by_class, shuffle_within
 
 N_FOLDS = 5
 ENOUGH_JUDGED = 1024  # cases, for a penalty and a calibration
@@ -88,8 +89,3 @@ class Supervision:
         some_part = np.empty(self.strata.max() + 1, np.intp)
         some_part[self.strata] = parts
         return (np.bincount(self.strata, parts != some_part[self.strata]) > 0)[self.strata]
-
-
-def renumber(numbers: Indices) -> Indices:
-    """Close the holes in a numbering: 5 2 5 becomes 1 0 1."""
-    return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]

@@ -9,8 +9,7 @@ import numpy as np
 
 from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, Indices, as_array, check_finite, is_null
-from tsdistill.rpfb.cases import Cases
-from tsdistill.rpfb.ridge.supervision import renumber
+from tsdistill._input.cases import Cases
 
 _LEAST_WEIGHT = 1e-20  # of the greatest: products of such weights' roots stay normal in float32
 
@@ -70,6 +69,11 @@ def counted_cases(
     if groups is not None and not numbers.any():
         raise ValueError("groups names a single group, but one must be left out: pass at least two")
     return cases, y, weights / weights.mean(), numbers
+
+
+def renumber(numbers: Indices) -> Indices:
+    """Close the holes in a numbering: 5 2 5 becomes 1 0 1."""
+    return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
 
 def _group_numbers(groups: Any, n_cases: int) -> Indices:

@@ -1,8 +1,9 @@
-"""Missing values in a collection of (channels, time) cases: refused, or trimmed and bridged."""
+"""Missing values in (channels, time) arrays: refused, or bridged by straight lines."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,6 +11,23 @@ from tsdistill._input.arguments import OMIT_REMEDY
 from tsdistill._input.arrays import LARGEST, Array, Indices, check_finite, is_within
 
 _SAMPLES_PER_CHECK = 1 << 18  # strided data is copied to be checked
+
+
+def bridge_gaps(recording: Array, channels: Iterable[int]) -> Array:
+    """Fill the gaps of `channels` in place, by linear interpolation; an end holds its neighbour.
+
+    Returns, for each step, the length of the longest gap that it lay in: 0 if none, and infinity
+    for a gap that reaches an end. A channel without any value stays as it is.
+    """
+    lengths = np.zeros(recording.shape[1])
+    for channel in channels:
+        line = recording[channel]
+        known, gaps = np.flatnonzero(~np.isnan(line)), np.flatnonzero(np.isnan(line))
+        widths = np.diff(known, prepend=-np.inf, append=np.inf) - 1
+        lengths[gaps] = np.maximum(lengths[gaps], widths[np.searchsorted(known, gaps)])
+        if len(known):
+            line[gaps] = np.interp(gaps, known, line[known])
+    return lengths
 
 
 def without_gaps(
@@ -61,12 +79,12 @@ def _bridged(case: Array, name: str, channels: list[int]) -> Array:
         raise ValueError(f"{name} has only missing values: drop that case")
     case, is_present = (whole[:, steps[0] : steps[-1] + 1] for whole in (case, is_present))
     gappy = [channel for channel in channels if not is_present[channel].all()]
-    bridged = case.copy() if gappy else case
     for channel in gappy:
-        known, gaps = np.flatnonzero(is_present[channel]), np.flatnonzero(~is_present[channel])
-        if len(known) == 0:
+        if not is_present[channel].any():
             raise ValueError(
                 f"channel {channel} of {name} has only missing values: fill it in, or drop it"
             )
-        bridged[channel, gaps] = np.interp(gaps, known, case[channel, known])
-    return bridged
+    if gappy:
+        case = case.copy()
+        bridge_gaps(case, gappy)
+    return case
