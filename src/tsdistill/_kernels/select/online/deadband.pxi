@@ -35,7 +35,6 @@ cdef inline bint hold_value(Segment* search, const Cone* cones, const AtHand* ha
         ):
             search.candidate, search.next = last, last + 1
         elif exceeds(hand.max_interval, search.x0, x_at_hand(hand, search.next)):
-            search.candidate = <int32_t>max(search.candidate, search.anchor + 1)
             return True
         else:
             search.candidate, search.next = search.next, search.next + 1

@@ -30,7 +30,7 @@ cdef inline int take_lone_row(
         if cone.low == cone.high:  # only then is it read, which may miss the cache
             y[0] = held_sample(stream, before).y
         if search_on(rules.method, &search, &cone, &hand):
-            before += search.candidate
+            before += next_anchor(&search)
             desk.keep_sample(stream.number, held_sample(stream, before))
             x[0] = position_of_stamp(rules, stream.origin, held_sample(stream, before).stamp)
             y[0] = held_sample(stream, before).y

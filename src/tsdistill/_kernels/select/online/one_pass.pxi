@@ -18,6 +18,14 @@ cdef inline bint search_on(
     return hold_value(search, cones, hand)
 
 
+cdef inline int32_t next_anchor(const Segment* search) noexcept nogil:
+    """The candidate, or the sample after the anchor if there is none.
+
+    So every search advances, even if another thread writes NaN into values that were checked.
+    """
+    return <int32_t>max(search.candidate, search.anchor + 1)
+
+
 cdef inline Py_ssize_t list_kept(
     OnePassMethod method, Segment* given, Cone* cones, AtHand* hand, double next_x,
     Py_ssize_t origin, int64_t* indices,
@@ -34,9 +42,9 @@ cdef inline Py_ssize_t list_kept(
             given[0] = search
             return count
         expect(count < hand.n)
-        indices[count] = origin + search.candidate
+        start_search(&search, cones, hand, next_anchor(&search))
+        indices[count] = origin + search.anchor
         count += 1
-        start_search(&search, cones, hand, search.candidate)
 
 
 cdef Py_ssize_t settle_at_hand(

@@ -188,7 +188,6 @@ cdef inline bint swing_door(Segment* search, Cone* cones, const AtHand* hand) no
         ):
             is_open = take_several(search, cones, hand, count)
         elif is_too_far(search, hand, search.next):
-            search.candidate = <int32_t>max(search.candidate, search.anchor + 1)
             return True
         else:
             is_open = take_one(search, cones, hand)

@@ -160,19 +160,20 @@ cdef class Visvalingam(Selector):
         return exponents[0] + exponents[1]
 
     cdef double copy_column(self, Samples column, Py_ssize_t dimension) except -1 nogil:
-        """Return its greatest magnitude. A column without data counts the points."""
-        cdef double[BLOCK] spare
-        cdef const double* values
+        """Return its greatest magnitude. A column without data counts the points.
+
+        The copy is checked, not the input: a NaN would pass for a link among the keys.
+        """
+        cdef double[BLOCK] values
         cdef double low, high, largest = 0
         cdef Py_ssize_t start = 0, count, i
         while start < column.n:
             count = min(BLOCK, column.n - start)
             if column.data == NULL:
                 for i in range(count):
-                    spare[i] = start + RAMP[i]
-                values = spare
+                    values[i] = start + RAMP[i]
             else:
-                values = read(&column, start, count, spare)
+                copy_samples(&column, start, count, values)
             find_range(values, count, &low, &high)
             largest = larger(largest, larger(-low, high))
             for i in range(count):
