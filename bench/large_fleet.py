@@ -27,7 +27,7 @@ def write_fleet(folder: Path) -> None:
         second, pump = np.divmod(np.arange(file * n_rows, (file + 1) * n_rows), N_DEVICES)
         columns = {
             "device": names.gather(pump),
-            "ts": np.datetime64("2026-01-01", "ms") + 1000 * second,
+            "ts": np.datetime64("2026-01-01", "ms") + second.astype("timedelta64[s]"),
             "temp": 60 + 5 * np.sin(second / 300 + pump) + rng.normal(0, 0.02, n_rows),
             "volt": np.where(rng.random(n_rows) < 1e-4, np.nan, 230 + second // 1000),
         }

@@ -162,12 +162,14 @@ def test_workers_is_checked_everywhere(workers):
         ({"pod/cpu.max": "100000 100000", "pod/job/cpu.max": "max 100000"}, True),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
         ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, True),
+        ({"cpu/other/cpu.cfs_quota_us": "1", "cpu/other/cpu.cfs_period_us": "1"}, False),
     ],
 )
 def test_all_cpus_means_those_of_the_quota(tmp_path, files, is_limited):
     without_quota = count_usable_cpus(str(tmp_path))
+    groups = "0::/pod/job\n2:cpu,cpuacct:/pod\n3:memory:/other\n"
     texts = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in {"proc/self/cgroup": "0::/pod/job\n", **texts}.items():
+    for name, text in {"proc/self/cgroup": groups, **texts}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert count_usable_cpus(str(tmp_path)) == (1 if is_limited else min(without_quota, 64))

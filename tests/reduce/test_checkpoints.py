@@ -12,7 +12,7 @@ from live import START, assert_same, fleet, joined, one_shot
 
 def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path):
     series, y, x = fleet(4000, 50)
-    x = START + x
+    x = START + x.astype("m8[s]")
     np.savez(tmp_path / "rows", series=series, y=y, x=x)
     code = """if True:
         import numpy as np, tsdistill as td

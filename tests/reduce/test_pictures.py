@@ -129,7 +129,7 @@ def test_a_time_index_is_x(name):
 @pytest.mark.parametrize("n_points", [4, 100, 400])
 def test_a_fault_is_found_wherever_it_is(name, n_points):
     method, n = getattr(td, name), 301
-    times = np.datetime64("2024-01-01", "ns") + np.arange(n)
+    times = np.datetime64("2024-01-01", "ns") + np.arange(n).astype("m8[ns]")
     for place in (0, 1, 2, 127, 128, 129, 150, n - 3, n - 2, n - 1):
         for value, dtype in ((nan, "f8"), (-nan, "f4"), (-np.inf, "f4"), (2e300, "f8")):
             flawed = np.arange(n, dtype=dtype)

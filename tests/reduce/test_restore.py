@@ -90,7 +90,7 @@ def test_batches_of_channels(policy):
 
 def test_times_lose_nothing():
     x = np.array(["1700", "2200", "2200-01-01T00:00:00.000000004"], "M8[ns]")
-    at = x[1] + np.arange(-1, 6)
+    at = x[1] + np.arange(-1, 6).astype("m8[ns]")
     assert_array_equal(td.restore(x, [0, 0, 8], at), [0, 0, 2, 4, 6, 8, nan])
     assert_array_equal(td.restore(x, [1, 2, 3], at, kind="previous"), [1, 2, 2, 2, 2, 3, nan])
     years = np.array(["2200", "2784", "1000"], "M8[Y]")  # 2784 would wrap into the span
@@ -106,7 +106,7 @@ def test_units_may_differ():
     ages = np.array(["1000-01-01", "2024-01-01", "2024-01-03"], "M8[h]")
     assert td.restore(ages, [0, 0, 4], np.array([noon], "M8[ns]")).tolist() == [1]
     with pytest.raises(ValueError, match="coarser unit"):
-        td.restore(ages, [0, 0, 4], np.array([noon], "M8[ns]") + 1)
+        td.restore(ages, [0, 0, 4], np.array([noon], "M8[ns]") + np.timedelta64(1, "ns"))
 
 
 def test_large_integers_lose_nothing():

@@ -233,7 +233,7 @@ def test_a_series_needs_its_epsilon_and_a_limit_its_kind_of_x():
     with pytest.raises(TypeError, match="must be a duration"):
         td.StreamReducer(1, max_gap=5).update([0], [0], [START])
     with pytest.raises(ValueError, match="NaT at index 1"):
-        td.StreamReducer(1, late="drop").update([0, 0], [0, 0], [START, np.datetime64("NaT")])
+        td.StreamReducer(1, late="drop").update([0, 0], [0, 0], [START, np.datetime64("NaT", "s")])
 
 
 def test_times_with_and_without_a_zone_are_never_mixed():
@@ -247,7 +247,9 @@ def test_times_with_and_without_a_zone_are_never_mixed():
             copy.copy(streams).update([1, 1], [1, 2], second)
         with pytest.raises(ValueError, match="zone"):
             door.update([1, 2], second)
-    assert door.update([9], zoned[1:].tz_convert("Asia/Tokyo"))[0] == [START + 6 * 3600]
+    assert door.update([9], zoned[1:].tz_convert("Asia/Tokyo"))[0] == [
+        START + np.timedelta64(6, "h")
+    ]
 
 
 def test_ctrl_c_changes_no_series():

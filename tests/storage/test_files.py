@@ -143,8 +143,8 @@ def test_foreign_files(path):
 
 
 def test_a_newer_format(path):
-    np.savez(path, format="tsdistill", version=3)
-    with pytest.raises(ValueError, match=r"newer format version 3.*upgrade"):
+    np.savez(path, format="tsdistill", version=4)
+    with pytest.raises(ValueError, match=r"newer format version 4.*upgrade"):
         td.load(path)
 
 

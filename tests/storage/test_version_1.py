@@ -84,7 +84,7 @@ def test_a_bank_and_its_stream(opened):
     ("name", "y", "x"),
     [
         ("door", Y, None),
-        ("door with times", Y, np.datetime64("2024-05-01T00:00:00") + SECONDS),
+        ("door with times", Y, np.datetime64("2024-05-01T00:00:00") + SECONDS.astype("m8[s]")),
         ("door with floats", Y, SECONDS / 4),
         ("door with gaps", np.where(np.arange(48) % 7 == 1, np.nan, Y).astype(np.float32), None),
     ],
