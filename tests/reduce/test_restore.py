@@ -130,6 +130,73 @@ def test_a_time_index_is_x_and_zones_may_differ():
         td.restore(None, series, at.tz_localize(None))
 
 
+def test_max_gap_leaves_an_outage_empty():
+    assert_array_equal(
+        td.restore([0, 1, 1000], [0, 0, 9], [0.5, 500, 1000], max_gap=5), [0, nan, 9]
+    )
+    x, y, at = np.array([0, 5, 11, 11]), [0, 5, 7, 8], np.array([-1, 4, 5, 6, 10, 11, 16, 17])
+    for kind, expected in (
+        ("linear", [nan, 4, 5, nan, nan, 8, nan, nan]),
+        ("previous", [nan, 0, 5, 5, 5, 8, 8, nan]),
+    ):
+        for held, wanted, max_gap in (
+            (x, at, 5),
+            (x, at, 5.9),
+            (x * 0.5, at * 0.5, 2.5),
+            (x + 2**62, at + 2**62, 5),
+            (x.astype("M8[m]"), at.astype("M8[m]").astype("M8[ns]"), pd.Timedelta("5min")),
+            (x.astype("m8[D]"), at.astype("m8[D]"), np.timedelta64(143, "h")),
+        ):
+            assert_array_equal(td.restore(held, y, wanted, kind=kind, max_gap=max_gap), expected)
+    assert_array_equal(td.restore([0, 3], [5, 7], [6, 9], kind="previous", max_gap=5), [7, nan])
+    assert td.restore([0], [5], 10**18, kind="previous", max_gap=np.inf) == 5
+    assert np.isnan(td.restore([0, 2**60 + 1], [0, 0], 1, max_gap=2**60))
+
+
+def test_held_integers_are_not_rounded():
+    counts = np.uint64(2**64 - 1) - np.uint64([904, 904, 7, 0])
+    for held in (
+        td.restore([0, 2, 3], counts[[0, 2, 3]], np.arange(4), kind="previous"),
+        td.restore([0, 2, 3], counts[[0, 2, 3]].tolist(), np.arange(4), kind="previous"),
+        td.restore([0, 2, 3], [counts[[0, 2, 3]]] * 2, np.arange(4), kind="previous", axis=1)[1],
+        td.reconstruct(counts, td.deadband(counts, 0), kind="previous"),
+    ):
+        assert_array_equal(held, counts, strict=True)
+    big = -(2**62) - 1
+    held = td.restore([0, 1, 2], pl.Series([big, None, 3]), [-1, 0.5, 1, 2], kind="previous")
+    assert held.tolist() == [None, big, None, 3]
+
+
+def test_a_track_follows_great_circles():
+    def halfway(*points):
+        return td.restore([0, 2], points, 1, lonlat=True)
+
+    assert_allclose(abs(halfway([179, 0], [-179, 0])), [180, 0], atol=1e-12)
+    assert_allclose(halfway([350, 0, 0], [20, 0, 8]), [5, 0, 4], atol=1e-12)
+    assert_allclose(halfway([-45, 45], [45, 45]), [0, np.degrees(np.arctan(2**0.5))], atol=1e-12)
+    assert_allclose(halfway([10, 80], [-170, 70]), [-170, 85])
+    assert_allclose(halfway([8, 47], [8, 47]), [8, 47])
+    assert_allclose(halfway([8, 47], [-172, -47]), [8, 47])
+    x, track = [0, 2, 4, 6], [[0, 0, 0], [2, 0, nan], [nan, 9, 9], [6, 0, 6]]
+    for policy, at_one in (("omit", [1, 0, 1]), ("split", [nan] * 3)):
+        back = td.restore(x, track, [-1, 1, 6], lonlat=True, nan_policy=policy)
+        assert_allclose(back, [[nan] * 3, at_one, [6, 0, 6]], atol=1e-12)
+
+
+@pytest.mark.parametrize("start", [[179.9, 60], [0, 89.9], [8, 47]])
+def test_a_track_comes_back_within_its_metres(start):
+    rng = np.random.default_rng(0)
+    track, x = start + rng.normal(0, 1e-3, (2000, 2)).cumsum(0), rng.integers(1, 9, 2000).cumsum()
+    track[:, 0] = (track[:, 0] + 180) % 360 - 180
+    kept = td.rdp_polyline(track, 300, x=x, lonlat=True)
+    back = td.restore(x[kept], track[kept], x, lonlat=True)
+    assert_array_equal(back[kept], track[kept])
+    (lon, lat), (back_lon, back_lat) = np.radians(track.T), np.radians(back.T)
+    across = np.sin((lon - back_lon) / 2) * np.sqrt(np.cos(lat) * np.cos(back_lat))
+    metres = 2 * 6371008.8 * np.arcsin(np.hypot(np.sin((lat - back_lat) / 2), across))
+    assert 290 < metres.max() <= 300
+
+
 DAYS = np.array([0, 1], "M8[D]")
 
 
@@ -150,6 +217,12 @@ DAYS = np.array([0, 1], "M8[D]")
         (DAYS, [1, 2], [0], {}, "at holds numbers"),
         (DAYS, [1, 2], DAYS - DAYS, {}, "at holds durations"),
         ([0, 1], [[1, 2], [3, 4]], [0], {}, "axis=0"),
+        (DAYS, [1, 2], pd.to_datetime(DAYS, utc=True), {}, "a stream .* If x is in UTC"),
+        (DAYS, [1, 2], DAYS, {"max_gap": 5}, "must be a duration"),
+        ([0, 1], [1, 2], [0], {"max_gap": -1}, "max_gap must be at least 0"),
+        ([0, 1], [1, 2], [np.inf], {"max_gap": np.inf, "kind": "previous"}, "at has an infinite"),
+        ([0, 1], [1, 2], [0], {"lonlat": True}, "y has 1 columns"),
+        ([0, 1], [[0, 0], [0, 91]], [0], {"lonlat": True}, "y has the latitude 91 at index 1"),
         ([0, 1], [1, 2], [0], {"kind": "step"}, "kind must be"),
         ([0, 1], [1, 2], [0], {"at_offsets": [0, 0, 1]}, "1 series, but at_offsets 2"),
         ([0, 1], [1, 2], [0], {"offsets": [0, 2], "at_offsets": [0, 2]}, "at_offsets must run"),

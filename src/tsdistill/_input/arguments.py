@@ -50,6 +50,12 @@ def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     return value
 
 
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+    return bool(value)
+
+
 def exactly_one(**arguments: object) -> None:
     n_given = 0
     for value in arguments.values():

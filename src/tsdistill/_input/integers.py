@@ -33,6 +33,21 @@ def rounding_residuals(given: Any, array: Array) -> Array | None:
     return residuals if residuals.any() else None
 
 
+def wide_integers(given: Any, array: Array) -> Array | None:
+    """The values as int64 or uint64, if all are such and float64 would round one. Missing is 0."""
+    residuals = rounding_residuals(given, array)
+    if residuals is None or array.dtype.kind != "f":
+        return None if residuals is None else array
+    rounded = np.where(np.isnan(array), 0, array).ravel().tolist()
+    if not all(map(float.is_integer, rounded)):
+        return None
+    items = [int(a) + int(b) for a, b in zip(rounded, residuals.ravel().tolist(), strict=True)]
+    for dtype in (np.int64, np.uint64):
+        if np.iinfo(dtype).min <= min(items) and max(items) <= np.iinfo(dtype).max:
+            return np.array(items, dtype).reshape(array.shape)
+    return None
+
+
 def _is_of_floats(column: Any) -> bool:
     if is_frame(column):
         return all(map(_is_float, getattr(column, "dtypes", [None])))

@@ -58,6 +58,20 @@ def kind_of_stamps(given: Any, stamps: Array) -> str:
     return "durations" if stamps.dtype.kind == "m" else "numbers"
 
 
+def check_same_kind(name: str, kind: str, other_name: str, other_kind: str) -> None:
+    """Refuse to compare two `kind_of_stamps` that differ."""
+    if kind == other_kind:
+        return
+    remedy = "give both the same kind"
+    if kind.startswith("times") and other_kind.startswith("times"):
+        naive = name if "without" in kind else other_name
+        remedy = (
+            f"a stream and NumPy both turn zoned times into UTC without a zone. If {naive} is in "
+            "UTC, say so with pandas.to_datetime(times, utc=True); otherwise give it its own zone"
+        )
+    raise ValueError(f"{name} holds {kind}, but {other_name} holds {other_kind}: {remedy}")
+
+
 def as_limit(limit: Any, name: str, stamps: Array | None) -> Limit:
     """Check `max_gap` or `max_interval`, and return it in the unit of `positions_of`."""
     is_duration = isinstance(limit, datetime.timedelta | np.timedelta64)
@@ -75,6 +89,39 @@ def as_limit(limit: Any, name: str, stamps: Array | None) -> Limit:
     if ticks[0] < 0 or np.datetime_data(duration.dtype)[0] == "generic":
         raise ValueError(f"{name} must be a duration of at least 0 with a unit, not {limit!r}")
     return float(ticks[0]) * multiplier / divisor, _ROUNDING_OF_SECONDS
+
+
+def as_span(span: Any, name: str, stamps: Array | None, tick: int | None = None) -> float | None:
+    """Check `max_gap` or `max_interval`, and return it in the unit of `stamps`.
+
+    A duration is rounded down to whole ticks, so steps compare with it exactly. `tick` is another
+    `tick_length` than that of the stamps.
+    """
+    if span is None:
+        return None
+    is_duration = isinstance(span, datetime.timedelta | np.timedelta64)
+    if stamps is None or stamps.dtype.kind not in "mM":
+        if is_duration:
+            raise TypeError(
+                f"{name} is the duration {span}, but the samples have no times: pass a number"
+            )
+        number = real_number(span, name, 0)
+        return int(span) if isinstance(span, int | np.integer) else number
+    if not is_duration:
+        raise TypeError(
+            f"the samples have times, so {name} must be a duration, such as "
+            f"np.timedelta64(5, 's'), not {span!r:.60}"
+        )
+    duration = np.array([_as_numpy_time(span)])
+    if np.datetime_data(duration.dtype)[0] in ("generic", "Y", "M") or duration.view("i8")[0] < 0:
+        raise ValueError(f"{name} must be a duration of at least 0 in a fixed unit, not {span!r}")
+    return int(duration.view("i8")[0]) * tick_length(duration) // (tick or tick_length(stamps))
+
+
+def tick_length(stamps: Array) -> int:
+    """The length of one of `as_ticks`' ticks in attoseconds, NumPy's least unit."""
+    _, multiplier, divisor = as_ticks(stamps[:0])
+    return int(multiplier) * 10**18 // int(divisor)
 
 
 def positions_of(

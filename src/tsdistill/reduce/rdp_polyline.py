@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, one_of
-from tsdistill._input.arrays import Array, Indices, is_within
+from tsdistill._input.arguments import NanPolicy, flag, one_of
+from tsdistill._input.arrays import Indices
 from tsdistill._input.frames import channel_names
 from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._lonlat import check_lonlat
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
-
-_FILL_VALUE = 1e9  # a longitude or a height beyond this is one
 
 
 @with_rdp_text
@@ -98,8 +96,7 @@ def rdp_polyline(
     >>> td.rdp_polyline([[179, 0], [180, 0.001], [-179, 0]], 120, lonlat=True)
     array([0, 2])
     """
-    if not isinstance(lonlat, (bool, np.bool_)):
-        raise TypeError(f"lonlat must be True or False, not {lonlat!r:.60}")
+    lonlat = flag(lonlat, "lonlat")
     batch = as_batch(
         points,
         offsets,
@@ -115,28 +112,5 @@ def rdp_polyline(
     )
     measure = DISTANCES[one_of(distance, "distance", ("segment", "perpendicular"))]
     if lonlat:
-        _check_lonlat(batch.y, channel_names(points, 0))
+        check_lonlat(batch.y, channel_names(points, 0), "points")
     return simplify(batch, measure if batch.x is None else kernels.Distance.SYNCHRONOUS, lonlat)
-
-
-def _check_lonlat(points: Array, names: list[Any] | None) -> None:
-    order = "pass longitude, latitude and optionally height, in that order"
-    if points.shape[1] > 3:
-        raise ValueError(f"points has {points.shape[1]} columns, but lonlat is set: {order}")
-    if names is not None and _names_latitude(str(names[0])):
-        raise ValueError(f"points has the columns {names}, but lonlat is set: {order}")
-    limits = (
-        ("longitude", _FILL_VALUE, "mark a missing value with NaN"),
-        ("latitude", 90, f"{order}, and mark a missing value with NaN"),
-        ("height", _FILL_VALUE, "mark a missing value with NaN"),
-    )
-    for column, (name, limit, remedy) in zip(points.T, limits, strict=False):
-        if not is_within(column, limit, allow_nan=True):
-            index = np.argmax(np.abs(column.astype(float)) > limit)
-            raise ValueError(f"points has the {name} {column[index]} at index {index}: {remedy}")
-
-
-def _names_latitude(name: str) -> bool:
-    """As "lat", "Lat_deg" and "gps.latitude" do."""
-    words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
-    return "lat" in words or "latitude" in name.lower()

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, one_of
-from tsdistill._input.arrays import Array, float_type
+from tsdistill._input.arrays import Array, as_array, float_type
+from tsdistill._input.integers import wide_integers
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch, as_batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
+from tsdistill.reduce._held import places_of, values_at
 
 _INTP = np.dtype(np.intp)
 
@@ -54,7 +56,8 @@ def reconstruct(
     Returns
     -------
     ndarray
-        The shape of `y`. float32 if `y` is, and otherwise float64.
+        The shape of `y`. float32 if `y` is, and otherwise float64. Held integers that float64 would
+        round come back as integers, as from `restore`.
 
     See Also
     --------
@@ -79,13 +82,20 @@ def reconstruct(
     kept, n = as_indices(indices), len(batch.y)
     if len(kept) == 0 and not np.isnan(batch.y).all():
         check_indices(kept, n)
-    if axis is None or np.ndim(y) == 1:
+    values = as_array(y, "y")
+    integers = wide_integers(y, values) if kind == "previous" else None
+    if integers is not None:
+        places = reconstruct(
+            places_of(values), kept, kind=kind, axis=axis, offsets=offsets, nan_policy=nan_policy
+        )
+        return values_at(integers, places)
+    if values.ndim == 1:
         return _join(batch, batch.y, kept, interpolation, np.empty(n, float_type(batch.y)))
     channels = np.atleast_2d(batch.y.T)
     lines = np.empty(channels.shape, float_type(channels))
     for channel, line in zip(channels, lines, strict=True):
         _join(batch, channel, kept, interpolation, line)
-    return lines.T if axis % 2 == 0 else lines
+    return lines.T if axis in (0, -2) else lines
 
 
 def _join(

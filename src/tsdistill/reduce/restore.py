@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import GAP_REMEDY, NAN_POLICIES, NanPolicy, axis_number, one_of
+from tsdistill._input.arguments import (
+    GAP_REMEDY,
+    NAN_POLICIES,
+    NanPolicy,
+    axis_number,
+    flag,
+    one_of,
+)
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
+from tsdistill._input.frames import channel_names
+from tsdistill._input.integers import wide_integers
 from tsdistill._input.offsets import as_offsets
-from tsdistill._input.positions import as_stamps, check_order, kind_of_stamps, own_or_given
+from tsdistill._input.positions import (
+    Span,
+    as_span,
+    as_stamps,
+    check_order,
+    check_same_kind,
+    kind_of_stamps,
+    own_or_given,
+)
 from tsdistill._kernels import kernels
 from tsdistill.reduce._common_scale import on_common_scale
+from tsdistill.reduce._held import places_of, values_at
+from tsdistill.reduce._lonlat import along_great_circles, check_lonlat
 from tsdistill.reduce.reconstruct import INTERPOLATIONS
 
 _MISSING = "every position needs a value, so drop that one"
@@ -24,6 +44,8 @@ def restore(
     at: ArrayLike,
     *,
     kind: Literal["linear", "previous"] = "linear",
+    max_gap: Span | None = None,
+    lonlat: bool = False,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     at_offsets: ArrayLike | None = None,
@@ -42,8 +64,16 @@ def restore(
         The positions wanted, in any order. They are of the kind of `x`, in any unit or zone.
     kind : {"linear", "previous"}
         Join the points by straight lines, or hold each until the next, as `deadband` needs.
+    max_gap : float or duration, optional
+        Leave outages empty: the result is NaN strictly between two points that lie more than this
+        apart. With ``kind="previous"`` a value holds this long, also after the last point. Reduce
+        with a `max_interval` that is no longer, so that only outages make such links.
+    lonlat : bool
+        The channels are longitude and latitude in degrees, and then optionally height, as for
+        `rdp_polyline`. Points are joined along great circles. Longitudes come back from -180 to
+        180, or from 0 to 360 if any in `y` is above 180.
     axis : int, optional
-        The time axis of a two-dimensional `y`.
+        The time axis of a two-dimensional `y`. With `lonlat` it is 0 by default.
     offsets : array_like of int, optional
         For a batch laid end to end: series i is the points ``offsets[i]:offsets[i + 1]``. They
         start at 0 and end at n. Of a selection, they are ``np.searchsorted(kept, offsets)``.
@@ -59,6 +89,8 @@ def restore(
     ndarray
         The shape of `y`, with that of `at` in place of the time axis. It is NaN outside the span
         of a series, and so for a series with no points. float32 if `y` is, and otherwise float64.
+        With ``kind="previous"``, integers of which float64 would round any come back as int64 or
+        uint64: in a masked array, if a position has no value.
 
     See Also
     --------
@@ -75,56 +107,76 @@ def restore(
     array([ 5.,  2., nan])
     >>> td.restore([0, 4, 6], [0, 8, 2], [5, 1, 6], kind="previous")
     array([8., 0., 2.])
+    >>> td.restore([0, 1, 1000], [0, 0, 9], [0.5, 500, 1000], max_gap=5)
+    array([ 0., nan,  9.])
     >>> td.restore([0, 2, 0, 4], [0, 2, 8, 0], [1, 2], offsets=[0, 2, 4])
     array([[1., 2.],
            [6., 4.]])
     """
-    values = as_array(y, "y")
+    values, lonlat = as_array(y, "y"), flag(lonlat, "lonlat")
     time_axis = 0 if axis is None else axis_number(axis, values.ndim)
-    if values.ndim != 1 and (axis is None or values.ndim > 2):
+    if values.ndim != 1 and ((axis is None and not lonlat) or values.ndim != 2):
         raise ValueError(
             f"y has shape {values.shape}: pass one series, or channels in two axes with axis=0 "
             "(time down the rows) or axis=1"
         )
-    interpolation = INTERPOLATIONS[one_of(kind, "kind", INTERPOLATIONS)]
+    one_of(kind, "kind", INTERPOLATIONS)
     one_of(nan_policy, "nan_policy", NAN_POLICIES)
+    check_finite(values, "y", allow_nan=nan_policy != "raise", remedy=GAP_REMEDY)
     stamps, wanted = _as_comparable(own_or_given(y, x, time_axis), values.shape[time_axis], at)
     borders, at_borders, shape = None, None, wanted.shape
     if offsets is not None or at_offsets is not None:
         borders, at_borders = _as_batches(offsets, len(stamps), at_offsets, wanted)
         shape = shape if at_borders is not None else (len(borders) - 1, *shape)
     check_order(stamps, borders)
-    knots, positions, is_lost = on_common_scale(stamps, wanted.ravel())
+    knots, positions, is_lost, tick = on_common_scale(stamps, wanted.ravel())
+    longest = as_span(max_gap, "max_gap", stamps, tick) if len(stamps) else None
 
-    def draw(channel: Array, out: Array) -> None:
+    def draw(channel: Array, out: Array) -> Array:
         own_knots, own_borders = knots, borders
         if nan_policy == "omit":
             rows = np.flatnonzero(~np.isnan(channel))
             own_knots, channel = knots[rows], channel[rows]
             own_borders = None if borders is None else np.searchsorted(rows, borders)
-        allows_nan = nan_policy != "raise"
-        try:
-            n_outside = kernels.restore(
-                own_knots, channel, own_borders, positions, at_borders, interpolation, allows_nan,
-                out.ravel(),
-            )  # fmt: skip
-        except FloatingPointError:
-            check_finite(values, "y", allow_nan=allows_nan, remedy=GAP_REMEDY)
-            raise
-        if n_outside or is_lost is not None:
+        n_off_line = kernels.restore(
+            own_knots, channel, own_borders, positions, at_borders, INTERPOLATIONS[kind], longest,
+            out.ravel(),
+        )  # fmt: skip
+        if n_off_line or is_lost is not None:
             _check_present(wanted)
         if is_lost is not None:
             np.copyto(out, np.nan, where=is_lost.reshape(wanted.shape))
+        return out
 
-    if values.ndim == 1:
-        line = np.empty(shape, float_type(values))
-        draw(values, line)
-        return line
-    channels = values.T if time_axis == 0 else values
+    integers = wide_integers(y, values) if kind == "previous" and not lonlat else None
+    if integers is not None:
+        values = places_of(values)
+    channels = np.atleast_2d(values.T if time_axis == 0 else values)
     lines = np.empty((len(channels), *shape), float_type(values))
-    for number, channel in enumerate(channels):
-        draw(channel, lines[number, ...])
-    return np.moveaxis(lines, 0, -1 if time_axis == 0 else len(shape) - wanted.ndim)
+    if lonlat:
+        check_lonlat(channels.T, channel_names(y, time_axis), "y")
+        _draw_track(draw, channels, nan_policy, lines)
+    else:
+        for number, channel in enumerate(channels):
+            draw(channel, lines[number, ...])
+    if values.ndim == 1:
+        lines = lines[0, ...]
+    else:
+        lines = np.moveaxis(lines, 0, -1 if time_axis == 0 else len(shape) - wanted.ndim)
+    return lines if integers is None else values_at(integers, lines)
+
+
+def _draw_track(
+    draw: Callable[[Array, Array], Array], channels: Array, nan_policy: str, lines: Array
+) -> None:
+    """Interpolate the points' row numbers, which tell each position's link and share of it."""
+    is_missing = np.isnan(channels[:2] if nan_policy == "omit" else channels).any(axis=0)
+    is_used = ~is_missing if nan_policy == "omit" else np.ones_like(is_missing)
+    numbers = np.where(is_missing, np.nan, is_used.cumsum() - 1)
+    places = draw(numbers, np.empty(lines.shape[1:]))
+    lines[:2] = along_great_circles(channels.T[is_used], places)
+    if len(channels) == 3:
+        draw(np.where(is_missing, np.nan, channels[2]), lines[2, ...])
 
 
 def _as_comparable(x: Any, n: int, at: Any) -> tuple[Array, Array]:
@@ -135,9 +187,7 @@ def _as_comparable(x: Any, n: int, at: Any) -> tuple[Array, Array]:
         return stamps, np.empty(wanted.shape, stamps.dtype)
     if n == 0:
         return np.empty(0, wanted.dtype), wanted
-    x_kind, at_kind = kind_of_stamps(x, stamps), kind_of_stamps(at, wanted)
-    if x_kind != at_kind:
-        raise ValueError(f"x holds {x_kind}, but at holds {at_kind}: give both the same kind")
+    check_same_kind("x", kind_of_stamps(x, stamps), "at", kind_of_stamps(at, wanted))
     return stamps, wanted
 
 

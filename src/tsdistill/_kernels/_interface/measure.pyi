@@ -27,7 +27,7 @@ def restore(
     at: Array,
     at_offsets: Array | None,
     kind: Interpolation,
-    allows_nan: bool,
+    max_gap: float | None,
     out: Array,
 ) -> int: ...
 def difference(metric: Metric, a: Array, b: Array) -> float: ...

@@ -3,34 +3,48 @@
 # Link k holds the positions that have k points at or before them. So the last of equal stamps
 # wins, and of n points, links 0 and n lie outside their span, but for the last stamp itself.
 
+cdef struct LinkRule:
+    Interpolation kind
+    bint has_max_gap
+    double max_gap      # for floats
+    uint64_t max_ticks  # the same for ticks
+
+
+cdef inline bint exceeds_gap(const LinkRule* rule, abscissa earlier, abscissa later) noexcept nogil:
+    if abscissa is double:
+        return later - earlier > rule.max_gap
+    else:
+        return <uint64_t>later - <uint64_t>earlier > rule.max_ticks
+
+
 cdef inline Py_ssize_t restore_link(
-    const abscissa* x, const Samples* y, Py_ssize_t link, Interpolation kind, const abscissa* at,
+    const abscissa* x, const Samples* y, Py_ssize_t link, const LinkRule* rule, const abscissa* at,
     Py_ssize_t count, Py_ssize_t room, real* out,
 ) noexcept nogil:
-    """Draw a run of positions on one link, and return how many lie outside the span."""
-    cdef Py_ssize_t n_outside = 0, i
-    cdef double y0, y1
-    if 0 < link < y.n:
-        y0 = sample_at(y, link - 1)
-        y1 = sample_at(y, link) if kind == LINEAR else y0
+    """Draw a run of positions on one link, and return how many got no line."""
+    cdef Py_ssize_t n_off_line = 0, i
+    cdef double y0 = sample_at(y, link - 1) if link > 0 else NAN, y1
+    cdef bint holds = rule.has_max_gap and rule.kind == PREVIOUS
+    if 0 < link < y.n and not (rule.has_max_gap and exceeds_gap(rule, x[link - 1], x[link])):
+        y1 = sample_at(y, link) if rule.kind == LINEAR else y0
         draw_link(y0, y1, x[link - 1], x[link], at, count, room, out)
         return 0
     for i in range(count):
-        if link > 0 and at[i] == x[link - 1]:
-            out[i] = <real>sample_at(y, link - 1)
-        else:
-            out[i] = <real>NAN
-            n_outside += 1
-    return n_outside
+        out[i] = <real>y0
+        if link == 0 or at[i] != x[link - 1]:
+            n_off_line += 1
+            if link > 0 and (not holds or exceeds_gap(rule, x[link - 1], at[i])):
+                out[i] = <real>NAN
+    return n_off_line
 
 
 cdef Py_ssize_t restore_block(
-    const abscissa* x, const Samples* y, Interpolation kind, const abscissa* at, Py_ssize_t count,
+    const abscissa* x, const Samples* y, const LinkRule* rule, const abscissa* at, Py_ssize_t count,
     real* out,
 ) noexcept nogil:
     """Where the positions rise and outnumber their links, the links are sought among them."""
     cdef Py_ssize_t[BLOCK] places
-    cdef Py_ssize_t first = 0, last = y.n, start = 0, n_outside = 0, i
+    cdef Py_ssize_t first = 0, last = y.n, start = 0, n_off_line = 0, i
     cdef Samples block = Samples(<char*>at, count, 8, FLOAT64 if abscissa is double else INT64)
     if not is_out_of_order(&block, 0, <int>count):
         search_sorted(x, y.n, at, 1, True, &first)
@@ -39,22 +53,22 @@ cdef Py_ssize_t restore_block(
             search_sorted(at, count, x + first, last - first, False, places)
             places[last - first] = count
             for i in range(last - first + 1):
-                n_outside += restore_link(
-                    x, y, first + i, kind, at + start, places[i] - start, count - start, out + start
+                n_off_line += restore_link(
+                    x, y, first + i, rule, at + start, places[i] - start, count - start, out + start
                 )
                 start = places[i]
-            return n_outside
+            return n_off_line
     search_sorted(x + first, last - first, at, count, True, places)
     for i in range(count):
-        n_outside += restore_link(x, y, first + places[i], kind, at + i, 1, 1, out + i)
-    return n_outside
+        n_off_line += restore_link(x, y, first + places[i], rule, at + i, 1, 1, out + i)
+    return n_off_line
 
 
 cdef Py_ssize_t restore_batch(
     const abscissa* x, Samples y, Offsets batch, const abscissa* at, Offsets wanted,
-    Interpolation kind, View target,
+    const LinkRule* rule, View target,
 ) except -1 nogil:
-    cdef Py_ssize_t n_outside = 0, n_done = 0, work = 0, start, stop, at_start, at_stop, count, i
+    cdef Py_ssize_t n_off_line = 0, n_done = 0, work = 0, start, stop, at_start, at_stop, count, i
     cdef Samples own
     for i in range(batch.n_series):
         batch.locate(i, &start, &stop)
@@ -65,23 +79,24 @@ cdef Py_ssize_t restore_batch(
             if not n_done + count <= target.buffer.shape[0]:
                 raise ValueError("the result has no room")
             if target.dtype == FLOAT32:
-                n_outside += restore_block(
-                    x + start, &own, kind, at + at_start, count, <float*>target.buffer.buf + n_done
+                n_off_line += restore_block(
+                    x + start, &own, rule, at + at_start, count, <float*>target.buffer.buf + n_done
                 )
             else:
-                n_outside += restore_block(
-                    x + start, &own, kind, at + at_start, count, <double*>target.buffer.buf + n_done
+                n_off_line += restore_block(
+                    x + start, &own, rule, at + at_start, count, <double*>target.buffer.buf + n_done
                 )
             at_start, n_done = at_start + count, n_done + count
             poll_interrupt(&work, 16 * count)
-    return n_outside
+    return n_off_line
 
 
-def restore(x, y, offsets, at, at_offsets, Interpolation kind, bint allows_nan, out):
-    """Return how many positions lie outside their series' span, as NaN and NaT do.
+def restore(x, y, offsets, at, at_offsets, Interpolation kind, max_gap, out):
+    """Interpolate the points (x, y) at the positions `at`, into `out`.
 
-    `x` never falls, and like `at` is float64 or int64. Without `at_offsets` each series is drawn at
-    all of `at`. Raises FloatingPointError on a bad value in y.
+    `x` never falls, and like `at` is float64 or int64. `max_gap` is in their unit, or None. Without
+    `at_offsets` each series is drawn at all of `at`. Returns how many positions lie on no line, as
+    NaN and NaT do.
     """
     cdef View x_view = view_of(x, 1), y_view = view_of(y, 1), at_view = view_of(at, 1)
     cdef View target = view_of(out, 1, True)
@@ -91,19 +106,22 @@ def restore(x, y, offsets, at, at_offsets, Interpolation kind, bint allows_nan, 
     cdef Dtype dtype = INT64 if x_view.dtype == INT64 else FLOAT64
     cdef const void* stamps = x_view.contiguous(dtype, values.n)
     cdef const void* positions = at_view.contiguous(dtype, wanted.n)
-    cdef Py_ssize_t n_outside
+    cdef LinkRule rule = LinkRule(kind, max_gap is not None, 0, 0)
+    cdef Py_ssize_t n_off_line
+    if max_gap is not None:
+        rule.max_gap, rule.max_ticks = max_gap, int(min(max_gap, <object>~(<uint64_t>0)))
     target.floats(target.buffer.shape[0])
     if at_offsets is not None and wanted.n_series != batch.n_series:
         raise ValueError("the batches differ")
     with nogil:
-        require_usable(&values, allows_nan)
         if dtype == INT64:
-            n_outside = restore_batch(
-                <const int64_t*>stamps, values, batch, <const int64_t*>positions, wanted, kind,
+            n_off_line = restore_batch(
+                <const int64_t*>stamps, values, batch, <const int64_t*>positions, wanted, &rule,
                 target,
             )
         else:
-            n_outside = restore_batch(
-                <const double*>stamps, values, batch, <const double*>positions, wanted, kind, target
+            n_off_line = restore_batch(
+                <const double*>stamps, values, batch, <const double*>positions, wanted, &rule,
+                target,
             )
-    return n_outside
+    return n_off_line
