@@ -8,6 +8,7 @@ TSDISTILL_COMPILER=msvc uses MSVC all the same.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -167,7 +168,15 @@ def extension_of(module: str) -> Extension:
     )
 
 
+def readme_without_links() -> str:
+    """The package's description, where links to the repository's files would lead nowhere."""
+    text = Path("README.md").read_text(encoding="utf-8")
+    return re.sub(r"!\[.*\n|\[([^]]+)\]\((?!https:)[^)]+\)", r"\1", text)
+
+
 setup(
+    long_description=readme_without_links(),
+    long_description_content_type="text/markdown",
     ext_modules=[extension_of(module) for module in MODULES],
     cmdclass={"build_ext": BuildKernels},
     options={

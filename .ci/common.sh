@@ -30,6 +30,14 @@ make_tools() {
     quietly "$scratch/tools/bin/pip" install setuptools Cython --upgrade "$@"
 }
 
+# Set NEWEST_PYTHON to a folder with the newest Python, unless a calling script has.
+need_newest_python() {
+    if [[ -z ${NEWEST_PYTHON:-} ]]; then
+        export NEWEST_PYTHON=$scratch/newest-python
+        quietly micromamba create --yes --channel conda-forge --prefix "$NEWEST_PYTHON" python
+    fi
+}
+
 # Usage: foreign_python CONDA_PLATFORM FOLDER
 foreign_python() {
     quietly micromamba create --yes --channel conda-forge --platform "$1" --prefix "$2" python=3.11

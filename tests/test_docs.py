@@ -29,6 +29,8 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def test_examples_of_a_page(page):
     namespace = {}
     for example in examples_of(page):
+        if "plotly" in example:
+            pytest.importorskip("plotly_resampler")
         exec(compile(example, page.name, "exec"), namespace)
 
 
@@ -40,5 +42,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("name", [name for name in MODULES if "._" not in name])
 def test_examples_of_a_module(name):
+    if name == "tsdistill.plotly":
+        pytest.importorskip("plotly_resampler")
     module = importlib.import_module(name)
     assert doctest.testmod(module, extraglobs={"np": np, "td": td}).failed == 0

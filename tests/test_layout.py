@@ -66,12 +66,21 @@ LAYERS = [
     {"_kernels", "_cpus", "_docstrings", "_extras"},
     {"_input"},
     {"_threads", "_storage"},
-    {"reduce", "rpfb"},
+    {"compression", "reduce", "rpfb"},
     {"_transformers"},
-    {"baseline", "tables", "sklearn", "plot", "plotly"},
-    {"dask", "_demo"},
+    {"baseline", "export", "tables", "sklearn", "plot", "plotly"},
+    {"dask", "_demo", "_command"},
     {"__main__", "__init__"},
 ]
+
+
+def parts_imported_by(node):
+    """Top-level modules of the package, or its public names, which belong to reduce's layer."""
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return set()
+    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+    names = (prefix + alias.name for alias in node.names)
+    return {name.split(".")[1] for name in names if name.startswith("tsdistill.")}
 
 
 def test_imports_run_downward():
@@ -79,9 +88,8 @@ def test_imports_run_downward():
     upward = []
     for path in SOURCE.rglob("*.py"):
         own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        for node in ast.parse(path.read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("tsdistill."):
-                other = node.module.split(".")[1]
-                if other != own and layer_of[other] >= layer_of[own]:
-                    upward.append(f"{path.name} imports {node.module}")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for other in parts_imported_by(node):
+                if other != own and layer_of.get(other, layer_of["reduce"]) >= layer_of[own]:
+                    upward.append(f"{path.name} imports {other}")
     assert upward == []

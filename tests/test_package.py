@@ -5,6 +5,7 @@ import inspect
 import re
 import typing
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import NoneType
 
@@ -79,8 +80,8 @@ def test_a_missing_extra_is_named(extra, library):
 
 
 def public_objects():
-    modules = [td, *(import_module(f"tsdistill.{name}") for name in OPTIONAL_PARTS)]
-    for module in modules:
+    parts = [name for name in OPTIONAL_PARTS if name != "plotly" or find_spec("plotly_resampler")]
+    for module in (td, *(getattr(td, name) for name in parts)):
         for name in module.__all__:
             found = getattr(module, name)
             yield pytest.param(found, id=f"{module.__name__}.{name}")
