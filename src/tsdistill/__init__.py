@@ -29,15 +29,14 @@ _NAMES_BY_MODULE = {
     "reduce.visvalingam": ["visvalingam", "visvalingam_polyline"],
     "reduce.zoom": ["ZoomIndex"],
     "rpfb._estimator": ["NotFittedError"],
-    "rpfb.bank": ["FilterBank"],
+    "rpfb.bank": ["FilterBank", "FilterStream"],
     "rpfb.classifier": ["RPFBClassifier"],
     "rpfb.detector": ["RPFBDetector", "DetectorStream"],
     "rpfb.distillation": ["distill", "entropy_score", "score_filters"],
-    "rpfb.learning.explanation": ["Explanation"],
+    "rpfb._learner": ["Explanation"],
     "rpfb.features": ["RPFB"],
     "_storage.loading": ["load"],
     "rpfb.regressor": ["RPFBRegressor"],
-    "rpfb.stream": ["FilterStream"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 _SUBMODULES = ("baseline", "dask", "export", "plot", "plotly", "sklearn", "tables")

@@ -39,7 +39,9 @@ from tsdistill.reduce.visvalingam import visvalingam as visvalingam
 from tsdistill.reduce.visvalingam import visvalingam_polyline as visvalingam_polyline
 from tsdistill.reduce.zoom import ZoomIndex as ZoomIndex
 from tsdistill.rpfb._estimator import NotFittedError as NotFittedError
+from tsdistill.rpfb._learner import Explanation as Explanation
 from tsdistill.rpfb.bank import FilterBank as FilterBank
+from tsdistill.rpfb.bank import FilterStream as FilterStream
 from tsdistill.rpfb.classifier import RPFBClassifier as RPFBClassifier
 from tsdistill.rpfb.detector import DetectorStream as DetectorStream
 from tsdistill.rpfb.detector import RPFBDetector as RPFBDetector
@@ -47,8 +49,6 @@ from tsdistill.rpfb.distillation import distill as distill
 from tsdistill.rpfb.distillation import entropy_score as entropy_score
 from tsdistill.rpfb.distillation import score_filters as score_filters
 from tsdistill.rpfb.features import RPFB as RPFB
-from tsdistill.rpfb.learning.explanation import Explanation as Explanation
 from tsdistill.rpfb.regressor import RPFBRegressor as RPFBRegressor
-from tsdistill.rpfb.stream import FilterStream as FilterStream
 
 __version__: str

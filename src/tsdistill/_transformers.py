@@ -1,4 +1,4 @@
-"""What the transformers of `tsdistill.sklearn` share: reading cases, and scikit-learn's habits."""
+"""What the transformers of `tsdistill.sklearn` share: reading cases, and scikit-learn's rules."""
 
 from __future__ import annotations
 
@@ -7,18 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsdistill._docstrings import documented
 from tsdistill._extras import needs_extra
 from tsdistill._input.arrays import Array, Indices, as_array
-from tsdistill._input.cases import CASE_PARAMETERS, Cases, as_cases, training_cases
+from tsdistill._input.cases import Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat, without_dataset
 from tsdistill._input.frames import time_dimensions, time_index
+from tsdistill.rpfb._estimator import not_fitted, remember_columns
+from tsdistill.rpfb._parameters import with_parameters
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin
-    from sklearn.utils.validation import check_array, check_is_fitted, validate_data
-
-_documented = documented(**CASE_PARAMETERS)
+    from sklearn.utils.validation import check_array, validate_data
 
 
 class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -30,7 +29,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     nan_policy = "raise"
     _layout: tuple[Any, ...] = (-1,)  # a plain tuple, so that a pickle names no private class
 
-    @_documented
+    @with_parameters
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the arguments, and learn the shape of the features from `X`.
 
@@ -44,16 +43,6 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         -------
         self
             If fitting fails, it stays as it was.
-
-        See Also
-        --------
-        transform
-
-        Examples
-        --------
-        >>> from tsdistill.sklearn import PAATransformer
-        >>> PAATransformer(16).fit([[1, 2, 3], [4, 5]]).n_segments_
-        3
         """
         try:
             cases = training_cases(X, self.axis, self.nan_policy)
@@ -61,10 +50,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             _refuse_as_scikit_learn_would(X)
             raise
         fitted = copy.copy(self)
-        for name in vars(self).keys() & {"n_features_in_", "feature_names_in_"}:
-            delattr(fitted, name)
-        if _is_table(X):
-            validate_data(fitted, X, skip_check_array=True)
+        remember_columns(fitted, X)
         fitted._fit(cases, y)
         has_channels = cases.n_channels > 1 or len(getattr(X, "shape", ())) == 3
         steps = X.shape[1 if cases.format.axis == 1 else -1] if _is_table(X) else None
@@ -73,7 +59,7 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__ = dict(vars(fitted))
         return self
 
-    @_documented
+    @with_parameters
     def transform(self, X: Any) -> Array:
         """Compute the features of each case.
 
@@ -86,19 +72,8 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray, shape (cases, features)
-
-        See Also
-        --------
-        get_feature_names_out : What each column is.
-
-        Examples
-        --------
-        >>> from tsdistill.sklearn import PAATransformer
-        >>> PAATransformer(2).fit([[1, 2, 3]]).transform([[1, 3, 5, 7], [4, 5]])
-        array([[2., 6.],
-               [4., 5.]])
         """
-        check_is_fitted(self, "case_shape_")
+        self._check_fitted()
         if _is_table(X) and self.case_shape_[-1] is not None:
             self._check_table(X)
         try:
@@ -118,18 +93,8 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of object, shape (features,)
-
-        See Also
-        --------
-        transform
-
-        Examples
-        --------
-        >>> from tsdistill.sklearn import PAATransformer
-        >>> PAATransformer(2).fit([[1, 2, 3]]).get_feature_names_out().tolist()
-        ['segment0', 'segment1']
         """
-        check_is_fitted(self, "case_shape_")
+        self._check_fitted()
         if input_features is not None:
             known = getattr(self, "feature_names_in_", input_features)
             if not np.array_equal(known, input_features):
@@ -147,6 +112,10 @@ class SeriesTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = self.nan_policy == "omit"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "case_shape_"):
+            raise not_fitted(self)
 
     def _check_table(self, X: Any) -> None:
         if len(X.shape) == 2:
@@ -175,11 +144,11 @@ class ChannelTransformer(SeriesTransformer):
     """Reduces each channel of each case by itself, with `_reduce`, to the columns of `_names`."""
 
     def _transform(self, X: Any) -> Array:
-        layout, names = InputFormat(*self._layout), self._names()
+        form, names = InputFormat(*self._layout), self._names()
         n_channels = self.case_shape_[0] if len(self.case_shape_) == 2 else 1
         # The reducers refuse bad values as they go, and a pass to look for them would cost as much.
-        is_plain = type(X) is np.ndarray and layout.nan_policy == "raise"
-        cases = as_cases(X, layout, n_channels, np.empty(0, np.intp) if is_plain else None)
+        is_plain = type(X) is np.ndarray and form.nan_policy == "raise"
+        cases = as_cases(X, form, n_channels, np.empty(0, np.intp) if is_plain else None)
         if len(cases) == 0:
             return np.empty((0, n_channels * len(names)), cases.dtype)
         try:
@@ -191,7 +160,7 @@ class ChannelTransformer(SeriesTransformer):
                 ]
                 reduced = np.vstack([self._reduce(y, np.array([0, len(y)]), x) for y, x in lines])
         except ValueError:
-            as_cases(X, layout)  # names a bad value in terms of X
+            as_cases(X, form)  # names a bad value in terms of X
             raise
         return reduced.reshape(len(cases), -1)
 
@@ -222,7 +191,7 @@ def _is_table(X: Any) -> bool:
 
 
 def _refuse_as_scikit_learn_would(X: Any) -> None:
-    """Its checks know a refusal by its words. Text and series in cells are not for it to judge."""
+    """Raise scikit-learn's own error for an array of numbers, since its checks match the words."""
     if type(X) is np.ndarray and X.dtype.kind in "biufcO":
         cells = X.flat if X.dtype == object else ()
         if not any(isinstance(cell, str | bytes) or np.ndim(cell) for cell in cells):

@@ -17,23 +17,19 @@ from tsdistill._transformers import ChannelTransformer, SeriesTransformer
 from tsdistill.reduce.paa import paa
 from tsdistill.reduce.rdp import Distance, rdp
 from tsdistill.reduce.sax import sax
+from tsdistill.rpfb._parameters import PARAMETERS
+from tsdistill.rpfb._training import METHODS, count_kept
 from tsdistill.rpfb.distillation import distill
 from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
-from tsdistill.rpfb.learning.training import METHODS, count_kept
 
 __all__ = ["PAATransformer", "RDPTransformer", "RPFBTransformer", "SAXTransformer"]
 
 _documented = documented(
-    **LEARNING_PARAMETERS,
+    **PARAMETERS,
     n_segments="""
 n_segments : int
     At most one for each step of the longest case at `fit`; `n_segments_` holds the number used.
     The segments of a case with a time index are of equal duration.
-""",
-    threads="""
-workers : int
-    Threads, or -1 for all CPUs. The result does not depend on it.
 """,
 )
 
@@ -47,7 +43,7 @@ class PAATransformer(ChannelTransformer):
     {n_segments}
     {axis}
     {nan_policy}
-    {threads}
+    {workers}
 
     See Also
     --------
@@ -100,7 +96,7 @@ class SAXTransformer(PAATransformer):
         From 2 to 65,536.
     {axis}
     {nan_policy}
-    {threads}
+    {workers}
 
     See Also
     --------
@@ -148,7 +144,7 @@ class RDPTransformer(ChannelTransformer):
         How `tsdistill.rdp` measures a sample's distance from the line.
     {axis}
     {nan_policy}
-    {threads}
+    {workers}
 
     See Also
     --------
@@ -213,7 +209,7 @@ class RPFBTransformer(SeriesTransformer):
         Equal seeds and data give equal results.
     {axis}
     {nan_policy}
-    {threads}
+    {workers}
 
     Attributes
     ----------

@@ -1,8 +1,9 @@
-"""The classifier and the regressor as scikit-learn estimators."""
+"""The contract of the four estimators, and their use in scikit-learn."""
 
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone, is_classifier, is_regressor
@@ -96,10 +97,41 @@ def test_parameters_are_checked_at_fit_and_do_not_change_a_fitted_model():
     assert np.array_equal(model.predict(X), expected)
 
 
-def test_the_error_of_an_unfitted_model_is_scikit_learns_and_can_be_pickled():
-    with pytest.raises(NotFittedError) as caught:
-        td.RPFBRegressor().predict(X)
-    assert isinstance(pickle.loads(pickle.dumps(caught.value)), NotFittedError)
+def test_an_rpfb_keeps_its_fit_and_its_parameters_apart():
+    rpfb = td.RPFB(seed=0).fit(X)
+    expected = rpfb.transform(X)
+    assert (rpfb.n_filters, clone(rpfb).n_filters, repr(rpfb)) == (512, None, "RPFB(seed=0)")
+    rpfb = pickle.loads(pickle.dumps(rpfb.set_params(n_filters=3, features="last")))
+    assert np.array_equal(rpfb.transform(X), expected)
+    assert make_pipeline(rpfb).fit(X, y).transform(X).shape == (60, 3 * 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [(td.RPFB, "transform"), (td.RPFBClassifier, "predict"), (td.RPFBRegressor, "predict")],
+)
+def test_one_contract(kind, method):
+    model = kind(nan_policy="never", seed=0)
+    assert repr(clone(model)) == repr(model)
+    assert model.get_params()["nan_policy"] == "never"
+    with pytest.raises(ValueError, match="nan_policy must be"):
+        model.fit(X, y)
+    with pytest.raises(td.NotFittedError) as caught:
+        getattr(model, method)(X)
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert isinstance(error, NotFittedError)
+        assert isinstance(error, td.NotFittedError)
+    frame = pd.DataFrame(X[:, 0]).add_prefix("t")
+    model.set_params(nan_policy="omit", n_filters=8).fit(frame, y)
+    assert (model.n_features_in_, model.feature_names_in_[3]) == (50, "t3")
+    with pytest.raises(ValueError, match="in another order"):
+        getattr(model, method)(frame.iloc[:, ::-1])
+
+
+def test_a_pickled_explanation_of_format_2_opens():
+    old = b"ctsdistill.rpfb.learning.explanation\nExplanation\n(I1\nI2\nI3\ntR."
+    code = f"import pickle; print(pickle.loads({old!r}))"
+    assert run_python(code) == "Explanation(channels=1, frequencies=2, weights=3)"
 
 
 def test_scikit_learn_is_not_imported_unasked():

@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 import tsdistill as td
 from tsdistill._input.labels import class_targets
-from tsdistill.rpfb.learning import imitation
-from tsdistill.rpfb.ridge import Columns, Supervision
-from tsdistill.rpfb.ridge.scaling import Scaling
+from tsdistill.rpfb import _student
+from tsdistill.rpfb._ridge import Columns, Targets
+from tsdistill.rpfb._ridge.scaling import Scaling
 
 
 def tones(n_per_class=20, n_classes=3, length=60, seed=0):
@@ -109,7 +109,7 @@ def test_ridge_drops_three_tenths_of_the_filters_in_each_round():
     X, y = tones()
     rpfb, targets = td.RPFB(200, seed=0).fit(X), class_targets(y)
     features, alive = rpfb.transform(X), np.arange(200)
-    Scaling(features, Supervision(targets, np.ones(60), np.arange(60), y), Columns.alike(200, 8))
+    Scaling(features, Targets(targets, np.ones(60), np.arange(60), y), Columns.alike(200, 8))
     for n_left in (140, 98, 68, 47, 32, 22, 15, 10):
         columns = features.reshape(60, 200, 8)[:, alive].reshape(60, -1)
         ridge = Ridge(3 * len(alive) / 200).fit(columns, targets)
@@ -119,7 +119,7 @@ def test_ridge_drops_three_tenths_of_the_filters_in_each_round():
     assert np.array_equal(kept.poles, rpfb.poles[alive])
 
 
-def test_made_up_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch):
+def test_synthetic_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch):
     X, y = tones(10)
     fresh = tones(100, seed=1)[0]
     whole = td.RPFBClassifier(128, seed=0).fit(X, y).decision_function(fresh)
@@ -129,7 +129,7 @@ def test_made_up_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch):
         return 1 - np.corrcoef(small.decision_function(fresh).flat, whole.flat)[0, 1] ** 2
 
     taught = unexplained()
-    monkeypatch.setattr(imitation, "_MOST_SAMPLES", 0)
+    monkeypatch.setattr(_student, "_MOST_SAMPLES", 0)
     assert taught < 0.88 * unexplained()
 
 

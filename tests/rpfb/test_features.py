@@ -183,4 +183,4 @@ def test_misuse_says_what_to_do():
         td.RPFB(4, features="sequence").fit(walks(2, 9)).transform(walks(2, 8))
     for arguments in ({"n_filters": 0}, {"n_filters": 10**9}, {"features": "all"}):
         with pytest.raises(ValueError, match=next(iter(arguments))):
-            td.RPFB(**arguments)
+            td.RPFB(**arguments).fit([[1, 2, 3]])

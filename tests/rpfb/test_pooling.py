@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import tsdistill as td
-from awkward import LENGTHS, forms
-from processes import measures_memory, run_python, stopped_by_ctrl_c
+from awkward import LENGTHS
+from processes import measures_memory, run_python
 from tsdistill import baseline
 from tsdistill._input.cases import as_cases
+from tsdistill.rpfb._pooling import PooledFilters
 from tsdistill.rpfb.features import filters_of
-from tsdistill.rpfb.pooling import PooledFilters
 
 LENGTH_OF_STRIDE = {1: 40, 2: 100, 4: 300}
 
@@ -36,7 +36,7 @@ def columns_of(y, stride=1, **changes):
     return out[0]
 
 
-# look          0  1   2  3  4  5  6  7
+# step          0  1   2  3  4  5  6  7
 WAVE = np.array([3, 1, -4, 1, 5, 0, 2, 6])
 # wave < 2.5    .  x   x  x  .  x  x  .
 # low < 1.5     x  .   x  x  x  .  x  .
@@ -58,9 +58,9 @@ def test_each_column_of_format_version_1_by_hand(each_level):
 
 
 @pytest.mark.parametrize("stride", [2, 4])
-def test_a_stride_sees_only_its_looks(stride):
+def test_a_stride_sees_only_its_sampled_steps(stride):
     y = np.full(8 * stride, 100)
-    y[::stride] = y[stride - 1 :: stride] = WAVE  # the second is low at the next look
+    y[::stride] = y[stride - 1 :: stride] = WAVE  # the second is low at the next sampled step
     assert_array_equal(columns_of(y, stride), columns_of(WAVE))
 
 
@@ -89,12 +89,12 @@ def test_the_wave_is_the_complex_filters_real_part():
 
 
 def assert_agrees_with_the_baseline(rpfb, X):
-    """Rounding may move a look across a threshold: rarely, and a count then changes by little."""
+    """Rounding may move a step across a threshold: rarely, and a count then changes by little."""
     filters = filters_of(rpfb)
-    n_counts, n_looks = 7 if filters.spans is None else 4, -(-X.shape[-1] // filters.stride)
+    n_counts, n_sampled = 7 if filters.spans is None else 4, -(-X.shape[-1] // filters.stride)
     ours, twin = (f.reshape(-1, 8) for f in (rpfb.transform(X), baseline.transform(rpfb, X)))
     assert_allclose(ours[:, n_counts:], twin[:, n_counts:], atol=2e-4)
-    miscounts = np.abs(ours**2 - twin**2)[:, :n_counts] * n_looks
+    miscounts = np.abs(ours**2 - twin**2)[:, :n_counts] * n_sampled
     assert miscounts.max() < 2.01
     assert np.sum(miscounts > 0.01) <= 2 + 0.001 * miscounts.size
 
@@ -123,32 +123,16 @@ def test_the_baseline_takes_cases_as_the_model_does():
 @pytest.mark.parametrize("fitted_length", [40, 100])
 def test_format_version_1_agrees_with_the_baseline(fitted_length):
     rpfb = td.RPFB(100, seed=0).fit(walks(9, fitted_length))
-    rpfb._fitted = filters_of(rpfb)._replace(spans=None, delays=None)
+    rpfb._fitted = rpfb._fitted._replace(filters=filters_of(rpfb)._replace(spans=None, delays=None))
     assert_agrees_with_the_baseline(rpfb, walks(18, 333))
 
 
-@pytest.mark.parametrize("fitted_length", LENGTH_OF_STRIDE.values())
-def test_a_scattered_bank_gives_many_cases_the_bits_of_each_alone(each_level, fitted_length):
-    """Sixteen cases or more run side by side, and a single one does not."""
-    rpfb = td.RPFB(21, seed=0, axis=-1).fit(walks(9, fitted_length))
-    for n in (1, 2, 9, 127, 128, 129, 258, 515):
-        X = walks(35, n, seed=n)
-        assert_array_equal(rpfb.transform(X), np.vstack([rpfb.transform([y]) for y in X]))
-
-
-def test_cases_side_by_side_may_have_any_form():
-    rpfb = td.RPFB(21, seed=0).fit(walks(9, 140))
-    for name, held, clean in forms((17, 140)):
-        result = rpfb.transform(held)
-        assert_array_equal(result, rpfb.transform(clean).astype(result.dtype), name)
-
-
-def test_channels_that_no_kept_filter_hears_are_not_read():
+def test_channels_that_no_kept_filter_reads_are_not_read():
     X = walks(5, 40, 60)
     few = td.RPFB(seed=0).fit(X).select([0, 700])
-    is_heard = few.channel_shares.any(axis=0)
-    assert 0 < is_heard.sum() <= 8
-    assert_array_equal(few.transform(np.where(is_heard[:, None], X, np.nan)), few.transform(X))
+    is_read = few.channel_shares.any(axis=0)
+    assert 0 < is_read.sum() <= 8
+    assert_array_equal(few.transform(np.where(is_read[:, None], X, np.nan)), few.transform(X))
 
 
 def test_a_file_with_a_stride_that_has_no_loop_is_refused(tmp_path):
@@ -161,20 +145,13 @@ def test_a_file_with_a_stride_that_has_no_loop_is_refused(tmp_path):
         td.load(path)
 
 
-def test_ctrl_c_stops_cases_side_by_side():
-    rpfb = td.RPFB(21, seed=0).fit(walks(2, 9))
-    endless = as_cases(np.broadcast_to(np.int8(1), (16, 10**9)))
-    with stopped_by_ctrl_c(0.05):
-        rpfb.transform(endless)
-
-
 @measures_memory
-def test_tallies_that_cannot_fit_raise_memory_error():
+def test_accumulators_that_cannot_fit_raise_memory_error():
     code = """
         import resource, numpy as np, tsdistill as td
         X = np.float32([np.arange(9)])
         small = td.RPFB(1, seed=0).fit(X)
-        large = small.select(np.zeros(1 << 19, int))  # 17 MB of features, and 48 MB of tallies
+        large = small.select(np.zeros(1 << 19, int))  # 17 MB of features, and 48 MB of accumulators
         large.transform(X)
         limit = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 3 * 10**7
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))

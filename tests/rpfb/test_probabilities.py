@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
 from tsdistill._input.labels import class_targets
-from tsdistill.rpfb.ridge import HeldOut
-from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
+from tsdistill.rpfb._ridge import HeldOut
+from tsdistill.rpfb._ridge.calibration import calibrate, probabilities
 
 
 def faint_tones(n_cases, every=2, seed=0):
@@ -34,7 +34,7 @@ def test_calibration_recovers_the_law_that_drew_the_labels():
     codes = np.argmax(5 * (scores + offsets) + rng.gumbel(size=scores.shape), axis=1)
     priors = np.bincount(codes) / len(codes)
     found = calibrate(HeldOut(scores, class_targets(codes), np.ones(len(codes))), priors)
-    assert found.sharpness == pytest.approx(5, rel=0.03)
+    assert found.inverse_temperature == pytest.approx(5, rel=0.03)
     assert_allclose(found.offsets, offsets, atol=0.01)
 
 
@@ -84,7 +84,7 @@ def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
     assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.62
 
 
-def test_the_filters_of_many_cases_are_judged_on_cases_that_did_not_choose_them():
+def test_the_filters_of_many_cases_are_validation_on_cases_that_did_not_choose_them():
     X, y = np.random.default_rng(0).normal(size=(2300, 20)), np.arange(2048) % 2
     model = td.RPFBClassifier(128, keep=16, method="ridge", seed=0)
     model.fit(X[:2048], y, groups=np.arange(2048) // 2)

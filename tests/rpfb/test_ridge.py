@@ -4,12 +4,12 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 from tsdistill._input.labels import class_targets
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Columns, Supervision, fit_ridge, model
-from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram
-from tsdistill.rpfb.ridge.relevance import relevance
-from tsdistill.rpfb.ridge.scaling import Scaling
-from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem
+from tsdistill.rpfb import _ridge
+from tsdistill.rpfb._ridge import Columns, Targets, fit_ridge
+from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram
+from tsdistill.rpfb._ridge.scaling import Scaling, relevance
+from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem
+from tsdistill.rpfb._training import reporter
 
 PENALTIES = 10.0 ** np.arange(-5, 6)
 
@@ -21,16 +21,16 @@ def problem(n_cases, n_features, signal=0.5, group_size=1, is_weighted=False):
     raw += rng.normal(size=raw.shape) + signal * rng.normal(size=(3, n_features))[codes]
     weights = rng.uniform(0.1, 3, n_cases) if is_weighted else np.ones(n_cases)
     groups = rng.permutation(n_cases) // group_size
-    return raw + 5, Supervision(class_targets(codes), weights / weights.mean(), groups, codes)
+    return raw + 5, Targets(class_targets(codes), weights / weights.mean(), groups, codes)
 
 
 def outside_ridge(features, known, penalty, rows=slice(None)):
-    return Ridge(penalty).fit(features[rows], known.targets[rows], known.weights[rows])
+    return Ridge(penalty).fit(features[rows], known.values[rows], known.weights[rows])
 
 
 def refitted_scores(features, known, penalty, parts, rows):
     """The plain way: a ridge without each part."""
-    scores = np.empty(known.targets.shape)
+    scores = np.empty(known.values.shape)
     for part in np.unique(parts[rows]):
         ridge = outside_ridge(features, known, penalty, parts != part)
         scores[parts == part] = ridge.predict(features[parts == part])
@@ -43,7 +43,7 @@ def alike(raw):
 
 def fit(raw, known, **options):
     rng = np.random.default_rng(0)
-    return fit_ridge(raw.__getitem__, alike(raw), known, rng, Progress(False), **options)
+    return fit_ridge(raw.__getitem__, alike(raw), known, rng, reporter(False), **options)
 
 
 @pytest.mark.parametrize("size", [1, 33, 256, 600])
@@ -59,29 +59,29 @@ def test_the_factor_agrees_with_numpys(size):
     assert_allclose(factor.inverse_from(first), inverse[first:, first:], atol=1e-10)
 
 
-@pytest.mark.parametrize(("group_size", "n_judged"), [(1, 40), (1, 15), (7, 40)])
+@pytest.mark.parametrize(("group_size", "n_validated"), [(1, 40), (1, 15), (7, 40)])
 @pytest.mark.parametrize("is_weighted", [False, True])
-def test_the_dual_system_equals_refitting(group_size, n_judged, is_weighted):
+def test_the_dual_system_equals_refitting(group_size, n_validated, is_weighted):
     features, known = problem(40, 100, group_size=group_size, is_weighted=is_weighted)
-    solution = DualSystem(features, known, n_judged).solve(30.0)
+    solution = DualSystem(features, known, n_validated).solve(30.0)
     whole = outside_ridge(features, known, 30.0)
     assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
     assert_allclose(solution.intercepts, whole.intercept_, atol=1e-9)
-    expected = refitted_scores(features, known, 30.0, known.groups, slice(-n_judged, None))
+    expected = refitted_scores(features, known, 30.0, known.groups, slice(-n_validated, None))
     assert_allclose(solution.held_out, expected, atol=1e-9)
 
 
 def test_the_primal_system_equals_refitting():
     features, known = problem(200, 30, is_weighted=True)
-    folds, judged = np.arange(200) % 3, np.array([0, 1, 4, 6, 199])
-    system = PrimalSystem(3, 2, features[judged], folds[judged])
+    folds, validation = np.arange(200) % 3, np.array([0, 1, 4, 6, 199])
+    system = PrimalSystem(3, 2, features[validation], folds[validation])
     for rows in np.s_[:70, 70:]:
-        system.add(features[rows], known.targets[rows], known.weights[rows], folds[rows])
+        system.add(features[rows], known.values[rows], known.weights[rows], folds[rows])
     system.finish()
     solution, whole = system.solve(30.0), outside_ridge(features, known, 30.0)
     assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
     assert_allclose(solution.intercepts, whole.intercept_, atol=1e-9)
-    expected = refitted_scores(features, known, 30.0, folds, judged)
+    expected = refitted_scores(features, known, 30.0, folds, validation)
     assert_allclose(solution.held_out, expected, atol=1e-9)
 
 
@@ -92,7 +92,7 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
     scaled = raw.copy()
     Scaling(scaled, known, alike(raw))
     system = DualSystem(scaled, known, 60)
-    least = min(np.square(system.held_out(p) - known.targets).sum() for p in PENALTIES)
+    least = min(np.square(system.held_out(p) - known.values).sum() for p in PENALTIES)
     assert np.square(held_out.scores - held_out.targets).sum() <= 1.01 * least
     scores = ridge.scores(raw)
     fits = [outside_ridge(scaled, known, penalty).predict(scaled) for penalty in PENALTIES]
@@ -100,8 +100,8 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
 
 
 def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
-    monkeypatch.setattr(model, "ENOUGH_JUDGED", 20)
-    monkeypatch.setattr(model, "_CASES_PER_BLOCK", 150)
+    monkeypatch.setattr(_ridge, "N_VALIDATION_CASES", 20)
+    monkeypatch.setattr(_ridge, "_CASES_PER_BLOCK", 150)
     raw, known = problem(600, 30, is_weighted=True)
     asked = []
 
@@ -110,7 +110,7 @@ def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
         return raw[rows]
 
     rng = np.random.default_rng(0)
-    ridge, _ = fit_ridge(features_of, alike(raw), known, rng, Progress(False))
+    ridge, _ = fit_ridge(features_of, alike(raw), known, rng, reporter(False))
     assert sorted(np.concatenate(asked)) == list(range(600))
     assert max(map(len, asked)) <= 150
     scaled = Scaling(raw[asked[0]], known.sample(asked[0]), alike(raw)).apply(raw.copy())
@@ -126,7 +126,7 @@ def test_each_output_can_have_its_own_penalty(shape):
     raw += 1e-3 * rng.normal(size=raw.shape)
     targets = np.c_[raw[:, 0], rng.normal(size=len(raw))]
     n = shape[0]
-    known = Supervision(targets[:n], np.ones(n), np.arange(n), np.zeros(n, np.intp))
+    known = Targets(targets[:n], np.ones(n), np.arange(n), np.zeros(n, np.intp))
     own, shared = (
         fit(raw[:n], known, shares_penalty=shares)[0].scores(raw[n:].copy())[:, 0]
         for shares in (False, True)
@@ -173,7 +173,7 @@ def test_scaling_by_hand():
     codes = np.arange(400) % 2
     signs, other = 2.0 * codes - 1, np.resize([1.0, 1, -1, -1], 400)
     raw = np.c_[signs, signs + other]  # the classes explain all of one and half of the other
-    known = Supervision(class_targets(codes), np.ones(400), np.arange(400), codes)
+    known = Targets(class_targets(codes), np.ones(400), np.arange(400), codes)
     Scaling(raw, known, alike(raw))
     by_relevance, by_emphasis = (1 - 1 / 399) / (0.5 - 1 / 399), (0.55 / 0.05) ** 0.7
     assert raw[:, 0].var() / raw[:, 1].var() == pytest.approx(by_relevance * by_emphasis, 1e-3)
@@ -190,24 +190,24 @@ def test_relevance_ranks_only_what_is_beyond_chance():
 
 def test_groups_count_as_one_case_each_and_are_never_split():
     groups = np.arange(6000) // 60
-    known = Supervision(np.zeros((6000, 1)), np.ones(6000), groups, np.zeros(6000, np.intp))
+    known = Targets(np.zeros((6000, 1)), np.ones(6000), groups, np.zeros(6000, np.intp))
     assert known.n_independent == 100
-    folds, n_judged = known.deal_folds(np.random.default_rng(0))
+    folds, n_validated = known.draw_folds(np.random.default_rng(0))
     assert np.ptp(folds.reshape(100, 60), axis=1).max() == 0
-    assert (n_judged, np.bincount(folds).tolist()) == (2, [1200, 1200, 3600])  # 40 groups
+    assert (n_validated, np.bincount(folds).tolist()) == (2, [1200, 1200, 3600])  # 40 groups
 
 
 def test_a_sample_has_more_of_a_rare_stratum_but_weighs_it_as_the_whole_does():
     strata = (np.arange(10_000) < 30).astype(np.intp)
-    known = Supervision(class_targets(strata), np.ones(10_000), np.arange(10_000), strata)
+    known = Targets(class_targets(strata), np.ones(10_000), np.arange(10_000), strata)
     sample = known.sample(known.draw(1000, np.random.default_rng(0)))
     assert np.bincount(sample.strata).tolist() == [997, 30]
     assert np.average(sample.strata, weights=sample.weights) == pytest.approx(0.003)
 
 
 @pytest.mark.parametrize("n_features", [10, 100])
-def test_a_stratum_within_one_group_is_not_judged(n_features):
+def test_a_stratum_within_one_group_is_not_validation(n_features):
     raw, known = problem(40, n_features)
     groups = np.where(known.strata == 0, 0, 1 + np.arange(40) // 8)
-    held_out = fit(raw, Supervision(known.targets, known.weights, groups, known.strata))[1]
+    held_out = fit(raw, Targets(known.values, known.weights, groups, known.strata))[1]
     assert (held_out.targets > 0).sum(axis=0).tolist() == [0, 10, 20]

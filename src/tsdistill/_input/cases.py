@@ -29,28 +29,6 @@ from tsdistill._input.missing import without_gaps
 
 LONGEST = 10**9  # the pooling kernel counts steps in 32 bits
 
-#: Entries for `documented`, shared by all that take cases.
-CASE_PARAMETERS = {
-    "X": """
-X : array_like, shape (cases, time) or (cases, channels, time)
-    Or a list of cases, whose lengths may differ. One data frame is ``(cases, time)``. A frame
-    in a list is one case, with time down its rows and a channel in each column. Once fitted
-    on frames or on a labelled xarray, a model finds its channels by name.
-""",
-    "axis": """
-axis : int, optional
-    The time axis of `X`: 1 reads ``(cases, time, channels)``. By default it is the last, and
-    a ValueError asks for it where that is in doubt: a last axis of length 1, an xarray with
-    time elsewhere, or more channels than steps at `fit`.
-""",
-    "nan_policy": """
-nan_policy : {"raise", "omit"}
-    ``"omit"`` drops the steps at either end of a case at which all its channels are missing,
-    and bridges other gaps by straight lines. Infinity is always a ValueError.
-""",
-}
-
-
 _PLAIN = InputFormat()
 _MOST_COPIED_BYTES = 1 << 24  # more are chosen as views, which are slower to go through
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill.rpfb._pooling import PooledFilters
 from tsdistill.rpfb.features import cases_for, filters_of
-from tsdistill.rpfb.pooling import PooledFilters
 
 
 def filter(bank: Any, y: Array, *, output: str = "real") -> Array:
@@ -21,14 +21,14 @@ def transform(rpfb: Any, X: Any) -> Array:
     """The twin of `RPFB.transform` for pooled features, in double precision."""
     filters = filters_of(rpfb)
     if not isinstance(filters, PooledFilters):
-        raise ValueError(f'the twin is for "pooled" features, not for "{rpfb.features}"')
+        raise ValueError(f'the twin is for "pooled" features, not for "{filters.kind}"')
     cases = cases_for(rpfb, X)
     return np.vstack([_pooled(filters, stack) for stack in cases.stacks(0, len(cases))])
 
 
 def _pooled(filters: PooledFilters, X: Array) -> Array:
     """The features of (cases, channels, time)."""
-    X = np.nan_to_num(X.astype(np.float64), posinf=0, neginf=0)  # of channels that no filter hears
+    X = np.nan_to_num(X.astype(np.float64), posinf=0, neginf=0)  # of channels that no filter reads
     scaled = (X - filters.centres[:, None]) / filters.spreads[:, None]
     level = filters.mixes @ np.clip(scaled, -1e18, 1e18)
     level = np.where(filters.backward[:, None], level[..., ::-1], level)
@@ -47,22 +47,22 @@ def _pooled(filters: PooledFilters, X: Array) -> Array:
 
 
 def _statistics(filters: PooledFilters, signals: Array) -> list[Array]:
-    """The eight columns, from wave, band and low of shape (cases, looks, filters)."""
-    wave, n_looks = signals[0], signals.shape[2]
+    """The eight columns, from wave, band and low of shape (cases, sampled steps, filters)."""
+    wave, n_sampled = signals[0], signals.shape[2]
     a, b, c = signals < filters.thresholds.T[:, None, None]
-    looks = np.arange(n_looks)[:, None]
-    starts, stops = np.floor(filters.windows.T * n_looks + 0.5)
-    in_window = (starts <= looks) & (looks < stops)
+    steps = np.arange(n_sampled)[:, None]
+    starts, stops = np.floor(filters.windows.T * n_sampled + 0.5)
+    in_window = (starts <= steps) & (steps < stops)
     peak = wave.max(axis=1)
     if filters.spans is None:  # format version 1
         events = [a, b, a & b, b & c, np.diff(a, axis=1), np.diff(c, axis=1), c & in_window]
         others = []
     else:
-        earlier = looks - filters.delays
+        earlier = steps - filters.delays
         a_before = np.take_along_axis(a, np.maximum(earlier, 0)[None], axis=1) & (earlier >= 0)
         events = [a, np.diff(c, axis=1), c & in_window, c & a_before]
-        firsts, lasts = np.floor(filters.spans.T * (n_looks - 1) + 0.5)
-        in_span = (firsts <= looks) & (looks <= lasts)
+        firsts, lasts = np.floor(filters.spans.T * (n_sampled - 1) + 0.5)
+        in_span = (firsts <= steps) & (steps <= lasts)
         magnitude = np.abs(wave).mean(axis=1) + 1e-4 * filters.reaches
         others = [
             np.sqrt(np.abs(wave * in_span).mean(axis=1) / magnitude),
@@ -71,7 +71,7 @@ def _statistics(filters: PooledFilters, signals: Array) -> list[Array]:
             ),
             _saturated(peak, 3 * magnitude),
         ]
-    counts = [np.sqrt(event.sum(axis=1) / n_looks) for event in events]
+    counts = [np.sqrt(event.sum(axis=1) / n_sampled) for event in events]
     return [*counts, *others, _saturated(peak, filters.reaches)]
 
 

@@ -14,6 +14,7 @@ from tsdistill._input.arrays import Array
 from tsdistill._input.channels import InputFormat
 from tsdistill._input.frames import column_names, is_frame
 from tsdistill._storage import Record, Stored, choice, integers, values
+from tsdistill._storage.old_learners import set_state_of_format_1
 
 Fitted = TypeVar("Fitted")
 
@@ -53,6 +54,7 @@ class Estimator(Stored, Generic[Fitted]):
     _fitted: Fitted | None = None
     axis: int | None = None
     nan_policy: str = "raise"
+    __setstate__ = set_state_of_format_1
 
     @property
     def _model(self) -> Fitted:
@@ -77,7 +79,10 @@ class Estimator(Stored, Generic[Fitted]):
         dict
             By name.
         """
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: self._parameter(name) for name in inspect.signature(type(self)).parameters}
+
+    def _parameter(self, name: str) -> Any:
+        return getattr(self, name)
 
     def set_params(self, **params: Any) -> Self:
         """Change the constructor's arguments. The next `fit` checks and uses them.

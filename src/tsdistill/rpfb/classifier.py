@@ -8,7 +8,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import (
@@ -19,33 +18,23 @@ from tsdistill._input.labels import (
 )
 from tsdistill._input.weights import case_weights, weigh_classes
 from tsdistill._storage import Record, floats, values
+from tsdistill._storage.old_learners import Fitted  # noqa: F401  (pickles of format 1 name it here)
+from tsdistill.rpfb._learner import Learner
+from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._ridge import Targets
+from tsdistill.rpfb._ridge.calibration import calibrate, probabilities
 from tsdistill.rpfb._sampling import Seed
-from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.learning.estimator import Learner
-from tsdistill.rpfb.learning.imitation import ENOUGH_CASES, imitate
-from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
-from tsdistill.rpfb.learning.training import Model, Trainer
-from tsdistill.rpfb.ridge import Ridge, Supervision
-from tsdistill.rpfb.ridge.calibration import calibrate, probabilities
-
-_documented = documented(**LEARNING_PARAMETERS)
-
-
-class Fitted(NamedTuple):
-    """What a pickle of version 1 holds, under this name."""
-
-    rpfb: RPFB
-    classes: Array
-    ridge: Ridge
+from tsdistill.rpfb._student import ENOUGH_CASES, fit_student
+from tsdistill.rpfb._training import Model, Trainer
 
 
 class _Classes(NamedTuple):
     classes: Annotated[Array, values("biufUS", "targets")]
-    # Probabilities are softmax(sharpness * scores). Version 1 has none.
+    # The inverse temperature: probabilities are softmax(sharpness * scores). Format 1 has none.
     sharpness: Annotated[float | None, floats(low=0, high=1e100)] = None
 
 
-@_documented
+@with_parameters
 class RPFBClassifier(Learner):
     """Classify series by a ridge on the pooled features of a random filter bank.
 
@@ -111,7 +100,7 @@ class RPFBClassifier(Learner):
         """The sorted labels, in the order of the columns of `predict_proba`."""
         return self._model[1].classes.copy()
 
-    @_documented
+    @with_parameters
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
         """Return the most probable class of each case, the first of ties.
 
@@ -127,7 +116,7 @@ class RPFBClassifier(Learner):
         """
         return self._model[1].classes[self._scores(X, workers).argmax(axis=1)]
 
-    @_documented
+    @with_parameters
     def predict_proba(self, X: ArrayLike, *, workers: int = 1) -> Array:
         """Return the probability of each class, for cases like those that were fitted on.
 
@@ -146,15 +135,15 @@ class RPFBClassifier(Learner):
         ValueError
             If the model was stored in format version 1, which has no calibration.
         """
-        sharpness = self._model[1].sharpness
-        if sharpness is None:
+        inverse_temperature = self._model[1].sharpness
+        if inverse_temperature is None:
             raise ValueError(
                 "this model was stored in format version 1, which has no calibration: fit again "
                 "to get probabilities"
             )
-        return probabilities(sharpness * self._scores(X, workers))
+        return probabilities(inverse_temperature * self._scores(X, workers))
 
-    @_documented
+    @with_parameters
     def decision_function(self, X: ArrayLike, *, workers: int = 1) -> Array:
         """Score each case for each class. The greater the score, the more probable the class.
 
@@ -171,7 +160,7 @@ class RPFBClassifier(Learner):
         scores = self._scores(X, workers)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
-    @_documented
+    @with_parameters
     def score(
         self,
         X: ArrayLike,
@@ -208,23 +197,17 @@ class RPFBClassifier(Learner):
         self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
     ) -> tuple[Model, _Classes]:
         classes, codes = encode_classes(y, len(cases))  # a class may have been given no weight
-        supervision = Supervision(class_targets(codes), weights, groups, strata=codes)
+        targets = Targets(class_targets(codes), weights, groups, strata=codes)
         if not trainer.distils:
-            model, held_out = trainer.fit(trainer.drawn, cases, supervision)
+            model, held_out = trainer.fit(trainer.drawn, cases, targets)
         elif len(cases) < ENOUGH_CASES:
-            model, held_out = imitate(trainer, cases, supervision)
+            model, held_out = fit_student(trainer, cases, targets)
         else:
-            model, _ = trainer.fit(trainer.distil(cases, supervision), cases, supervision)
-            held_out = trainer.cross_validate(cases, supervision)
-        sharpness, offsets = calibrate(held_out, supervision.priors)
+            model, _ = trainer.fit(trainer.distil(cases, targets), cases, targets)
+            held_out = trainer.cross_validate(cases, targets)
+        inverse_temperature, offsets = calibrate(held_out, targets.priors)
         ridge = model.ridge._replace(intercepts=model.ridge.intercepts + offsets)
-        return model._replace(ridge=ridge), _Classes(classes, sharpness)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Only a pickle of version 1 comes here."""
-        vars(self).update(state)
-        if (old := state["_fitted"]) is not None:
-            self._fitted = Model(old.rpfb, None, old.ridge), _Classes(old.classes)
+        return model._replace(ridge=ridge), _Classes(classes, inverse_temperature)
 
     def _restore(self, record: Record) -> None:
         outputs = record.read(_Classes)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import (
@@ -16,18 +15,15 @@ from tsdistill._input.labels import (
     class_targets,
     encode_classes,
 )
+from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._ridge import Targets
 from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb._selection import codes_in, entropy_scores, score_each_filter
+from tsdistill.rpfb._training import Trainer, reporter
 from tsdistill.rpfb.features import RPFB, cases_for
-from tsdistill.rpfb.learning.entropy import codes_in, entropy_scores, score_each_filter
-from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
-from tsdistill.rpfb.learning.training import Trainer
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Supervision
-
-_documented = documented(**LEARNING_PARAMETERS)
 
 
-@_documented
+@with_parameters
 def entropy_score(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """Rate predictions from 0 to 1 by how pure and how complete each predicted class is.
 
@@ -69,7 +65,7 @@ def entropy_score(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return float(entropy_scores(codes, codes_in(classes, predicted)[np.newaxis])[0])
 
 
-@_documented
+@with_parameters
 def score_filters(
     rpfb: RPFB,
     X: ArrayLike,
@@ -123,11 +119,11 @@ def score_filters(
     cases, classes, codes = _labelled_cases(rpfb, X, y)
     rng = generator_of(seed)
     return score_each_filter(
-        rpfb, cases, classes, codes, classifier, rng, workers, Progress(progress)
+        rpfb, cases, classes, codes, classifier, rng, workers, reporter(progress)
     )
 
 
-@_documented
+@with_parameters
 def distill(
     rpfb: RPFB,
     X: ArrayLike | Cases,
@@ -180,7 +176,7 @@ def distill(
     cases, classes, codes = _labelled_cases(rpfb, X, y)
     trainer = Trainer(rpfb, keep, method, generator_of(seed), workers, progress, classifier)
     weights, groups = np.ones(len(codes)), np.arange(len(codes))
-    kept = trainer.distil(cases, Supervision(class_targets(codes), weights, groups, codes), classes)
+    kept = trainer.distil(cases, Targets(class_targets(codes), weights, groups, codes), classes)
     return kept.select(slice(None))  # a copy, even if all are kept
 
 

@@ -7,19 +7,16 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._docstrings import documented
 from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import check_given
 from tsdistill._input.weights import case_weights
 from tsdistill._storage import Record, flags, floats
-from tsdistill.rpfb.learning.estimator import Learner
-from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
-from tsdistill.rpfb.learning.training import Model, Trainer
-from tsdistill.rpfb.ridge import Supervision
-
-_documented = documented(**LEARNING_PARAMETERS)
+from tsdistill.rpfb._learner import Learner
+from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._ridge import Targets
+from tsdistill.rpfb._training import Model, Trainer
 
 
 class _Units(NamedTuple):
@@ -30,7 +27,7 @@ class _Units(NamedTuple):
     target_is_vector: Annotated[bool, flags()]  # whether y had one dimension
 
 
-@_documented
+@with_parameters
 class RPFBRegressor(Learner):
     """Predict numbers from series by a ridge on the pooled features of a random filter bank.
 
@@ -72,7 +69,7 @@ class RPFBRegressor(Learner):
 
     _task = "regressor"
 
-    @_documented
+    @with_parameters
     def predict(self, X: ArrayLike, *, workers: int = 1) -> Array:
         """Return the predicted targets of each case.
 
@@ -90,7 +87,7 @@ class RPFBRegressor(Learner):
         predicted = means + deviations * self._scores(X, workers)
         return predicted[:, 0] if is_vector else predicted
 
-    @_documented
+    @with_parameters
     def score(
         self,
         X: ArrayLike,
@@ -139,12 +136,12 @@ class RPFBRegressor(Learner):
     ) -> tuple[Model, _Units]:
         if len(cases) < 2:
             raise ValueError("X has one case that counts (n_samples=1): fitting needs at least two")
-        targets = y.reshape(len(cases), -1)
-        means, deviations = _moments(targets, weights)
-        standardised = (targets - means) / np.where(deviations > 0, deviations, 1)
-        supervision = Supervision(standardised, weights, groups, strata=np.zeros_like(groups))
-        kept = trainer.distil(cases, supervision)
-        model, _ = trainer.fit(kept, cases, supervision, is_regression=True)
+        columns = y.reshape(len(cases), -1)
+        means, deviations = _moments(columns, weights)
+        standardised = (columns - means) / np.where(deviations > 0, deviations, 1)
+        targets = Targets(standardised, weights, groups, strata=np.zeros_like(groups))
+        kept = trainer.distil(cases, targets)
+        model, _ = trainer.fit(kept, cases, targets, is_regression=True)
         return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:

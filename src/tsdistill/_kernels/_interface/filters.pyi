@@ -38,7 +38,6 @@ class Pool:
         sources: Sources,
         stride: int,
         is_version_1: bool,
-        is_across_cases: bool,
         lanes: Array,
         lane_sources: Array,
         lane_filters: Array,

@@ -1,4 +1,4 @@
-# Pooled filters, GROUP of them side by side, one in each lane.
+# Accumulator filters, GROUP of them side by side, one in each lane.
 #
 # A complex filter s = p * s + x with a real input has two real degrees of freedom. With
 #
@@ -14,7 +14,7 @@ cpdef enum:
 
 
 cdef struct Lanes:
-    # The layout that rpfb/pooling.py packs. docs/features.md defines the parts.
+    # The layout that rpfb/_pooling.py packs. docs/features.md defines the parts.
     float[GROUP] damping  # 2 Re p - 1
     float[GROUP] stiffness  # |1 - p|^2
     float[GROUP] tilt
@@ -26,7 +26,7 @@ cdef struct Lanes:
     float[GROUP] window_stop
     float[GROUP] span_first
     float[GROUP] span_last
-    float[GROUP] delay  # in looks
+    float[GROUP] delay  # in sampled steps
 
 
 cdef struct LaneDrive:

@@ -1,17 +1,14 @@
 # Running pooled filters over cases: a stretch of the sources, then every group over that stretch.
 #
-# Usually a group is GROUP filters of one source, on one case. Distillation leaves too few filters
-# of each source for that, and blending would take a third of the time. Such a bank runs *across
-# cases* where it can: a group is then one filter, on GROUP cases of equal length.
+# A group is GROUP filters, usually of one source. Distillation leaves groups of several sources.
 
 cdef enum:
-    SHORT_STRETCH = STRETCH // 2  # across cases, so that the levels stay in the first-level cache
     BLENDED = WORD * LONGEST_STRIDE  # steps at once
 
 
 cdef void advance_mixed(
-    const Lanes* lanes, Tally* tally, const int32_t* lane_sources, const float* drives,
-    const Looking* looking, int32_t start, int32_t n_steps,
+    const Lanes* lanes, Accumulator* totals, const int32_t* lane_sources, const float* drives,
+    const Pooling* pooling, int32_t start, int32_t n_steps,
 ) noexcept nogil:
     """Advance a group of any sources. `drives` holds the steps of all, STRETCH places apart."""
     cdef LaneDrive[BLENDED + 1] memory
@@ -20,13 +17,13 @@ cdef void advance_mixed(
     cdef int32_t done = 0, count
     if lane_sources[0] == lane_sources[GROUP - 1]:
         drives += <Py_ssize_t>lane_sources[0] * STRETCH
-        advance_group(lanes, tally, drives, looking, start, n_steps)
+        advance_group(lanes, totals, drives, pooling, start, n_steps)
         return
     plan_blend(lane_sources, &blend)
     while done < n_steps:
         count = min(BLENDED, n_steps - done)
-        blend_drives(&blend, drives + done, looks_in(count, looking) * looking.stride, blended)
-        advance_group(lanes, tally, <const LaneDrive*>blended, looking, start + done, count)
+        blend_drives(&blend, drives + done, count_sampled(count, pooling) * pooling.stride, blended)
+        advance_group(lanes, totals, <const LaneDrive*>blended, pooling, start + done, count)
         done += count
 
 
@@ -35,23 +32,20 @@ cdef class Pool:
     """Filters packed into groups, with each lane's source and the filter that it stands for.
 
     Within a group, the lanes of one source are adjacent. Spare lanes repeat the last filter.
-    Across cases, the groups come in the order of their sources, and cases in multiples of GROUP.
     """
 
     cdef Sources sources
     cdef Py_ssize_t n_groups, n_filters
-    cdef Looking looking
-    cdef bint is_across_cases
+    cdef Pooling pooling
     cdef const float[:, :, ::1] lanes
     cdef const int32_t[:, ::1] lane_sources
     cdef const int32_t[:, ::1] lane_filters
 
     def __cinit__(
-        self, Sources sources not None, stride, is_version_1, is_across_cases, lanes, lane_sources,
-        lane_filters,
+        self, Sources sources not None, stride, is_version_1, lanes, lane_sources, lane_filters
     ):
-        self.sources, self.is_across_cases = sources, is_across_cases
-        self.looking = Looking(stride, is_version_1)
+        self.sources = sources
+        self.pooling = Pooling(stride, is_version_1)
         self.lanes, self.lane_sources, self.lane_filters = lanes, lane_sources, lane_filters
         self.n_groups, self.n_filters = len(lanes), lane_filters.max() + 1
         if not (
@@ -68,63 +62,51 @@ cdef class Pool:
         return <const Lanes*>&self.lanes[index, 0, 0]
 
     cdef int pool(
-        self, const Case* case, Py_ssize_t case_stride, Tally* tallies, float* drives,
-        const Samples* rows, Py_ssize_t* work,
+        self, const Case* case, Accumulator* states, float* drives, const Samples* rows,
+        Py_ssize_t* work,
     ) except -1 nogil:
-        """Write the features of one case, or across cases of GROUP, to the first of `rows`."""
-        cdef double[HISTORY + SHORT_STRETCH][GROUP] levels
+        """Write the features of one case to the first of `rows`."""
         cdef int32_t n_steps = <int32_t>case.first_channel.n, start = 0, count
-        cdef int32_t n_looks = looks_in(n_steps, &self.looking)
-        cdef int32_t stretch = SHORT_STRETCH if self.is_across_cases else STRETCH
-        cdef Py_ssize_t source, i
-        cdef Tally* tally
+        cdef int32_t n_sampled = count_sampled(n_steps, &self.pooling)
+        cdef Py_ssize_t i
+        cdef Accumulator* pooled
         while start < n_steps:
-            count, source = min(stretch, n_steps - start), -1
-            if not self.is_across_cases:
-                self.sources.fill_all(case, start, count, drives, work)
+            count = min(STRETCH, n_steps - start)
+            self.sources.fill_all(case, start, count, drives, work)
             for i in range(self.n_groups):
-                tally = tallies + (i if n_steps > stretch else 0)  # one stays in the cache
+                totals = states + (i if n_steps > STRETCH else 0)  # one stays in the cache
                 if start == 0:
-                    begin_tally(self.group(i), tally, n_looks)
-                if self.is_across_cases:
-                    while source < self.lane_sources[i, 0]:
-                        source += 1
-                        self.sources.fill_across(
-                            source, case, case_stride, start, count, &levels[0][0], drives
-                        )
-                    advance_group(
-                        self.group(i), tally, <const LaneDrive*>drives, &self.looking, start, count
-                    )
-                else:
-                    advance_mixed(
-                        self.group(i), tally, &self.lane_sources[i, 0], drives, &self.looking,
-                        start, count,
-                    )
+                    begin_pooling(self.group(i), totals, n_sampled)
+                advance_mixed(
+                    self.group(i), totals, &self.lane_sources[i, 0], drives, &self.pooling,
+                    start, count,
+                )
                 if start + count == n_steps:
-                    self.write(i, tally, n_looks, rows)
+                    self.write(i, totals, n_sampled, rows)
                 poll_interrupt(work, 4 * count + 100)
             start += count
         return 0
 
     cdef void write(
-        self, Py_ssize_t i, const Tally* tally, int32_t n_looks, const Samples* rows
+        self, Py_ssize_t i, const Accumulator* totals, int32_t n_sampled, const Samples* rows
     ) noexcept nogil:
         cdef float[N_STATISTICS][GROUP] features
-        cdef Py_ssize_t row_stride = rows.stride if self.is_across_cases else 0
-        summarise_tally(self.group(i), tally, n_looks, self.looking.is_version_1, features)
+        finish_pooling(self.group(i), totals, n_sampled, self.pooling.is_version_1, features)
         if rows.dtype == FLOAT32:
-            write_columns(features, &self.lane_filters[i, 0], <float*>rows.data, row_stride // 4)
+            write_columns(features, &self.lane_filters[i, 0], <float*>rows.data)
         else:
-            write_columns(features, &self.lane_filters[i, 0], <double*>rows.data, row_stride // 8)
+            write_columns(features, &self.lane_filters[i, 0], <double*>rows.data)
 
     def transform(self, stacks, out):
-        """Fill a row of `out` for each case of each (cases, channels, time) array in `stacks`."""
+        """Run the filters over each case of each (cases, channels, time) array in `stacks`.
+
+        Each case fills a row of `out`, float32 or float64, with N_STATISTICS for each filter.
+        """
         cdef View out_view = view_of(out, 2, True), stack
         cdef Samples rows = out_view.along(0), cases
         cdef Py_ssize_t work = 0, i
-        cdef Py_ssize_t n_tally_bytes = self.n_groups * sizeof(Tally)
-        cdef Py_ssize_t n_drive_bytes = max(self.sources.n_sources, GROUP) * STRETCH * sizeof(float)
-        cdef Py_ssize_t width = GROUP if self.is_across_cases else 1
+        cdef Py_ssize_t n_state_bytes = self.n_groups * sizeof(Accumulator)
+        cdef Py_ssize_t n_drive_bytes = self.sources.n_sources * STRETCH * sizeof(float)
         cdef Scratch scratch = Scratch(NULL, 0)
         cdef char* memory
         cdef Case case
@@ -134,21 +116,21 @@ cdef class Pool:
         ):
             raise ValueError("out does not have the type, shape or layout of the result")
         try:
-            memory = <char*>cache_aligned(reserve(&scratch, n_tally_bytes + n_drive_bytes + 64))
-            memset(memory + n_tally_bytes, 0, n_drive_bytes)  # an unseen step may pass the end
+            memory = <char*>cache_aligned(reserve(&scratch, n_state_bytes + n_drive_bytes + 64))
+            memset(memory + n_state_bytes, 0, n_drive_bytes)  # a last stride may pass the end
             for array in stacks:
                 stack = view_of(array, 3)
                 cases, case = stack.along(0), self.first_case(stack)
-                if cases.n > rows.n or cases.n % width:
-                    raise ValueError("the number of cases does not suit out, or the lanes")
+                if cases.n > rows.n:
+                    raise ValueError("out has fewer rows than there are cases")
                 with nogil:
-                    for i in range(cases.n // width):
-                        case.first_channel.data = cases.data + i * width * cases.stride
+                    for i in range(cases.n):
+                        case.first_channel.data = cases.data + i * cases.stride
                         self.pool(
-                            &case, cases.stride, <Tally*>memory, <float*>(memory + n_tally_bytes),
+                            &case, <Accumulator*>memory, <float*>(memory + n_state_bytes),
                             &rows, &work,
                         )
-                        rows = part_of(rows, width, rows.n)
+                        rows = part_of(rows, 1, rows.n)
         finally:
             free(scratch.data)
 
@@ -189,7 +171,7 @@ cdef class Pool:
         cdef Py_ssize_t work = 0, lane, index, i, row, start, stop
         cdef dict views = {}
         cdef Case case
-        if self.is_across_cases or not (
+        if not (
             probes.shape[0] == found.shape[0] == self.n_filters
             and probes.shape[1] == found.shape[1] and probes.shape[2] == found.shape[2] == 3
         ):

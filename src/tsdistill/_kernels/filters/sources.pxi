@@ -91,12 +91,11 @@ cdef class Sources:
             level[-1 - t] = level[-n_before]
 
     cdef void derive(
-        self, Py_ssize_t source, const double* level, Py_ssize_t n_steps, Py_ssize_t width,
-        float* drive,
+        self, Py_ssize_t source, const double* level, Py_ssize_t count, float* drive
     ) noexcept nogil:
-        """Turn the level into the source. Each step has `width` values, one for each case."""
-        cdef Py_ssize_t lag = width * self.lags[source], count = width * n_steps, t
-        cdef const double* before = level - width
+        """Turn `count` steps of the level into the source."""
+        cdef Py_ssize_t lag = self.lags[source], t
+        cdef const double* before = level - 1
         cdef int64_t transform = self.transforms[source]
         if transform == LEVEL:
             for t in range(count):
@@ -123,7 +122,7 @@ cdef class Sources:
         """Write `count` steps of a source, from step `start` in its own direction of time."""
         cdef double[HISTORY + STRETCH] level
         self.read_level(source, case, start, count, level + HISTORY)
-        self.derive(source, level + HISTORY, count, 1, drive)
+        self.derive(source, level + HISTORY, count, drive)
 
     cdef int fill_all(
         self, const Case* case, Py_ssize_t start, Py_ssize_t count, float* drives, Py_ssize_t* work
@@ -134,25 +133,6 @@ cdef class Sources:
         for source in range(self.n_sources):
             if not self.repeats[source]:
                 self.read_level(source, case, start, count, level + HISTORY)
-            self.derive(source, level + HISTORY, count, 1, drives + source * STRETCH)
+            self.derive(source, level + HISTORY, count, drives + source * STRETCH)
             poll_interrupt(work, count + self.n_channels)
         return 0
-
-    cdef void fill_across(
-        self, Py_ssize_t source, const Case* first, Py_ssize_t case_stride, Py_ssize_t start,
-        Py_ssize_t count, double* levels, float* drive,
-    ) noexcept nogil:
-        """Write one source of GROUP cases, side by side.
-
-        Sources must come in their order, since `levels` keeps what one may share with the next.
-        """
-        cdef double[HISTORY + STRETCH] level
-        cdef Case case = first[0]
-        cdef Py_ssize_t k, t
-        if not self.repeats[source]:
-            for k in range(GROUP):
-                case.first_channel.data = first.first_channel.data + k * case_stride
-                self.read_level(source, &case, start, count, level + HISTORY)
-                for t in range(HISTORY + count):
-                    levels[t * GROUP + k] = level[t]
-        self.derive(source, levels + HISTORY * GROUP, count, GROUP, drive)

@@ -1,7 +1,7 @@
 """The ridge's two linear systems.
 
 Both minimise the weighted squared error plus the penalty times the squared weights, with a free
-intercept. Both also give some *judged* cases their *held-out* scores: those of a ridge that was
+intercept. Both also give some *validation* cases their *held-out* scores: those of a ridge that was
 fitted without the case's group.
 """
 
@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb.ridge.algebra import Cholesky, add_gram, product
-from tsdistill.rpfb.ridge.supervision import Supervision
+from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram, product
+from tsdistill.rpfb._ridge.targets import Targets
 
 
 class Solution(NamedTuple):
@@ -21,7 +21,7 @@ class Solution(NamedTuple):
 
     weights: Array
     intercepts: Array
-    held_out: Array  # the judged cases' scores
+    held_out: Array  # the validation cases' scores
 
 
 class _DualFit(NamedTuple):
@@ -33,26 +33,26 @@ class _DualFit(NamedTuple):
 class DualSystem:
     """Cases x cases, for fewer cases than features. One group is left out at a time.
 
-    The last `n_judged` cases are judged, and must be whole groups. Penalties are tried on those
-    alone: the best one says how large the weights are beside the noise, which more cases do not
-    change.
+    The last `n_validated` cases are for validation, and must be whole groups. Penalties are tried
+    on those alone: the best one says how large the weights are beside the noise, which more cases
+    do not change.
     """
 
-    def __init__(self, features: Array, supervision: Supervision, n_judged: int) -> None:
-        self._features, self._supervision = features, supervision
-        self._first_judged = len(features) - n_judged
+    def __init__(self, features: Array, targets: Targets, n_validated: int) -> None:
+        self._features, self._targets = features, targets
+        self._first_validated = len(features) - n_validated
         self._fits: dict[tuple[float, int], _DualFit] = {}
-        self._roots = np.sqrt(supervision.weights)[:, np.newaxis]
+        self._roots = np.sqrt(targets.weights)[:, np.newaxis]
         # Centred features leave the constant direction without variance. Giving it some keeps
         # the system well conditioned and changes no result, since the intercept is free.
         self._gram = np.full((len(features),) * 2, 1 / len(features), features.dtype)
         add_gram(self._gram, features)
-        if (supervision.weights != 1).any():
+        if (targets.weights != 1).any():
             self._gram *= self._roots.astype(features.dtype)
             self._gram *= self._roots.T.astype(features.dtype)
 
     def held_out(self, penalty: float) -> Array:
-        return self._fit(penalty, self._first_judged).held_out
+        return self._fit(penalty, self._first_validated).held_out
 
     def solve(self, penalty: float) -> Solution:
         duals, intercepts, held_out = self._fit(penalty, 0)
@@ -63,21 +63,21 @@ class DualSystem:
         """Fit to the cases from `first` on."""
         if (penalty, first) in self._fits:
             return self._fits[penalty, first]
-        roots, targets = self._roots[first:], self._supervision.targets[first:]
+        roots, targets = self._roots[first:], self._targets.values[first:]
         factor = Cholesky(self._gram[first:, first:], penalty)
         solved = factor.solve(np.hstack([roots * targets, roots]))
         constant = solved[:, -1:] / np.sqrt(roots.T @ solved[:, -1:])
         intercepts = (roots.T @ solved[:, :-1] / (roots.T @ solved[:, -1:]))[0]
         duals = solved[:, :-1] - solved[:, -1:] * intercepts
 
-        judged = slice(self._first_judged - first, None)
+        validation = slice(self._first_validated - first, None)
         errors = _held_out_errors(
-            factor.inverse_from(judged.start) if len(roots[judged]) else np.empty((0, 0)),
-            constant[judged],
-            duals[judged],
-            self._supervision.groups[self._first_judged :],
+            factor.inverse_from(validation.start) if len(roots[validation]) else np.empty((0, 0)),
+            constant[validation],
+            duals[validation],
+            self._targets.groups[self._first_validated :],
         )
-        fit = _DualFit(duals, intercepts, targets[judged] - errors / roots[judged])
+        fit = _DualFit(duals, intercepts, targets[validation] - errors / roots[validation])
         self._fits[penalty, first] = fit
         return fit
 
@@ -105,14 +105,16 @@ class PrimalSystem:
     """Features x features, summed over blocks of cases. One fold is left out at a time.
 
     Each case is added to one of `n_folds` folds, or to the fold `n_folds`, which is never left
-    out. `judged` holds the features of the judged cases, and `judged_folds` their folds.
+    out. `validation` holds the validation cases' features, and `validation_folds` their folds.
     """
 
-    def __init__(self, n_outputs: int, n_folds: int, judged: Array, judged_folds: Indices) -> None:
-        self._judged, self._judged_folds = judged, judged_folds
+    def __init__(
+        self, n_outputs: int, n_folds: int, validation: Array, validation_folds: Indices
+    ) -> None:
+        self._validation, self._validation_folds = validation, validation_folds
         self._held_out: dict[float, Array] = {}
-        size = judged.shape[1] + 1  # a last feature of ones stands for the intercept
-        self._grams = np.zeros((n_folds + 1, size, size), judged.dtype)
+        size = validation.shape[1] + 1  # a last feature of ones stands for the intercept
+        self._grams = np.zeros((n_folds + 1, size, size), validation.dtype)
         self._crosses = np.zeros((n_folds + 1, size, n_outputs))
 
     def add(self, features: Array, targets: Array, weights: Array, folds: Indices) -> None:
@@ -139,10 +141,10 @@ class PrimalSystem:
 
     def held_out(self, penalty: float) -> Array:
         if penalty not in self._held_out:
-            scores = np.empty((len(self._judged), self._crosses.shape[2]))
-            for fold in np.unique(self._judged_folds):
-                weights, rows = self._weights(fold, penalty), self._judged_folds == fold
-                scores[rows] = product(weights[:-1].T, self._judged[rows].T).T + weights[-1]
+            scores = np.empty((len(self._validation), self._crosses.shape[2]))
+            for fold in np.unique(self._validation_folds):
+                weights, rows = self._weights(fold, penalty), self._validation_folds == fold
+                scores[rows] = product(weights[:-1].T, self._validation[rows].T).T + weights[-1]
             self._held_out[penalty] = scores
         return self._held_out[penalty]
 
@@ -151,5 +153,5 @@ class PrimalSystem:
         return Solution(weights[:-1], weights[-1], self.held_out(penalty))
 
     def _weights(self, fold: int, penalty: float) -> Array:
-        penalties = np.append(np.full(self._judged.shape[1], penalty), 0)
+        penalties = np.append(np.full(self._validation.shape[1], penalty), 0)
         return Cholesky(self._grams[fold], penalties).solve(self._crosses[fold])

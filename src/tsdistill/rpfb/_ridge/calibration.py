@@ -1,8 +1,7 @@
 """Probabilities from a ridge's scores for classes, whose targets were 1 and -1.
 
-The probabilities are ``softmax(sharpness * (scores + offsets))``. The sharpness (an inverse
-temperature) and the offsets minimise the log loss of held-out scores, with weak priors that decide
-when there are few of those, or none.
+This is temperature scaling with a bias: ``softmax(inverse_temperature * (scores + offsets))``. Both
+minimise the log loss of held-out scores, with weak priors that decide when there are few, or none.
 """
 
 from __future__ import annotations
@@ -12,19 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.ridge.algebra import Cholesky, product, quiet_blas
-from tsdistill.rpfb.ridge.model import HeldOut
+from tsdistill.rpfb._ridge import HeldOut
+from tsdistill.rpfb._ridge.algebra import Cholesky, product, quiet_blas
 
 _OFFSET_PENALTY = 1.0
-_USUAL_SHARPNESS = 3.0
-_SHARPNESS_PENALTY = 0.02
-_IMAGINED_CASES = 0.5  # of a random class, so that flawless scores do not become certainty
+_USUAL_SCALE = 3.0  # the prior's inverse temperature
+_SCALE_PENALTY = 0.02
+_PSEUDO_CASES = 0.5  # of a random class, so that flawless scores do not become certainty
 _TOLERANCE = 1e-6  # of the summed loss
 _MOST_STEPS = 100
 
 
 class Calibration(NamedTuple):
-    sharpness: float
+    inverse_temperature: float
     offsets: Array
 
 
@@ -43,17 +42,17 @@ def calibrate(held_out: HeldOut, priors: Array) -> Calibration:
     """
     mean_scores, log_priors = 2 * priors - 1, np.log(priors)
     scores, weights = held_out.scores - mean_scores, held_out.weights[:, np.newaxis]
-    doubt = _IMAGINED_CASES / (len(scores) + 2 * _IMAGINED_CASES)
-    wanted = weights * ((held_out.targets + 1) * ((1 - doubt) / 2) + doubt * priors)
+    smoothing = _PSEUDO_CASES / (len(scores) + 2 * _PSEUDO_CASES)
+    wanted = weights * ((held_out.targets + 1) * ((1 - smoothing) / 2) + smoothing * priors)
 
     def evaluate(point: Array) -> tuple[float, Array]:
-        """The loss and the probabilities, at a sharpness followed by offsets of the logits."""
+        """The loss and the probabilities. A point is the inverse temperature, then offsets."""
         found = probabilities(point[0] * scores + (log_priors + point[1:]))
-        loss = _SHARPNESS_PENALTY * (point[0] / _USUAL_SHARPNESS - np.log(point[0]))
+        loss = _SCALE_PENALTY * (point[0] / _USUAL_SCALE - np.log(point[0]))
         loss += _OFFSET_PENALTY / 2 * point[1:] @ point[1:]
         return loss - np.vdot(wanted, np.log(np.maximum(found, 1e-300))), found
 
-    point = np.append(_USUAL_SHARPNESS, np.zeros(len(priors)))
+    point = np.append(_USUAL_SCALE, np.zeros(len(priors)))
     loss, found = evaluate(point)
     for _ in range(_MOST_STEPS):
         gradient, hessian = _derivatives(point, scores, found, weights * found, wanted)
@@ -75,11 +74,11 @@ def _derivatives(
     """The gradient of the loss, and the lower triangle of its Hessian."""
     excess = weighted - wanted
     gradient = np.append(np.vdot(excess, scores), excess.sum(axis=0) + _OFFSET_PENALTY * point[1:])
-    gradient[0] += _SHARPNESS_PENALTY * (1 / _USUAL_SHARPNESS - 1 / point[0])
+    gradient[0] += _SCALE_PENALTY * (1 / _USUAL_SCALE - 1 / point[0])
 
     deviations = scores - np.sum(found * scores, axis=1, keepdims=True)
     hessian = np.diag(np.append(0, weighted.sum(axis=0) + _OFFSET_PENALTY))
     hessian[1:, 1:] -= product(weighted.T, found)
     hessian[1:, 0] = np.sum(weighted * deviations, axis=0)
-    hessian[0, 0] = np.vdot(weighted * deviations, deviations) + _SHARPNESS_PENALTY / point[0] ** 2
+    hessian[0, 0] = np.vdot(weighted * deviations, deviations) + _SCALE_PENALTY / point[0] ** 2
     return gradient, hessian

@@ -1,12 +1,28 @@
 """The parameters that learners share, described once."""
 
-from tsdistill._input.cases import CASE_PARAMETERS
+from tsdistill._docstrings import documented
 
-#: Entries for `documented`.
-LEARNING_PARAMETERS = CASE_PARAMETERS | {
+PARAMETERS = {
+    "X": """
+X : array_like, shape (cases, time) or (cases, channels, time)
+    Or a list of cases, whose lengths may differ. One data frame is ``(cases, time)``. A frame
+    in a list is one case, with time down its rows and a channel in each column. Once fitted
+    on frames or on a labelled xarray, a model finds its channels by name.
+""",
+    "axis": """
+axis : int, optional
+    The time axis of `X`: 1 reads ``(cases, time, channels)``. By default it is the last, and
+    a ValueError asks for it where that is in doubt: a last axis of length 1, an xarray with
+    time elsewhere, or more channels than steps at `fit`.
+""",
+    "nan_policy": """
+nan_policy : {"raise", "omit"}
+    ``"omit"`` drops the steps at either end of a case at which all its channels are missing,
+    and bridges other gaps by straight lines. Infinity is always a ValueError.
+""",
     "n_filters": """
 n_filters : int, optional
-    Filters to draw. By default 512 for one channel, and more for many, so that each is heard.
+    Filters to draw. By default 512 for one or two channels, and up to 4,096 for many.
 """,
     "sample_weight": """
 sample_weight : array_like, shape (cases,), optional
@@ -15,7 +31,7 @@ sample_weight : array_like, shape (cases,), optional
     "groups": """
 groups : array_like, shape (cases,), optional
     A number or name that cases share if they are not independent, such as windows of one
-    recording. The fit then judges itself by leaving out whole groups.
+    recording. The fit then is validated by leaving out whole groups.
 """,
     "keep": """
 keep : float or int
@@ -44,7 +60,7 @@ seed : int, numpy.random.Generator or None
 """,
     "workers": """
 workers : int
-    Threads for the filters, or -1 for all CPUs. The result does not depend on it.
+    Threads to use, or -1 for all CPUs. The result does not depend on it.
 """,
     "progress": """
 progress : bool
@@ -59,3 +75,5 @@ The paper that distils the Random Projection Filter Bank (D-RPFB),
 https://doi.org/10.1007/978-3-030-03338-5_49.
 """,
 }
+
+with_parameters = documented(**PARAMETERS)

@@ -24,7 +24,7 @@ _OF_EACH_FILTER = ("poles", "tilts", "reaches", "thresholds", "windows", "spans"
 class _Definition(NamedTuple):
     """Everything that pooled features depend on."""
 
-    stride: Annotated[int, integers(low=1, high=kernels.LONGEST_STRIDE)]  # steps between looks
+    stride: Annotated[int, integers(low=1, high=kernels.LONGEST_STRIDE)]  # between sampled steps
     centres: Annotated[Array, floats("channels")]
     spreads: Annotated[Array, floats("channels", low=1e-300, high=2 * LARGEST)]
     # A source is a signal that drives some of the filters.
@@ -46,6 +46,9 @@ class _Definition(NamedTuple):
 class PooledFilters(_Definition):
     """A definition that can be run."""
 
+    kind = "pooled"
+    n_columns = N_STATISTICS
+
     @classmethod
     def read(cls, record: Record) -> PooledFilters:
         filters = record.read(cls)
@@ -64,10 +67,6 @@ class PooledFilters(_Definition):
     @property
     def n_channels(self) -> int:
         return len(self.centres)
-
-    @property
-    def n_columns(self) -> int:
-        return N_STATISTICS
 
     @property
     def channel_shares(self) -> Array:
@@ -92,10 +91,6 @@ class PooledFilters(_Definition):
 
     def transform(self, cases: Cases, out: Array, workers: int) -> None:
         def run(start: int, stop: int) -> None:
-            if stop - start >= _GROUP and self._is_scattered and not isinstance(cases.items, list):
-                middle = stop - (stop - start) % _GROUP
-                self._pool_across_cases.transform(cases.stacks(start, middle), out[start:middle])
-                start = middle
             self.pool.transform(cases.stacks(start, stop), out[start:stop])
 
         nanoseconds = 0.25 * len(self.poles) * float(cases.lengths.sum())
@@ -103,27 +98,12 @@ class PooledFilters(_Definition):
 
     @cached_property
     def pool(self) -> kernels.Pool:
-        """The filters side by side. A group is fastest with one source, so those come first."""
+        """The kernel's object, a filter in each lane. Groups of one source run fastest."""
         order = np.argsort(self.sources, kind="stable")
         sizes = np.bincount(self.sources)
         is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % _GROUP, sizes)
         order = np.append(order[~is_left_over], order[is_left_over])
         lanes = np.append(order, np.full(-len(order) % _GROUP, order[-1]))
-        return self._packed(lanes, is_across_cases=False)
-
-    @cached_property
-    def _pool_across_cases(self) -> kernels.Pool:
-        lanes = np.argsort(self.sources, kind="stable").repeat(_GROUP)
-        return self._packed(lanes, is_across_cases=True)
-
-    @cached_property
-    def _is_scattered(self) -> bool:
-        """Whether running across cases pays: it lays out each level anew, but never blends."""
-        n_left_over = (np.bincount(self.sources) % _GROUP).sum()
-        return self.n_channels == 1 and 4 * n_left_over > len(self.poles)
-
-    def _packed(self, lanes: Indices, *, is_across_cases: bool) -> kernels.Pool:
-        """The kernel's object, with the filter ``lanes[i]`` in lane i."""
         re, im = self.poles.real, self.poles.imag
         rows = [
             2 * re - 1,
@@ -148,7 +128,6 @@ class PooledFilters(_Definition):
             ),
             stride=self.stride,
             is_version_1=self.spans is None,
-            is_across_cases=is_across_cases,
             lanes=np.ascontiguousarray(np.array(rows, np.float32)[:, lanes].transpose(1, 0, 2)),
             lane_sources=self.sources[lanes].astype(np.int32),
             lane_filters=lanes.astype(np.int32),

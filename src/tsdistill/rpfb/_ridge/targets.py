@@ -11,21 +11,21 @@ from tsdistill._input.weights import renumber
 from tsdistill.rpfb._sampling import draw_by_class, shuffle_within
 
 N_FOLDS = 5
-ENOUGH_JUDGED = 1024  # cases, for a penalty and a calibration
-_ENOUGH_JUDGED_PER_STRATUM = 40  # groups
+N_VALIDATION_CASES = 1024  # cases, for a penalty and a calibration
+_VALIDATION_GROUPS_PER_STRATUM = 40  # groups
 
 
 @dataclass(frozen=True)
-class Supervision:
+class Targets:
     """A row for each case. Weights are positive with a mean of 1; the numberings have no holes."""
 
-    targets: Array  # (cases, outputs), each of about unit size
+    values: Array  # (cases, outputs), each of about unit size
     weights: Array
     groups: Indices  # cases that are not independent share a number
     strata: Indices  # each is present in every sample: the classes, or a single stratum
 
     def __len__(self) -> int:
-        return len(self.targets)
+        return len(self.values)
 
     @property
     def n_groups(self) -> int:
@@ -39,7 +39,7 @@ class Supervision:
     @property
     def n_directions(self) -> int:
         """How many the targets span: one fewer than the classes, or else one for each output."""
-        return int(self.strata.max()) or self.targets.shape[1]
+        return int(self.strata.max()) or self.values.shape[1]
 
     @property
     def priors(self) -> Array:
@@ -49,40 +49,40 @@ class Supervision:
     def draw(self, size: int, rng: np.random.Generator) -> Indices:
         """All rows if there are at most `size`, or else up to about twice that many, in order.
 
-        Strata get their share of `size`, and rare ones more, so that each can be judged.
+        Strata get their share of `size`, and rare ones more, so that each can be validated.
         """
         if len(self) <= size:
             return np.arange(len(self))
         sizes = np.bincount(self.strata)
-        floor = min(size * _ENOUGH_JUDGED_PER_STRATUM // ENOUGH_JUDGED, size // len(sizes))
+        floor = min(size * _VALIDATION_GROUPS_PER_STRATUM // N_VALIDATION_CASES, size // len(sizes))
         quotas = np.maximum(-(-sizes * size // len(self)), floor)
         return np.sort(draw_by_class(self.strata, quotas, rng))
 
-    def sample(self, rows: Indices) -> Supervision:
-        """The given rows, weighted so that each stratum among them keeps its say."""
+    def sample(self, rows: Indices) -> Targets:
+        """The given rows, weighted so that each stratum among them keeps its share."""
         strata, weights = self.strata[rows], self.weights[rows]
-        says = np.bincount(self.strata, self.weights)[strata]
-        weights *= says / np.bincount(strata, weights)[strata]
-        return Supervision(
-            self.targets[rows],
+        totals = np.bincount(self.strata, self.weights)[strata]
+        weights *= totals / np.bincount(strata, weights)[strata]
+        return Targets(
+            self.values[rows],
             weights / weights.mean(),
             renumber(self.groups[rows]),
             renumber(strata),
         )
 
-    def deal_folds(self, rng: np.random.Generator) -> tuple[Indices, int]:
-        """Return each case's fold, and how many folds must be left out to judge enough cases.
+    def draw_folds(self, rng: np.random.Generator) -> tuple[Indices, int]:
+        """Return each case's fold, and how many folds must be left out to validate on enough cases.
 
-        Groups are dealt out a stratum after another. Folds that need not be left out become one.
+        Folds are stratified, and keep groups whole. Folds that need not be left out become one.
         """
         strata = np.empty(self.n_groups, np.intp)
         strata[self.groups] = self.strata
         folds = np.empty_like(strata)
         folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % N_FOLDS
         fewest = max(1, np.bincount(strata, minlength=self.strata.max() + 1).min())
-        share = max(ENOUGH_JUDGED / len(self), _ENOUGH_JUDGED_PER_STRATUM / fewest)
-        n_judged = min(int(np.ceil(share * N_FOLDS)), N_FOLDS, len(strata))
-        return np.minimum(folds, n_judged)[self.groups], n_judged
+        share = max(N_VALIDATION_CASES / len(self), _VALIDATION_GROUPS_PER_STRATUM / fewest)
+        n_validated = min(int(np.ceil(share * N_FOLDS)), N_FOLDS, len(strata))
+        return np.minimum(folds, n_validated)[self.groups], n_validated
 
     def can_be_held_out(self, parts: Indices) -> Array:
         """Whether each case's stratum is still there to learn from when its part is left out."""

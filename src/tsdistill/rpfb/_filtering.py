@@ -1,4 +1,4 @@
-"""Running filters over an array: what a bank and its stream share."""
+"""Running a bank's filters over arrays, and the features that are their plain outputs."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arguments import check_workers, one_of
-from tsdistill._input.arrays import LARGEST, Array, as_array, check_finite, float_type
+from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite, float_type
 from tsdistill._input.axes import time_axis
+from tsdistill._input.cases import LONGEST, Cases
 from tsdistill._kernels import kernels
-from tsdistill._storage import stable_poles
+from tsdistill._storage import Record, arrays_of, integers, stable_poles
 from tsdistill._threads import count_workers, run_parts
+from tsdistill.rpfb._parameters import PARAMETERS
 
 OUTPUTS = ("real", "complex")
 _COMPLEX_OF: dict[int, np.dtype[Any]] = {4: np.dtype("c8"), 8: np.dtype("c16")}
@@ -29,16 +31,15 @@ output : {"real", "complex"}
 out : ndarray, optional
     Where to write the result, of exactly its shape and dtype, and apart from the input.
 """,
-    workers="""
-workers : int
-    Threads to use, or -1 for all CPUs. The result does not depend on it.
-""",
+    workers=PARAMETERS["workers"],
     states="""
 ndarray, of the input's shape and a last axis of filters
     float32 or complex64 for float32 input, otherwise float64 or complex128. The arithmetic is
     in double precision either way. No samples give an empty result.
 """,
 )
+
+_VALUES_PER_PART = 1 << 18  # of filter output that is transposed while still in the cache
 
 
 class Poles(NamedTuple):
@@ -60,9 +61,9 @@ class Filters:
         *,
         axis: int,
         states: Array | None,
-        output: str,
-        out: Any,
-        workers: int,
+        output: str = "real",
+        out: Any = None,
+        workers: int = 1,
     ) -> Array:
         """Filter `y` into `out` or a new array, advancing `states` in place if there are any."""
         is_complex = one_of(output, "output", OUTPUTS) == "complex"
@@ -188,3 +189,74 @@ def _check_no_overflow(parts: Array, name: str) -> None:
     if kernels.first_outside(parts.reshape(-1), LARGEST, False) >= 0:
         remedy = "convert it to float64" if parts.dtype == np.float32 else "rescale it"
         raise ValueError(f"{name} is so large that the filters' output overflows: {remedy}")
+
+
+class _Sizes(NamedTuple):
+    n_channels: Annotated[int, integers(low=1, high=LONGEST)]
+    length: Annotated[int, integers(high=LONGEST)]  # 0 for the last step alone
+
+
+class LinearFilters(NamedTuple):
+    """Every filter runs on every channel. Columns go by filter, then channel, then step."""
+
+    poles: Array
+    n_channels: int
+    length: int | None  # None keeps the last step alone, of a series of any length
+
+    @classmethod
+    def read(cls, record: Record, features: str) -> LinearFilters:
+        (poles,), (n_channels, length) = record.read(Poles), record.read(_Sizes)
+        is_sequence = features == "sequence"
+        record.require(is_sequence == (length > 0), f"'length' is {length} for {features!r}")
+        return cls(poles, n_channels, length or None)
+
+    @property
+    def kind(self) -> str:
+        return "last" if self.length is None else "sequence"
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_channels * (self.length or 1)
+
+    @property
+    def channel_shares(self) -> Array:
+        return np.full((len(self.poles), self.n_channels), 1 / self.n_channels)
+
+    @property
+    def used_channels(self) -> Indices:
+        return np.arange(self.n_channels)
+
+    def arrays(self) -> dict[str, Any]:
+        return arrays_of(Poles(self.poles)) | arrays_of(_Sizes(self.n_channels, self.length or 0))
+
+    def select(self, chosen: Indices) -> LinearFilters:
+        return self._replace(poles=self.poles[chosen])
+
+    def transform(self, cases: Cases, out: Array, workers: int) -> None:
+        by_filter = out.reshape(len(cases), len(self.poles), self.n_channels, self.length or 1)
+        longest = int(cases.lengths.max())
+        step = max(1, _VALUES_PER_PART // (len(self.poles) * (self.length or longest // 64 + 1)))
+
+        def run(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                row = first
+                for stack in cases.stacks(first, min(first + step, stop)):
+                    self._fill(stack, by_filter[row : row + len(stack)])
+                    row += len(stack)
+
+        nanoseconds = 0.3 * len(self.poles) * self.n_channels * float(cases.lengths.sum())
+        run_parts(run, len(cases), nanoseconds, workers)
+
+    def _fill(self, stack: Array, by_filter: Array) -> None:
+        filters = Filters(self.poles)
+        for channel in range(self.n_channels):
+            rows = stack[:, channel]
+            if self.length is None:
+                by_filter[:, :, channel, 0] = filters.last_steps(rows)
+                continue
+            states = np.zeros(2 * len(rows) * len(self.poles))
+            step = max(1, _VALUES_PER_PART // (len(rows) * len(self.poles)))
+            for start in range(0, self.length, step):
+                steps = slice(start, start + step)
+                outputs = filters.apply(rows[:, steps], "X", axis=1, states=states)
+                by_filter[:, :, channel, steps] = outputs.transpose(0, 2, 1)

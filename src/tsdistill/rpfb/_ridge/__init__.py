@@ -1,4 +1,8 @@
-"""Fitting a ridge to any number of cases, with the penalty whose held-out scores err least."""
+"""Ridge regression of a matrix of targets on features, with the penalty that validates best.
+
+`targets` holds what is known of the cases, `scaling` prepares the features, and `solvers` has the
+two linear systems, over `algebra`. `calibration` turns held-out scores into probabilities.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,12 @@ import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._storage import Record, floats
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge.algebra import panels, quiet_blas
-from tsdistill.rpfb.ridge.scaling import Columns, Scaling, clip
-from tsdistill.rpfb.ridge.solvers import DualSystem, PrimalSystem, Solution
-from tsdistill.rpfb.ridge.supervision import ENOUGH_JUDGED, N_FOLDS, Supervision
+from tsdistill.rpfb._ridge.algebra import panels, quiet_blas
+from tsdistill.rpfb._ridge.scaling import Columns, Scaling, clip
+from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, Solution
+from tsdistill.rpfb._ridge.targets import N_FOLDS, N_VALIDATION_CASES, Targets
+
+__all__ = ["Columns", "HeldOut", "Ridge", "Targets", "fit_ridge"]
 
 _PENALTIES = tuple(10.0**power for power in range(-5, 6))  # for features of total variance 1
 _FIRST_PENALTY = 0.1
@@ -60,7 +65,7 @@ class HeldOut(NamedTuple):
 class _Problem(NamedTuple):
     scaling: Scaling
     system: DualSystem | PrimalSystem
-    judged: Indices  # the rows of the system's held-out scores
+    validation: Indices  # the rows of the system's held-out scores
     parts: Indices  # for each case, what is left out with it
 
 
@@ -68,76 +73,76 @@ class _Problem(NamedTuple):
 def fit_ridge(
     features_of: FeaturesOf,
     columns: Columns,
-    supervision: Supervision,
+    targets: Targets,
     rng: np.random.Generator,
-    progress: Progress,
+    report: Callable[..., None],
     shares_penalty: bool = True,
 ) -> tuple[Ridge, HeldOut]:
     """Fit to all cases. Each one's features are asked for once, and only some are held.
 
     Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
     """
-    set_up = _dual_problem if len(supervision) <= columns.says.size else _primal_problem
-    scaling, system, rows, parts = set_up(features_of, columns, supervision, rng)
-    judged = supervision.sample(rows)
-    counts = supervision.can_be_held_out(parts)[rows]
-    targets, weights = judged.targets[counts], judged.weights[counts]
+    set_up = _dual_problem if len(targets) <= columns.weights.size else _primal_problem
+    scaling, system, rows, parts = set_up(features_of, columns, targets, rng)
+    validation = targets.sample(rows)
+    counts = targets.can_be_held_out(parts)[rows]
+    truths, weights = validation.values[counts], validation.weights[counts]
     errors: dict[float, Array] = {}
 
     def error_of(outputs: slice, penalty: float) -> float:
         if penalty not in errors:
-            progress.report("trying ridge penalty", len(errors) + 1)
+            report("trying ridge penalty", len(errors) + 1)
             try:
-                errors[penalty] = weights @ np.square(system.held_out(penalty)[counts] - targets)
+                errors[penalty] = weights @ np.square(system.held_out(penalty)[counts] - truths)
             except np.linalg.LinAlgError:  # the penalty is below the system's rounding error
-                errors[penalty] = np.full(targets.shape[1], np.inf)
+                errors[penalty] = np.full(truths.shape[1], np.inf)
         return float(errors[penalty][outputs].sum())
 
-    penalties = np.empty(targets.shape[1])
+    penalties = np.empty(truths.shape[1])
     for outputs in panels(len(penalties), len(penalties) if shares_penalty else 1):
-        penalties[outputs] = _best_penalty(partial(error_of, outputs), len(supervision))
+        penalties[outputs] = _best_penalty(partial(error_of, outputs), len(targets))
     solution = _solve(system, penalties)
     ridge = Ridge(*scaling.undo(solution.weights, solution.intercepts))
-    return ridge, HeldOut(solution.held_out[counts], targets, weights)
+    return ridge, HeldOut(solution.held_out[counts], truths, weights)
 
 
 def _dual_problem(
-    features_of: FeaturesOf, columns: Columns, supervision: Supervision, rng: np.random.Generator
+    features_of: FeaturesOf, columns: Columns, targets: Targets, rng: np.random.Generator
 ) -> _Problem:
-    is_grouped = supervision.n_groups < len(supervision)
-    judged = supervision.draw(len(supervision) if is_grouped else ENOUGH_JUDGED, rng)
-    rows = np.append(np.delete(np.arange(len(supervision)), judged), judged)
-    features, ordered = features_of(rows), supervision.sample(rows)
+    is_grouped = targets.n_groups < len(targets)
+    validation = targets.draw(len(targets) if is_grouped else N_VALIDATION_CASES, rng)
+    rows = np.append(np.delete(np.arange(len(targets)), validation), validation)
+    features, ordered = features_of(rows), targets.sample(rows)
     scaling = Scaling(features, ordered, columns)
-    system = DualSystem(features, ordered, len(judged))
-    return _Problem(scaling, system, judged, supervision.groups)
+    system = DualSystem(features, ordered, len(validation))
+    return _Problem(scaling, system, validation, targets.groups)
 
 
 def _primal_problem(
-    features_of: FeaturesOf, columns: Columns, supervision: Supervision, rng: np.random.Generator
+    features_of: FeaturesOf, columns: Columns, targets: Targets, rng: np.random.Generator
 ) -> _Problem:
     """Hold the features of a sample of cases; those of the rest pass by in blocks."""
-    folds, n_judged_folds = supervision.deal_folds(rng)
-    held = supervision.draw(N_FOLDS * ENOUGH_JUDGED, rng)
+    folds, n_validation_folds = targets.draw_folds(rng)
+    held = targets.draw(N_FOLDS * N_VALIDATION_CASES, rng)
     features = features_of(held)
-    scaling = Scaling(features, supervision.sample(held), columns)
-    is_judged = folds[held] < n_judged_folds
+    scaling = Scaling(features, targets.sample(held), columns)
+    is_validated = folds[held] < n_validation_folds
     system = PrimalSystem(
-        n_outputs=supervision.targets.shape[1],
-        n_folds=n_judged_folds,
-        judged=features[is_judged],
-        judged_folds=folds[held[is_judged]],
+        n_outputs=targets.values.shape[1],
+        n_folds=n_validation_folds,
+        validation=features[is_validated],
+        validation_folds=folds[held[is_validated]],
     )
-    system.add(features, supervision.targets[held], supervision.weights[held], folds[held])
+    system.add(features, targets.values[held], targets.weights[held], folds[held])
     del features
-    rest = np.delete(np.arange(len(supervision)), held)
+    rest = np.delete(np.arange(len(targets)), held)
     rest = rest[np.argsort(folds[rest], kind="stable")]  # most blocks then go to a single fold
     for block in panels(len(rest), _CASES_PER_BLOCK):
         rows = rest[block]
         features = scaling.apply(features_of(rows))
-        system.add(features, supervision.targets[rows], supervision.weights[rows], folds[rows])
+        system.add(features, targets.values[rows], targets.weights[rows], folds[rows])
     system.finish()
-    return _Problem(scaling, system, held[is_judged], folds)
+    return _Problem(scaling, system, held[is_validated], folds)
 
 
 def _best_penalty(error_of: Callable[[float], float], n_cases: int) -> float:
@@ -169,7 +174,7 @@ def _solve(system: DualSystem | PrimalSystem, penalties: Array) -> Solution:
 
 
 def _solve_from(system: DualSystem | PrimalSystem, least_penalty: float) -> Solution:
-    """All cases round more than the judged ones, and may need a greater penalty."""
+    """All cases round more than the validation cases, and may need a greater penalty."""
     for penalty in _PENALTIES[_PENALTIES.index(least_penalty) :]:
         try:
             return system.solve(penalty)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import numbers
+import sys
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,13 +16,11 @@ from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._threads import count_workers, run_parts
+from tsdistill.rpfb._ridge import Columns, HeldOut, Ridge, Targets, fit_ridge
+from tsdistill.rpfb._ridge.algebra import panels
+from tsdistill.rpfb._selection import can_be_scored, eliminate, highest, score_each_filter
+from tsdistill.rpfb._trends import Trends
 from tsdistill.rpfb.features import RPFB, cases_for, features_of
-from tsdistill.rpfb.learning.elimination import eliminate, highest
-from tsdistill.rpfb.learning.entropy import can_be_scored, score_each_filter
-from tsdistill.rpfb.learning.trends import Trends
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge import Columns, HeldOut, Ridge, Supervision, fit_ridge
-from tsdistill.rpfb.ridge.algebra import panels
 
 METHODS = ("entropy", "ridge")
 _CLIP_IN_REGRESSION = 3.0
@@ -75,58 +76,74 @@ class Trainer:
         self.n_kept = count_kept(keep, drawn.n_filters)
         self.distils = self.n_kept < drawn.n_filters
         self.drawn, self.classifier, self.rng = drawn, classifier, rng
-        self.workers, self.progress = workers, Progress(progress)
+        self.workers, self.report = workers, reporter(progress)
 
-    def distil(self, cases: Cases, supervision: Supervision, classes: Array | None = None) -> RPFB:
+    def distil(self, cases: Cases, targets: Targets, classes: Array | None = None) -> RPFB:
         """The filters that are kept. A user's classifier is shown the strata as `classes`."""
-        drawn, codes, means = (
-            self.drawn,
-            supervision.strata,
-            (self.rng, self.workers, self.progress),
-        )
+        drawn, codes, options = self.drawn, targets.strata, (self.rng, self.workers, self.report)
         if not self.distils:
             return drawn
         if self.method == "ridge":
-            return drawn.select(eliminate(drawn, cases, supervision, self.n_kept, *means))
+            return drawn.select(eliminate(drawn, cases, targets, self.n_kept, *options))
         classes = np.unique(codes) if classes is None else classes
-        scores = score_each_filter(drawn, cases, classes, codes, self.classifier, *means)
+        scores = score_each_filter(drawn, cases, classes, codes, self.classifier, *options)
         return drawn.select(highest(scores, self.n_kept))
 
     def fit(
-        self, rpfb: RPFB, cases: Cases, supervision: Supervision, *, is_regression: bool = False
+        self, rpfb: RPFB, cases: Cases, targets: Targets, *, is_regression: bool = False
     ) -> tuple[Model, HeldOut]:
         """A regression adds the trends, and lets each target have its own penalty."""
         trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
-        features = _Features(rpfb, trends, cases, self.workers, self.progress)
+        features = _Features(rpfb, trends, cases, self.workers, self.report)
         ridge, held_out = fit_ridge(
             features.of,
             columns_of(rpfb, trends),
-            supervision,
+            targets,
             self.rng,
-            self.progress,
+            self.report,
             shares_penalty=not is_regression,
         )
         return Model(rpfb, trends, ridge), held_out
 
-    def cross_validate(self, cases: Cases, supervision: Supervision) -> HeldOut:
+    def cross_validate(self, cases: Cases, targets: Targets) -> HeldOut:
         """Score cases by filters that were chosen, and a ridge that was fitted, without their fold.
 
-        The ridge's own held-out cases helped to choose its filters, so they flatter it.
+        The ridge's own held-out cases helped to choose its filters, so their scores are too good.
         """
-        folds, n_judged = supervision.deal_folds(self.rng)
-        is_judged = supervision.can_be_held_out(folds) & (folds < n_judged)
-        scores = np.zeros(supervision.targets.shape, np.float32)
-        for fold in np.unique(folds[is_judged]):
-            self.progress.report("calibrating on fold", fold + 1, n_judged)
+        folds, n_validated = targets.draw_folds(self.rng)
+        is_validated = targets.can_be_held_out(folds) & (folds < n_validated)
+        scores = np.zeros(targets.values.shape, np.float32)
+        for fold in np.unique(folds[is_validated]):
+            self.report("calibrating on fold", fold + 1, n_validated)
             rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            if self.method == "entropy" and not can_be_scored(supervision.strata[others]):
-                is_judged[rows] = False
+            if self.method == "entropy" and not can_be_scored(targets.strata[others]):
+                is_validated[rows] = False
                 continue
-            rest = cases[others], supervision.sample(others)
+            rest = cases[others], targets.sample(others)
             model, _ = self.fit(self.distil(*rest), *rest)
             scores[rows] = model.scores(cases[rows], self.workers)
-        targets, weights = supervision.targets, supervision.weights
-        return HeldOut(scores[is_judged], targets[is_judged], weights[is_judged])
+        return HeldOut(
+            scores[is_validated], targets.values[is_validated], targets.weights[is_validated]
+        )
+
+
+def reporter(is_shown: bool) -> Callable[..., None]:
+    """Return ``report(stage, done, total=None)``, which prints the progress on standard error.
+
+    It prints when a stage begins and ends, and at most once a second in between.
+    """
+    started = shown_at = time.monotonic()
+    shown_stage = ""
+
+    def report(stage: str, done: int, total: int | None = None) -> None:
+        nonlocal shown_at, shown_stage
+        now = time.monotonic()
+        if is_shown and (now - shown_at >= 1 or stage != shown_stage or done == total):
+            count = f"{done}/{total}" if total else done
+            print(f"[{now - started:6.1f} s] {stage}: {count}", file=sys.stderr, flush=True)
+            shown_stage, shown_at = stage, now
+
+    return report
 
 
 def count_kept(keep: Any, n_filters: int) -> int:
@@ -151,19 +168,26 @@ def columns_of(rpfb: RPFB, trends: Trends | None) -> Columns:
         return Columns.alike(rpfb.n_filters, width)
     filters = Columns.alike(rpfb.n_filters, width, _CLIP_IN_REGRESSION)
     units = Columns.alike(len(trends.trend_offsets) // width, width, _CLIP_OF_TRENDS)
-    # Few as the units are, together they start with as much say as the filters.
-    says = np.vstack([filters.says, units.says * (filters.says.size / units.says.size)])
-    return Columns(says, np.vstack([filters.clips, units.clips]))
+    # Few as the units are, together they start with as much weight as the filters.
+    weights = np.vstack(
+        [filters.weights, units.weights * (filters.weights.size / units.weights.size)]
+    )
+    return Columns(weights, np.vstack([filters.clips, units.clips]))
 
 
 class _Features:
     """The float32 features of training cases, on request, with reports of the progress."""
 
     def __init__(
-        self, rpfb: RPFB, trends: Trends | None, cases: Cases, workers: int, progress: Progress
+        self,
+        rpfb: RPFB,
+        trends: Trends | None,
+        cases: Cases,
+        workers: int,
+        report: Callable[..., None],
     ) -> None:
         self._describe = partial(_describe, rpfb, trends, dtype=np.float32, workers=workers)
-        self._cases, self._progress, self._n_done = cases, progress, 0
+        self._cases, self._report, self._n_done = cases, report, 0
         mean_cost = rpfb.n_filters * float(cases.lengths.mean())
         self._per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
 
@@ -173,7 +197,7 @@ class _Features:
         for part in panels(len(rows), self._per_report):
             parts.append(self._describe(cases[part]))
             self._n_done += len(parts[-1])
-            self._progress.report("cases transformed", self._n_done, len(self._cases))
+            self._report("cases transformed", self._n_done, len(self._cases))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 

@@ -1,4 +1,4 @@
-"""Clipping, centring and scaling features before the ridge sees them."""
+"""Clipping, centring and weighting features before the ridge sees them."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.ridge.algebra import Cholesky, panels, product, quiet_blas
-from tsdistill.rpfb.ridge.relevance import relevance
-from tsdistill.rpfb.ridge.supervision import Supervision
+from tsdistill.rpfb._ridge.algebra import Cholesky, panels, product, quiet_blas
+from tsdistill.rpfb._ridge.targets import Targets
 
 _EMPHASIS = 0.35  # a feature is scaled by its unexplained share of variance to minus this power
 _LEAST_UNEXPLAINED = 0.05
 _VALUES_PER_BLOCK = 1 << 16  # several steps run on a block while it is in the cache
 
+# Columns within this many standard errors of chance count alike. Ranking those too would fit noise,
+# and the held-out scores, which choose the penalty and the probabilities, could not see it.
+_SIGNIFICANT = 3.0
+_LEAST_OF_STATISTIC = 0.1  # in the same unit
+_MOST_CHANCE = 0.9
+
 
 class Columns(NamedTuple):
     """What is assumed of each feature before the targets are seen, as (filters, statistics)."""
 
-    says: Array  # the variance that it would get if the targets told nothing
-    clips: Array  # in standard deviations; beyond them one odd feature would outvote the rest
+    weights: Array  # the variance that it would get if the targets told nothing
+    clips: Array  # in standard deviations; beyond them one odd feature would outweigh the rest
 
     @classmethod
     def alike(cls, n_filters: int, n_statistics: int, clip: float = 2.0) -> Columns:
@@ -31,10 +36,10 @@ class Scaling:
     """Gives features a total variance of 1, and more of it to those that the targets explain."""
 
     @quiet_blas()
-    def __init__(self, features: Array, supervision: Supervision, columns: Columns) -> None:
+    def __init__(self, features: Array, targets: Targets, columns: Columns) -> None:
         """Learn from the features of some cases, which are scaled in place."""
-        says, clips = columns
-        shares = (supervision.weights / len(supervision)).astype(features.dtype)
+        priors, clips = columns
+        shares = (targets.weights / len(targets)).astype(features.dtype)
         blocks = _blocks(features)
         self._centre = shares @ features
         squares = np.zeros(features.shape[1])
@@ -56,12 +61,12 @@ class Scaling:
         rounding = 4 * np.finfo(np.float32).eps * np.abs(self._centre) + 1e-12
         varies = variance > np.square(rounding) + 1e-4 * squares
         variance[~varies] = np.inf
-        explained = np.minimum(_explained_variance(features, supervision) / variance, 1)
+        explained = np.minimum(_explained_variance(features, targets) / variance, 1)
         emphasis = varies * (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
         evidence = relevance(
-            explained.reshape(says.shape), supervision.n_independent, supervision.n_directions
+            explained.reshape(priors.shape), targets.n_independent, targets.n_directions
         )
-        emphasis *= np.sqrt(says * evidence).ravel()
+        emphasis *= np.sqrt(priors * evidence).ravel()
         total = float(np.square(emphasis).sum()) or 1
         variance = np.maximum(variance, least_variance)
         self._factor = (emphasis / np.sqrt(variance * total)).astype(features.dtype)
@@ -97,12 +102,31 @@ def _blocks(features: Array) -> list[slice]:
     return panels(len(features), max(8, _VALUES_PER_BLOCK // features.shape[1]))
 
 
-def _explained_variance(features: Array, supervision: Supervision) -> Array:
+def _explained_variance(features: Array, targets: Targets) -> Array:
     """Of each feature, by least squares on the targets: for classes, the variance between them."""
-    shares = supervision.weights / len(supervision)
-    centred = supervision.targets - shares @ supervision.targets
+    shares = targets.weights / len(targets)
+    centred = targets.values - shares @ targets.values
     weighted = centred.T * shares
     covariances = product(weighted, centred)
     # Targets may depend on one another, as those of the classes do.
     factor = Cholesky(covariances, 1e-6 * np.diag(covariances) + 1e-30)
     return np.square(factor.whiten(product(weighted, features))).sum(axis=0)
+
+
+def relevance(explained: Array, n_independent: int, n_directions: int) -> Array:
+    """Return the variance that each column should have, with a mean of 1.
+
+    `explained` is (filters, statistics): the share of each column's variance that the targets
+    explain. They span `n_directions`, one fewer than the classes, over `n_independent` cases or
+    groups. A column's relevance is its share beyond chance, times its statistic's mean share.
+
+    The second factor is there since statistics suit different data: those of a part of the series
+    tell much where cases are aligned in time, and are noise where they are not.
+    """
+    n_free = max(n_independent - 1, 1)
+    chance = min(max(n_directions, 1) / n_free, _MOST_CHANCE)
+    error = np.sqrt(2 * chance / n_free)
+    excess = (explained - chance) / (1 - chance)
+    of_statistic = np.maximum(excess.mean(axis=0), 0) + _LEAST_OF_STATISTIC * error
+    product = of_statistic * np.maximum(excess, _SIGNIFICANT * error)
+    return product / product.mean()

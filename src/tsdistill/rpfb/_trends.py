@@ -1,6 +1,6 @@
 """Smooth random functions of the channels' levels, trends and ends, which the regressor adds.
 
-A filter hears a few channels and counts single steps. A quantity that drifts, such as wear, shows
+A filter reads a few channels and counts single steps. A quantity that drifts, such as wear, shows
 better in whole cases' levels and trends, taken over all channels at once and not linearly. And
 what comes next depends most on the last step, which a count hardly notices.
 """
@@ -14,8 +14,8 @@ import numpy as np
 from tsdistill._input.arrays import LARGEST, Array
 from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
+from tsdistill.rpfb._ridge.algebra import quiet_blas
 from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.ridge.algebra import quiet_blas
 
 _N_UNITS = 256
 _N_SEGMENTS = 8
@@ -30,7 +30,7 @@ _SAMPLE = 1024  # cases that the units are drawn from
 # Each unit's standard deviation before its tanh: from nearly straight to nearly a step.
 _STEEPNESS = np.geomspace(0.3, 3, _N_UNITS)
 _LEAST_SPREAD = 1e-5  # of a channel's own: less is rounding, as in series that were centred
-_WILDEST = 20  # spreads
+_LIMIT = 20  # spreads
 
 
 class Trends(NamedTuple):
@@ -55,9 +55,9 @@ class Trends(NamedTuple):
     @classmethod
     @quiet_blas()
     def draw(cls, rpfb: RPFB, cases: Cases, rng: np.random.Generator) -> Trends:
-        """Each unit looks along the way from one case to another, and is steepest at a third.
+        """Each unit projects onto the line from one case to another, and is steepest at a third.
 
-        So the units follow the directions in which the cases vary. They hear only the channels
+        So the units follow the directions in which the cases vary. They read only the channels
         that the filters do.
         """
         sample = cases if len(cases) <= _SAMPLE else cases[rng.permutation(len(cases))[:_SAMPLE]]
@@ -66,9 +66,9 @@ class Trends(NamedTuple):
         centres = np.partition(summaries, len(means) // 2, axis=0)[len(means) // 2]
         floors = _LEAST_SPREAD * _spreads(means - centres[:, :1]).max(axis=1, keepdims=True)
         spreads = _spreads(summaries - centres)
-        is_heard = (spreads > floors) & (rpfb.channel_shares.sum(axis=0) > 0)[:, np.newaxis]
+        is_read = (spreads > floors) & (rpfb.channel_shares.sum(axis=0) > 0)[:, np.newaxis]
         spreads = np.maximum(spreads, 1e-305)
-        points = (_standardised(summaries, centres, spreads) * is_heard).reshape(len(means), -1)
+        points = (_standardised(summaries, centres, spreads) * is_read).reshape(len(means), -1)
 
         starts, ends, middles = points[rng.integers(len(points), size=(3, _N_UNITS))]
         weights = (ends - starts).T
@@ -86,11 +86,11 @@ class Trends(NamedTuple):
     @quiet_blas()
     def transform(self, cases: Cases) -> Array:
         """The (cases, units) values. Channels without weight are not read."""
-        is_heard = self.trend_weights.any(axis=(1, 2))
-        heard = slice(None) if is_heard.all() else np.flatnonzero(is_heard)
-        summaries = _summaries(_segment_means(cases, heard))
-        points = _standardised(summaries, self.trend_centres[heard], self.trend_spreads[heard])
-        weights = self.trend_weights[heard].reshape(-1, len(self.trend_offsets))
+        is_read = self.trend_weights.any(axis=(1, 2))
+        read = slice(None) if is_read.all() else np.flatnonzero(is_read)
+        summaries = _summaries(_segment_means(cases, read))
+        points = _standardised(summaries, self.trend_centres[read], self.trend_spreads[read])
+        weights = self.trend_weights[read].reshape(-1, len(self.trend_offsets))
         return np.tanh(points.reshape(len(cases), -1) @ weights + self.trend_offsets)
 
 
@@ -125,4 +125,4 @@ def _spreads(deviations: Array) -> Array:
 
 
 def _standardised(summaries: Array, centres: Array, spreads: Array) -> Array:
-    return ((summaries - centres) / spreads).clip(-_WILDEST, _WILDEST)
+    return ((summaries - centres) / spreads).clip(-_LIMIT, _LIMIT)

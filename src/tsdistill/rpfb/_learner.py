@@ -1,28 +1,75 @@
-"""What the classifier and the regressor share: filters, their distillation, and a ridge."""
+"""What the classifier and the regressor share: `fit`, `explain`, storage and metadata routing."""
 
 from __future__ import annotations
 
 import copy
 import inspect
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases, training_cases
 from tsdistill._input.weights import case_weights, counted_cases
 from tsdistill._storage import Record, arrays_of, read_stored
 from tsdistill.rpfb._estimator import Estimator, check_column_order, remember_columns
+from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._ridge import Ridge
 from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb._training import Model, Trainer, columns_of
+from tsdistill.rpfb._trends import Trends
 from tsdistill.rpfb.features import RPFB
-from tsdistill.rpfb.learning.explanation import Explanation, explain_model
-from tsdistill.rpfb.learning.parameters import LEARNING_PARAMETERS
-from tsdistill.rpfb.learning.training import Model, Trainer
-from tsdistill.rpfb.learning.trends import Trends
-from tsdistill.rpfb.ridge import Ridge
 
-_documented = documented(**LEARNING_PARAMETERS)
+
+class Explanation(NamedTuple):
+    """The shares that channels and filters have in a model's scores.
+
+    A filter's share is that of its features' squared weights, each feature being measured against
+    its spread among the training cases. A channel gets the shares of the filters that it drives,
+    and in a regressor that of its level, trend and end. A model that learned nothing has equal
+    shares for all its filters.
+
+    Attributes
+    ----------
+    channels : ndarray, shape (channels,)
+        The share of each channel. They add up to 1.
+    frequencies : ndarray, shape (filters,)
+        Of each filter, in cycles a step, from 0 to 0.5. Multiply by the sample rate for hertz.
+    weights : ndarray, shape (filters,)
+        The share of each filter. They add up to 1.
+
+    See Also
+    --------
+    RPFBClassifier.explain, RPFBRegressor.explain : Return one.
+    tsdistill.plot.importance : Draw one.
+
+    Examples
+    --------
+    >>> import numpy as np, tsdistill as td
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
+    >>> X[y == 1] += np.sin(2 * np.pi * 0.1 * np.arange(200))
+    >>> found = td.RPFBClassifier(seed=0).fit(X, y).explain()
+    >>> round(float(found.frequencies[found.weights.argmax()]), 1)
+    0.1
+    """
+
+    channels: Array
+    frequencies: Array
+    weights: Array
+
+
+def _explain(model: Model) -> Explanation:
+    rpfb, trends, ridge = model
+    spreads = (ridge.upper - ridge.lower) / columns_of(rpfb, trends).clips.ravel()
+    sizes = np.abs(ridge.weights * spreads[:, np.newaxis])
+    merits = np.square(sizes / (sizes.max() or 1)).sum(axis=1)
+    of_columns, of_units = np.split(merits, [rpfb.n_filters * rpfb.n_features_per_filter])
+    of_filters = of_columns.reshape(rpfb.n_filters, -1).sum(axis=1) + 1e-300
+    channels = of_filters @ rpfb.channel_shares
+    if trends is not None:
+        channels += of_units @ trends.channel_shares
+    return Explanation(channels / channels.sum(), rpfb.frequencies, of_filters / of_filters.sum())
 
 
 class Learner(Estimator[tuple[Model, Any]]):
@@ -52,7 +99,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         """A copy of the fitted `RPFB`, which has only the filters that were kept."""
         return self._model[0].rpfb.select(slice(None))
 
-    @_documented
+    @with_parameters
     def fit(
         self,
         X: ArrayLike,
@@ -94,14 +141,14 @@ class Learner(Estimator[tuple[Model, Any]]):
         return self
 
     def explain(self) -> Explanation:
-        """Say which channels and frequencies the fitted model listens to.
+        """Say which channels and frequencies the fitted model relies on.
 
         Returns
         -------
         Explanation
             The share of each channel, and the frequency and the share of each filter.
         """
-        return explain_model(self._model[0])
+        return _explain(self._model[0])
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
         """Say which arguments of `fit` scikit-learn's metadata routing should pass on.

@@ -1,8 +1,9 @@
-"""The D-RPFB paper's score of a filter: how well a classifier does on its features alone."""
+"""Choosing filters: by the D-RPFB paper's entropy score, or by recursive elimination."""
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,26 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import as_labels
+from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._ridge import Columns, Targets
+from tsdistill.rpfb._ridge.algebra import quiet_blas
+from tsdistill.rpfb._ridge.scaling import Scaling
+from tsdistill.rpfb._ridge.solvers import DualSystem
 from tsdistill.rpfb._sampling import draw_by_class
 from tsdistill.rpfb.features import RPFB, features_of, filters_of
-from tsdistill.rpfb.pooling import PooledFilters
-from tsdistill.rpfb.progress import Progress
-from tsdistill.rpfb.ridge.algebra import quiet_blas
 
 _VALUES_PER_BATCH = 1 << 18  # features held at once while filters are scored
 _LEAST_VARIANCE = 1e-18  # of a normalised column: a constant one gets no weight
 _MOST_SCORED_CASES = 16384
 
+_MOST_CASES = 2048
+_SURVIVING_SHARE = 0.7
+# Far above what predicts best: a ridge that fits every case would keep the filters that fit noise.
+_PENALTY = 3.0
+
 
 def codes_in(classes: Array, labels: Array) -> Indices:
-    """The position of each label among the sorted classes, or their count for a stranger."""
+    """The position of each label among the sorted classes, or their count for an unknown one."""
     codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
     return np.where(classes[codes] == labels, codes, len(classes))
 
@@ -55,8 +63,9 @@ def score_each_filter(
     classifier: Any,
     rng: np.random.Generator,
     workers: int,
-    progress: Progress,
+    report: Callable[..., None],
 ) -> Array:
+    """The entropy score of a classifier that is fitted to each filter's features alone."""
     is_usable = all(callable(getattr(classifier, name, None)) for name in ("fit", "predict"))
     if classifier is not None and (isinstance(classifier, type) or not is_usable):
         raise TypeError(f"classifier must be an instance with fit and predict, not {classifier!r}")
@@ -98,7 +107,7 @@ def score_each_filter(
                 predictions[i] = codes_in(classes, labels)
         scores[batch] = entropy_scores(held_codes, predictions)
         n_scored += len(batch)
-        progress.report("filters scored", n_scored, rpfb.n_filters)
+        report("filters scored", n_scored, rpfb.n_filters)
     return scores
 
 
@@ -139,3 +148,40 @@ def _predict_by_ridges(fitted: Array, n_classes: int, held: Array) -> Indices:
         stacked = np.broadcast_to(targets, (n_filters, *targets.shape))
         weights = scaled @ np.linalg.solve(fitted @ scaled + np.eye(n_cases), stacked)
     return (held @ weights - centres @ weights).argmax(axis=2)
+
+
+def highest(merits: Array, count: int) -> Indices:
+    """The positions of the highest merits in their old order; of ties, the earliest."""
+    return np.sort(np.argsort(-merits, kind="stable")[:count])
+
+
+@quiet_blas()
+def eliminate(
+    rpfb: RPFB,
+    cases: Cases,
+    targets: Targets,
+    n_kept: int,
+    rng: np.random.Generator,
+    workers: int,
+    report: Callable[..., None],
+) -> Indices:
+    """Drop the filters with the least weight in a ridge, round by round. Return the rest."""
+    rows, n_filters = targets.draw(_MOST_CASES, rng), rpfb.n_filters
+    targets = targets.sample(rows)
+    if filters_of(rpfb).kind == "pooled":
+        features = features_of(rpfb, cases[rows], np.dtype(np.float32), workers)
+    else:
+        features = features_of(rpfb, cases[rows], np.dtype(np.float64), workers)
+        normalise(features)
+    Scaling(features, targets, Columns.alike(n_filters, rpfb.n_features_per_filter))
+    by_filter = features.reshape(len(features), n_filters, -1)
+    alive = np.arange(n_filters)
+    while len(alive) > n_kept:
+        system = DualSystem(by_filter.reshape(len(features), -1), targets, n_validated=0)
+        merits = np.square(system.solve(_PENALTY).weights).reshape(len(alive), -1).sum(axis=1)
+        chosen = highest(merits, max(n_kept, int(len(alive) * _SURVIVING_SHARE)))
+        by_filter = by_filter.take(chosen, axis=1)
+        by_filter *= (len(alive) / len(chosen)) ** 0.5  # back to a total variance of about 1
+        alive = alive[chosen]
+        report("filters dropped", n_filters - len(alive), n_filters - n_kept)
+    return alive
