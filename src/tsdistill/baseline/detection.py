@@ -17,29 +17,29 @@ def anomaly_score(detector: Any, y: Array) -> Array:
     readings = (np.atleast_2d(y).T - model.centres) / model.spreads
     steps = np.diff(readings, axis=0, prepend=readings[:1])
     steps = np.clip(steps, -4 * model.greatest_steps, 4 * model.greatest_steps)
-    heard = _tones_and_shapes(model, steps)
-    symptoms = np.concatenate([_surprises(model, readings, steps), heard], axis=2)
+    resonances = _tones_and_shapes(model, steps)
+    symptoms = np.concatenate([_residual_symptoms(model, readings, steps), resonances], axis=2)
     severities = np.maximum(symptoms - model.usual, 0) / model.tolerances
-    surprises, tones, shapes = np.split(severities**4, [5, 5 + len(model.poles)], axis=2)
+    residuals, tones, shapes = np.split(severities**4, [5, 5 + len(model.poles)], axis=2)
     by_resonators = tones.max(axis=2) + shapes.sum(axis=2)
-    return np.asarray((surprises.sum(axis=2).max(axis=1) + by_resonators.max(axis=1)) ** 0.25)
+    return np.asarray((residuals.sum(axis=2).max(axis=1) + by_resonators.max(axis=1)) ** 0.25)
 
 
-def _surprises(model: Any, readings: Array, steps: Array) -> Array:
+def _residual_symptoms(model: Any, readings: Array, steps: Array) -> Array:
     lags = np.arange(model.weights.shape[1])
     roughness = quick_shift = slow_shift = np.zeros(readings.shape[1])
     motion, symptoms = model.mean_steps, np.empty((*readings.shape, 5))
     for t in range(len(readings)):
-        miss = np.tensordot(model.weights, readings[np.maximum(t - lags, 0)]) + model.intercepts
+        residual = np.tensordot(model.weights, readings[np.maximum(t - lags, 0)]) + model.intercepts
         doubt = 3 * np.abs(model.weights[:, t + 1 :]).sum(axis=(1, 2))  # of the time before step 0
-        miss -= np.clip(miss, -doubt, doubt)
-        limited = np.clip(miss, -3 * model.tolerances[:, 0], 3 * model.tolerances[:, 0])
+        residual -= np.clip(residual, -doubt, doubt)
+        limited = np.clip(residual, -3 * model.tolerances[:, 0], 3 * model.tolerances[:, 0])
         roughness = roughness + (np.abs(limited) - roughness) / 16
         quick_shift = quick_shift + (limited - quick_shift) / 16
         slow_shift = slow_shift + (limited - slow_shift) / 64
         motion = motion + (np.abs(steps[t]) - motion) / 8 if t else motion
         stillness = np.log1p(model.mean_steps / (motion + 2e-100))
-        symptoms[t] = np.abs([miss, roughness, quick_shift, slow_shift, stillness]).T
+        symptoms[t] = np.abs([residual, roughness, quick_shift, slow_shift, stillness]).T
     return symptoms
 
 
@@ -65,9 +65,9 @@ def _tones_and_shapes(model: Any, steps: Array) -> Array:
     return symptoms
 
 
-def _distance_to_chord(state: Array, memories: Array) -> float:
-    """To the chord between the two nearest memories."""
-    offsets = state - memories
+def _distance_to_chord(state: Array, prototypes: Array) -> float:
+    """To the chord between the two nearest prototypes."""
+    offsets = state - prototypes
     nearest, second = offsets[np.argpartition(np.einsum("ij,ij->i", offsets, offsets), 1)[:2]]
     chord = nearest - second
     share = np.clip(nearest @ chord / (chord @ chord + 1e-15), 0, 1)

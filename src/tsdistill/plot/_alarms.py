@@ -14,7 +14,7 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.frames import is_frame
 from tsdistill._input.positions import own_or_given
 from tsdistill.plot._line import Trace
-from tsdistill.rpfb.detection.stretches import runs_of
+from tsdistill.rpfb._detection.stretches import runs_of
 from tsdistill.rpfb.detector import RPFBDetector, as_seen_by
 
 _ALARM_COLOUR = "#D55E00"

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices, float_type
 from tsdistill._storage import Record, Stored, arrays_of
+from tsdistill.rpfb._detection.levels import fit_model
+from tsdistill.rpfb._detection.model import DetectorModel, StreamState
+from tsdistill.rpfb._detection.recordings import as_recording, healthy_recordings
+from tsdistill.rpfb._detection.stretches import Stretches, runs_of
 from tsdistill.rpfb.cases import Layout
-from tsdistill.rpfb.detection.calibration import fit_health
-from tsdistill.rpfb.detection.health import Health, Progress
-from tsdistill.rpfb.detection.recordings import as_recording, healthy_recordings
-from tsdistill.rpfb.detection.stretches import Stretches, runs_of
 from tsdistill.rpfb.features import NotFittedError
 from tsdistill.rpfb.sampling import Seed, generator_of
 
@@ -36,19 +36,19 @@ ndarray, shape (time,)
 class _Fitted(NamedTuple):
     """Replaced as a whole, so that a failed fit leaves the old model usable."""
 
-    health: Health
+    model: DetectorModel
     layout: Layout
 
     @classmethod
     def read(cls, record: Record) -> _Fitted:
-        health = Health.read(record)
-        return cls(health, Layout.read(record, health.n_channels))
+        model = DetectorModel.read(record)
+        return cls(model, Layout.read(record, model.n_channels))
 
     def arrays(self) -> dict[str, Any]:
-        return self.health.arrays() | arrays_of(self.layout)
+        return self.model.arrays() | arrays_of(self.layout)
 
     def recording(self, given: ArrayLike, name: str, *, is_chunk: bool = False) -> Array:
-        return as_recording(given, name, self.layout, self.health.n_channels, is_chunk=is_chunk)
+        return as_recording(given, name, self.layout, self.model.n_channels, is_chunk=is_chunk)
 
 
 class RPFBDetector(Stored):
@@ -105,7 +105,7 @@ class RPFBDetector(Stored):
     @property
     def n_channels(self) -> int:
         """The number of channels that the fitted detector takes."""
-        return _fitted_of(self).health.n_channels
+        return _fitted_of(self).model.n_channels
 
     @property
     def channel_names(self) -> list[str] | None:
@@ -128,21 +128,10 @@ class RPFBDetector(Stored):
         -------
         RPFBDetector
             This object.
-
-        See Also
-        --------
-        anomaly_score, events, stream
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> rng = np.random.default_rng(0)
-        >>> td.RPFBDetector().fit([rng.normal(size=(3, 500)), rng.normal(size=(3, 700))]).n_channels
-        3
         """
         rng = generator_of(self.seed)
         recordings, layout = healthy_recordings(healthy, self.axis, self.nan_policy)
-        self._fitted = _Fitted(fit_health(Stretches(recordings), rng), layout)
+        self._fitted = _Fitted(fit_model(Stretches(recordings), rng), layout)
         return self
 
     @_documented
@@ -158,23 +147,10 @@ class RPFBDetector(Stored):
         Returns
         -------
         {scores}
-
-        See Also
-        --------
-        events : The runs of alarms.
-        stream : The same scores, chunk by chunk.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> healthy, y = np.random.default_rng(0).normal(size=(2, 1000))
-        >>> y[600] = 12
-        >>> int(td.RPFBDetector(seed=0).fit(healthy).anomaly_score(y).argmax())
-        600
         """
         fitted = _fitted_of(self)
-        health, recording = fitted.health, fitted.recording(y, "y")
-        scores, _ = health.score(recording, health.start())
+        model, recording = fitted.model, fitted.recording(y, "y")
+        scores, _ = model.score(recording, model.start())
         return scores.astype(float_type(recording), copy=False)
 
     @_documented
@@ -190,18 +166,6 @@ class RPFBDetector(Stored):
         ndarray of intp, shape (events, 2)
             The start and the stop of each run, in order. As in a slice, the stop is the first
             step after it. A healthy recording gives no rows.
-
-        See Also
-        --------
-        anomaly_score : The scores themselves.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> healthy, y = np.random.default_rng(0).normal(size=(2, 1000))
-        >>> y[600] = 12
-        >>> td.RPFBDetector(seed=0).fit(healthy).events(y).tolist()
-        [[600, 601]]
         """
         return runs_of(self.anomaly_score(y) > 1)
 
@@ -212,16 +176,6 @@ class RPFBDetector(Stored):
         -------
         DetectorStream
             It keeps this fit, even if the detector is fitted again.
-
-        See Also
-        --------
-        anomaly_score : The same for a whole recording.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> td.RPFBDetector().fit(np.random.default_rng(0).normal(size=1000)).stream()
-        <DetectorStream of 1 channel(s), after 0 steps>
         """
         return DetectorStream(self)
 
@@ -262,18 +216,18 @@ class DetectorStream(Stored):
     """
 
     def __init__(self, detector: RPFBDetector) -> None:
-        self._model = _fitted_of(detector)
-        self._progress = self._model.health.start()
+        self._fitted = _fitted_of(detector)
+        self._state = self._fitted.model.start()
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
-        n_channels = self._model.health.n_channels
+        n_channels = self._fitted.model.n_channels
         return f"<DetectorStream of {n_channels} channel(s), after {self.n_steps} steps>"
 
     @property
     def n_steps(self) -> int:
         """The number of steps scored so far."""
-        return self._progress.n_steps
+        return self._state.n_steps
 
     @_documented
     def update(self, chunk: ArrayLike) -> Array:
@@ -288,32 +242,21 @@ class DetectorStream(Stored):
         Returns
         -------
         {scores}
-
-        See Also
-        --------
-        RPFBDetector.anomaly_score : The same for a whole recording.
-
-        Examples
-        --------
-        >>> import numpy as np, tsdistill as td
-        >>> healthy = np.random.default_rng(0).normal(size=(3, 1000))
-        >>> td.RPFBDetector().fit(healthy).stream().update([[0.1], [-0.5], [1.2]]).shape
-        (1,)
         """
-        health, recording = self._model.health, self._model.recording(chunk, "chunk", is_chunk=True)
+        model, recording = self._fitted.model, self._fitted.recording(chunk, "chunk", is_chunk=True)
         with self._lock:
-            scores, self._progress = health.score(recording, self._progress)
+            scores, self._state = model.score(recording, self._state)
         return scores.astype(float_type(recording), copy=False)
 
     def _arrays(self) -> dict[str, Any]:
-        return self._model.arrays() | arrays_of(self._progress)
+        return self._fitted.arrays() | arrays_of(self._state)
 
     def _restore(self, record: Record) -> None:
-        self._model = _Fitted.read(record)
-        start = self._model.health.start()
+        self._fitted = _Fitted.read(record)
+        start = self._fitted.model.start()
         record.extents["forecast state"] = len(start.forecast_state)
         record.extents["resonance state"] = len(start.resonance_state)
-        self._progress = record.read(Progress)
+        self._state = record.read(StreamState)
         self._lock = threading.Lock()
 
 

@@ -2,6 +2,6 @@
 
 include "readings.pxi"
 include "symptoms.pxi"
-include "surprise.pxi"
-include "recall.pxi"
-include "resonance.pxi"
+include "residuals.pxi"
+include "prototypes.pxi"
+include "resonators.pxi"

@@ -2,7 +2,7 @@
 # and 1 where it alone would raise an alarm. A true fault shows in several symptoms and chance
 # mostly in one, so severities add up, as fourth powers.
 
-cdef struct SymptomTally:
+cdef struct SymptomTotals:
     # What fitting needs to know of a symptom in health.
     double highest
     double total
@@ -15,9 +15,9 @@ cdef inline double severity_to_the_fourth(
     return (severity * severity) * (severity * severity)
 
 
-cdef inline void tally_symptom(SymptomTally* tally, double symptom, double n_steps) noexcept nogil:
-    tally.highest = larger(tally.highest, symptom)
-    tally.total += n_steps * symptom
+cdef inline void accumulate_symptom(SymptomTotals* totals, double symptom, double n_steps) noexcept nogil:
+    totals.highest = larger(totals.highest, symptom)
+    totals.total += n_steps * symptom
 
 
 cdef inline double moved_toward(double mean, double value, double rate) noexcept nogil:

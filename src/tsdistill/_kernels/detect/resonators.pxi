@@ -23,137 +23,137 @@ cdef struct Tuning:
     double[N_BANDS] quiet_norms
 
 
-cdef struct Hearing:
+cdef struct ResonatorLevels:
     double[N_RESONATORS] gains  # which give a healthy state the mean square 1
     double[N_RESONATORS] peaks  # the greatest healthy magnitudes
     double[N_RESONANCE_SYMPTOMS] usual
     double[N_RESONANCE_SYMPTOMS] inverse_tolerances  # 0 for a symptom that is not used
 
 
-cdef struct Ringing:
+cdef struct ResonatorState:
     Reading reading
     double[N_RESONATORS] re
     double[N_RESONATORS] im
-    double[N_RESONATORS] doubts  # bounds on the errors that earlier gaps have left in the states
+    double[N_RESONATORS] bounds  # bounds on the errors that earlier gaps have left in the states
     double[N_RESONANCE_SYMPTOMS] symptoms
 
 
-cdef struct Rung:
+cdef struct ResonatorOutput:
     # One step of every resonator.
     float[2 * N_RESONATORS] parts
     float[N_RESONATORS] magnitudes
-    float[N_RESONATORS] doubts
+    float[N_RESONATORS] bounds
 
 
 cdef inline void drive_resonators(
-    Ringing* ringing, const Tuning* tuning, const Hearing* hearing, const ChannelScale* scale,
-    double sample, Rung* rung,
+    ResonatorState* own, const Tuning* tuning, const ResonatorLevels* levels, const ChannelScale* scale,
+    double sample, ResonatorOutput* output,
 ) noexcept nogil:
-    cdef bint starts_afresh = ringing.reading.patience == 0
-    cdef double last_error = ringing.reading.error + RESTING
-    cdef double step = take_reading(&ringing.reading, scale, sample) + RESTING
-    cdef double error = ringing.reading.error, re, im, magnitude, gain, doubt
+    cdef bint starts_afresh = own.reading.patience == 0
+    cdef double last_error = own.reading.error + RESTING
+    cdef double step = take_reading(&own.reading, scale, sample) + RESTING
+    cdef double error = own.reading.error, re, im, magnitude, gain, bound
     cdef Py_ssize_t k
     if starts_afresh:
         last_error = RESTING
         for k in range(N_RESONATORS):
-            ringing.re[k] = ringing.im[k] = ringing.symptoms[k] = 0
-            ringing.doubts[k] = hearing.peaks[k] / tuning.radius[k]
+            own.re[k] = own.im[k] = own.symptoms[k] = 0
+            own.bounds[k] = levels.peaks[k] / tuning.radius[k]
     for k in range(N_RESONATORS):
-        gain = hearing.gains[k]
-        re = tuning.pole_re[k] * ringing.re[k] + (gain * step - tuning.pole_im[k] * ringing.im[k])
-        im = tuning.pole_re[k] * ringing.im[k] + tuning.pole_im[k] * ringing.re[k]
-        doubt = tuning.radius[k] * ringing.doubts[k] + tuning.leak[k] * gain * last_error
-        ringing.re[k], ringing.im[k], ringing.doubts[k] = re, im, doubt
-        magnitude, doubt = sqrt(re * re + im * im), doubt + gain * error
-        ringing.symptoms[k] = moved_toward(
-            ringing.symptoms[k], larger(magnitude - doubt, 0), tuning.rates[k]
+        gain = levels.gains[k]
+        re = tuning.pole_re[k] * own.re[k] + (gain * step - tuning.pole_im[k] * own.im[k])
+        im = tuning.pole_re[k] * own.im[k] + tuning.pole_im[k] * own.re[k]
+        bound = tuning.radius[k] * own.bounds[k] + tuning.leak[k] * gain * last_error
+        own.re[k], own.im[k], own.bounds[k] = re, im, bound
+        magnitude, bound = sqrt(re * re + im * im), bound + gain * error
+        own.symptoms[k] = moved_toward(
+            own.symptoms[k], larger(magnitude - bound, 0), tuning.rates[k]
         )
-        rung.parts[2 * k], rung.parts[2 * k + 1] = <float>re, <float>im
-        rung.magnitudes[k], rung.doubts[k] = <float>magnitude, <float>doubt
+        output.parts[2 * k], output.parts[2 * k + 1] = <float>re, <float>im
+        output.magnitudes[k], output.bounds[k] = <float>magnitude, <float>bound
 
 
-cdef inline double worst_tone(const Ringing* ringing, const Hearing* hearing) noexcept nogil:
-    """Neighbouring resonators hear the same tone, so these do not add up."""
+cdef inline double worst_tone(const ResonatorState* own, const ResonatorLevels* levels) noexcept nogil:
+    """Neighbouring resonators respond to the same tone, so these do not add up."""
     cdef int64_t worst = 0
     cdef Py_ssize_t k
     for k in range(N_RESONATORS):
         worst = max(worst, bits_of(severity_to_the_fourth(
-            ringing.symptoms[k], hearing.usual[k], hearing.inverse_tolerances[k]
+            own.symptoms[k], levels.usual[k], levels.inverse_tolerances[k]
         )))
     return from_bits(worst)
 
 
-cdef inline double joint_doubt(const float* doubts, Py_ssize_t count) noexcept nogil:
+cdef inline double joint_bound(const float* bounds, Py_ssize_t count) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t k
     for k in range(count):
-        total += <double>doubts[k] * doubts[k]
+        total += <double>bounds[k] * bounds[k]
     return sqrt(total)
 
 
 cdef void measure_band(
-    const MemoryTile* tiles, const Tuning* tuning, Py_ssize_t band,
-    const Rung* rungs, Py_ssize_t first, Py_ssize_t count, double* novelties,
+    const PrototypeTile* tiles, const Tuning* tuning, Py_ssize_t band,
+    const ResonatorOutput* outputs, Py_ssize_t first, Py_ssize_t count, double* novelties,
 ) noexcept nogil:
     """Write the novelties of the steps ``first:count:stride``, and up to three spare ones."""
     cdef const float* queries[N_QUERIES]
-    cdef double[N_QUERIES] doubts
-    cdef const Rung* rung
+    cdef double[N_QUERIES] bounds
+    cdef const ResonatorOutput* output
     cdef Py_ssize_t stride = <Py_ssize_t>tuning.strides[band], q
     while first < count:
         for q in range(N_QUERIES):
-            rung = rungs + min(first + q * stride, count - 1)
+            output = outputs + min(first + q * stride, count - 1)
             if band == N_BANDS - 1:
-                queries[q] = <const float*>rung.magnitudes
-                doubts[q] = joint_doubt(rung.doubts, BAND_SIZE)
+                queries[q] = <const float*>output.magnitudes
+                bounds[q] = joint_bound(output.bounds, BAND_SIZE)
             else:
-                queries[q] = rung.parts + 2 * band * BAND_SHIFT
-                doubts[q] = joint_doubt(rung.doubts + band * BAND_SHIFT, BAND_SIZE // 2)
+                queries[q] = output.parts + 2 * band * BAND_SHIFT
+                bounds[q] = joint_bound(output.bounds + band * BAND_SHIFT, BAND_SIZE // 2)
         measure_novelties(
-            tiles, TILES_PER_BAND, queries, doubts, tuning.quiet_norms[band], novelties
+            tiles, TILES_PER_BAND, queries, bounds, tuning.quiet_norms[band], novelties
         )
         first += N_QUERIES * stride
         novelties += N_QUERIES
 
 
 @cython.final
-cdef class Listener:
-    """The resonators, and for each channel its `Hearing` and the tiles of its memories."""
+cdef class ResonatorBank:
+    """The resonators, and for each channel its `ResonatorLevels` and the tiles of its prototypes."""
 
     cdef Tuning tuning
     cdef const double[:, ::1] scales
-    cdef const double[:, ::1] hearings
+    cdef const double[:, ::1] all_levels
     cdef const float[:, ::1] tiles
     cdef Py_ssize_t n_channels
     cdef readonly Py_ssize_t state_size
 
-    def __cinit__(self, dict tuning, scales, hearings, tiles):
-        self.tuning, self.scales, self.hearings, self.tiles = tuning, scales, hearings, tiles
+    def __cinit__(self, dict tuning, scales, all_levels, tiles):
+        self.tuning, self.scales, self.all_levels, self.tiles = tuning, scales, all_levels, tiles
         self.n_channels = n = len(scales)
         if not (
             scales.shape == (n, sizeof(ChannelScale) // sizeof(double))
-            and hearings.shape == (n, sizeof(Hearing) // sizeof(double))
-            and tiles.shape == (n, N_BANDS * TILES_PER_BAND * sizeof(MemoryTile) // sizeof(float))
+            and all_levels.shape == (n, sizeof(ResonatorLevels) // sizeof(double))
+            and tiles.shape == (n, N_BANDS * TILES_PER_BAND * sizeof(PrototypeTile) // sizeof(float))
             and min(tuning["strides"]) >= 1
         ):
             raise ValueError("the parts of the resonators do not fit one another")
-        self.state_size = self.n_channels * (sizeof(Ringing) // sizeof(double))
+        self.state_size = self.n_channels * (sizeof(ResonatorState) // sizeof(double))
 
-    def run(self, y, int64_t n_earlier, state, severities, tallies=None):
+    def run(self, y, int64_t n_earlier, state, severities, totals=None):
         """Raise `severities` to the fourth power of each step's worst channel.
 
         y is (channels, time), and follows `n_earlier` steps. `state`, at first zeros, is advanced,
-        and so are the `tallies` of each channel's tones and shapes.
+        and so are the `totals` of each channel's tones and shapes.
         """
         cdef View y_view = view_of(y, 2), state_view = view_of(state, 1, True)
         cdef View out_view = view_of(severities, 1, True)
-        cdef View tally_view = None if tallies is None else view_of(tallies, 1, True)
+        cdef View totals_view = None if totals is None else view_of(totals, 1, True)
         cdef Samples column = y_view.along(0), series = y_view.along(1)
-        cdef Ringing* ringings = <Ringing*>doubles_in(state_view, self.state_size)
+        cdef ResonatorState* states = <ResonatorState*>doubles_in(state_view, self.state_size)
         cdef double* out = doubles_in(out_view, series.n)
-        cdef SymptomTally* own_tallies = <SymptomTally*>doubles_in(
-            tally_view, 2 * self.n_channels * N_RESONANCE_SYMPTOMS
+        cdef SymptomTotals* own_totals = <SymptomTotals*>doubles_in(
+            totals_view, 2 * self.n_channels * N_RESONANCE_SYMPTOMS
         )
         cdef double[RESONANCE_BLOCK] spare
         cdef Py_ssize_t work = 0, channel, start, count
@@ -165,60 +165,60 @@ cdef class Listener:
                 start = 0
                 while start < series.n:
                     count = min(<Py_ssize_t>RESONANCE_BLOCK, series.n - start)
-                    self.listen(
+                    self.run_block(
                         channel, read(&series, start, count, spare), count, n_earlier + start,
-                        ringings + channel, out + start, own_tallies,
+                        states + channel, out + start, own_totals,
                     )
                     start += count
                     poll_interrupt(&work, 200 * count)
-                if own_tallies:
-                    own_tallies += N_RESONANCE_SYMPTOMS
+                if own_totals:
+                    own_totals += N_RESONANCE_SYMPTOMS
 
-    cdef void listen(
+    cdef void run_block(
         self, Py_ssize_t channel, const double* samples, Py_ssize_t count, int64_t n_earlier,
-        Ringing* state, double* out, SymptomTally* tallies,
+        ResonatorState* state, double* out, SymptomTotals* totals,
     ) noexcept nogil:
         cdef const ChannelScale* scale = <const ChannelScale*>&self.scales[channel, 0]
-        cdef const MemoryTile* tiles = <const MemoryTile*>&self.tiles[channel, 0]
+        cdef const PrototypeTile* tiles = <const PrototypeTile*>&self.tiles[channel, 0]
         # Local copies, which a compiler knows not to overlap.
-        cdef Hearing hearing = (<const Hearing*>&self.hearings[channel, 0])[0]
+        cdef ResonatorLevels levels = (<const ResonatorLevels*>&self.all_levels[channel, 0])[0]
         cdef Tuning tuning = self.tuning
-        cdef Ringing ringing = state[0]
-        cdef Rung[RESONANCE_BLOCK] rungs
+        cdef ResonatorState own = state[0]
+        cdef ResonatorOutput[RESONANCE_BLOCK] outputs
         cdef double[RESONANCE_BLOCK] novelties, sums
         cdef Py_ssize_t band, stride, due, n_used, k, t
         cdef double held
         expect(count <= RESONANCE_BLOCK)
         for t in range(count):
-            drive_resonators(&ringing, &tuning, &hearing, scale, samples[t], rungs + t)
-            sums[t] = worst_tone(&ringing, &hearing)
-            if tallies:
+            drive_resonators(&own, &tuning, &levels, scale, samples[t], outputs + t)
+            sums[t] = worst_tone(&own, &levels)
+            if totals:
                 for k in range(N_RESONATORS):
-                    tally_symptom(tallies + k, ringing.symptoms[k], 1)
+                    accumulate_symptom(totals + k, own.symptoms[k], 1)
         for band in range(N_BANDS):
             k, stride = N_RESONATORS + band, <Py_ssize_t>tuning.strides[band]
-            if hearing.inverse_tolerances[k] == 0:
+            if levels.inverse_tolerances[k] == 0:
                 continue
             due = stride - 1 - n_earlier % stride
             measure_band(
-                tiles + band * TILES_PER_BAND, &self.tuning, band, rungs, due, count, novelties
+                tiles + band * TILES_PER_BAND, &self.tuning, band, outputs, due, count, novelties
             )
             n_used = t = 0
             while True:  # a shape is held from one measuring to the next
                 held = severity_to_the_fourth(
-                    ringing.symptoms[k], hearing.usual[k], hearing.inverse_tolerances[k]
+                    own.symptoms[k], levels.usual[k], levels.inverse_tolerances[k]
                 )
                 while t < min(due, count):
                     sums[t] += held
                     t += 1
                 if due >= count:
                     break
-                ringing.symptoms[k] = moved_toward(
-                    ringing.symptoms[k], novelties[n_used], tuning.rates[k]
+                own.symptoms[k] = moved_toward(
+                    own.symptoms[k], novelties[n_used], tuning.rates[k]
                 )
-                if tallies:
-                    tally_symptom(tallies + k, ringing.symptoms[k], stride)
+                if totals:
+                    accumulate_symptom(totals + k, own.symptoms[k], stride)
                 due, n_used = due + stride, n_used + 1
         for t in range(count):
             out[t] = larger(out[t], sums[t])
-        state[0] = ringing
+        state[0] = own

@@ -8,9 +8,15 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 from tsdistill._kernels import kernels
+from tsdistill.rpfb._detection.model import (
+    BAND_SIZE,
+    N_BANDS,
+    N_PROTOTYPES,
+    N_RESONATORS,
+    Resonance,
+)
+from tsdistill.rpfb._detection.stretches import Stretches
 from tsdistill.rpfb.bank import FilterBank
-from tsdistill.rpfb.detection.health import BAND_SIZE, N_BANDS, N_MEMORIES, N_RESONATORS, Resonance
-from tsdistill.rpfb.detection.stretches import Stretches
 
 #: In steps. Two to an octave, but closer at the fast end, where few would otherwise fit.
 _PERIODS = np.r_[np.geomspace(2.3, 8, 6)[:-1], np.geomspace(8, 512, N_RESONATORS - 5)]
@@ -30,7 +36,7 @@ DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
 SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), np.maximum(16, _STRIDES)]
 SETTLING_DECAYS = 2.5  # after which a state hardly shows where its stretch began
 
-_MOST_RIVALS = 32  # for the place of one memory
+_MOST_CANDIDATES = 32  # for the place of one prototype
 _QUIETEST = 1e-6  # in spreads
 
 # A state between two steps is interpolated from its neighbours, by a sinc under a Gaussian window.
@@ -42,24 +48,26 @@ _TAPS /= _TAPS.sum(axis=1, keepdims=True)
 
 
 def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonance, Array]:
-    """Also return the step that each of the (channels, bands, memories) is from."""
-    n_groups = math.ceil(math.sqrt(healthy.n_steps / (N_MEMORIES * kernels.N_QUERIES)))
-    n_rivals = min(n_groups * kernels.N_QUERIES, _MOST_RIVALS)
-    spacing = healthy.n_steps / (n_rivals * N_MEMORIES)
+    """Also return the step that each of the (channels, bands, prototypes) is from."""
+    n_groups = math.ceil(math.sqrt(healthy.n_steps / (N_PROTOTYPES * kernels.N_QUERIES)))
+    n_candidates = min(n_groups * kernels.N_QUERIES, _MOST_CANDIDATES)
+    spacing = healthy.n_steps / (n_candidates * N_PROTOTYPES)
     # In order, with no rhythm of their own, and between steps: a tone whose period is a whole
     # number of steps shows only that many phases, and may come back healthy at any other.
-    times = spacing * (np.arange(n_rivals * N_MEMORIES) + rng.random(n_rivals * N_MEMORIES))
+    times = spacing * (
+        np.arange(n_candidates * N_PROTOTYPES) + rng.random(n_candidates * N_PROTOTYPES)
+    )
     sampled = times.astype(np.int64)
     taps = _TAPS[((times - sampled) * len(_TAPS)).astype(np.intp)]
     ages = sampled - healthy.starts[np.searchsorted(healthy.starts, sampled, "right") - 1]
-    rivals = [
-        np.resize(rng.permutation(settled), (N_MEMORIES, n_rivals))
+    candidates = [
+        np.resize(rng.permutation(settled), (N_PROTOTYPES, n_candidates))
         for settled in (np.flatnonzero(ages >= SETTLING_DECAYS * decay) for decay in _BAND_DECAYS)
     ]  # zeros for a band that is too slow for every stretch, and will not be used
 
     gains, peaks = np.empty((2, healthy.n_channels, N_RESONATORS))
-    memories = np.empty((healthy.n_channels, N_BANDS, N_MEMORIES, BAND_SIZE), np.float32)
-    origins = np.empty(memories.shape[:3], np.int64)
+    prototypes = np.empty((healthy.n_channels, N_BANDS, N_PROTOTYPES, BAND_SIZE), np.float32)
+    origins = np.empty(prototypes.shape[:3], np.int64)
     for channel in range(healthy.n_channels):
         states = _states_at(healthy, channel, sampled, taps)
         magnitudes = np.abs(states)
@@ -69,17 +77,17 @@ def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonan
         parts = (states * gain.astype(np.float32)).view(np.float32)
         bands = [parts[:, 2 * first :] for first in _FIRST_OF_BAND]
         for band, values in enumerate([*bands, magnitudes * gain.astype(np.float32)]):
-            chosen = _most_varied(values[:, :BAND_SIZE], rivals[band], _QUIET_NORMS[band])
-            memories[channel, band] = values[chosen, :BAND_SIZE]
+            chosen = _most_varied(values[:, :BAND_SIZE], candidates[band], _QUIET_NORMS[band])
+            prototypes[channel, band] = values[chosen, :BAND_SIZE]
             origins[channel, band] = sampled[chosen]
     rates = np.r_[np.ones(N_RESONATORS), _STRIDES] / SMOOTHINGS
-    return Resonance(_POLES, rates, _STRIDES, _QUIET_NORMS, gains, peaks, memories), origins
+    return Resonance(_POLES, rates, _STRIDES, _QUIET_NORMS, gains, peaks, prototypes), origins
 
 
-def _most_varied(states: Array, rivals: Array, quiet_norm: float) -> Array:
-    winners = np.empty(N_MEMORIES, np.int64)
-    kernels.choose_memories(states.take(rivals, axis=0), quiet_norm, winners)
-    return rivals[np.arange(N_MEMORIES), winners]
+def _most_varied(states: Array, candidates: Array, quiet_norm: float) -> Array:
+    winners = np.empty(N_PROTOTYPES, np.int64)
+    kernels.choose_prototypes(states.take(candidates, axis=0), quiet_norm, winners)
+    return candidates[np.arange(N_PROTOTYPES), winners]
 
 
 def _states_at(healthy: Stretches, channel: int, sampled: Array, taps: Array) -> Array:

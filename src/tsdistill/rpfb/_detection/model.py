@@ -11,13 +11,16 @@ from tsdistill._kernels import kernels
 from tsdistill._storage import Record, arrays_of, floats, integers, stable_poles
 
 N_RESONATORS, N_BANDS = kernels.N_RESONATORS, kernels.N_BANDS
-N_MEMORIES, BAND_SIZE = kernels.N_MEMORIES, kernels.BAND_SIZE
+N_PROTOTYPES, BAND_SIZE = kernels.N_PROTOTYPES, kernels.BAND_SIZE
 
 #: A channel has the forecast's symptoms, a tone for each resonator, and a shape for each band.
-N_SYMPTOMS = kernels.N_SURPRISES + N_RESONATORS + N_BANDS
-SURPRISES, HEARD = slice(kernels.N_SURPRISES), slice(kernels.N_SURPRISES, None)
+N_SYMPTOMS = kernels.N_RESIDUAL_SYMPTOMS + N_RESONATORS + N_BANDS
+OF_RESIDUALS, OF_RESONATORS = (
+    slice(kernels.N_RESIDUAL_SYMPTOMS),
+    slice(kernels.N_RESIDUAL_SYMPTOMS, None),
+)
 
-_FORGOTTEN = 1e30  # as a memory's squared norm
+_NEVER_NEAREST = 1e30  # as a prototype's squared norm
 
 
 class Scales(NamedTuple):
@@ -47,7 +50,9 @@ class Resonance(NamedTuple):
     peaks: Annotated[Array, floats("channels", N_RESONATORS, low=0, high=1e12)]
     memories: Annotated[
         Array,
-        floats("channels", N_BANDS, N_MEMORIES, BAND_SIZE, low=-1e12, high=1e12, dtype=np.float32),
+        floats(
+            "channels", N_BANDS, N_PROTOTYPES, BAND_SIZE, low=-1e12, high=1e12, dtype=np.float32
+        ),
     ]
 
 
@@ -62,7 +67,7 @@ class Limits(NamedTuple):
         return np.hstack([self.usual[:, symptoms], 1 / self.tolerances[:, symptoms]])
 
 
-class Progress(NamedTuple):
+class StreamState(NamedTuple):
     """All that scoring remembers of earlier steps."""
 
     n_steps: Annotated[int, integers(high=2**62)]
@@ -70,7 +75,7 @@ class Progress(NamedTuple):
     resonance_state: Annotated[Array, floats("resonance state", low=-1e40, high=1e40)]
 
 
-class Health:
+class DetectorModel:
     """A fitted model. It never changes, so threads and streams may share it."""
 
     def __init__(
@@ -79,10 +84,10 @@ class Health:
         self.n_channels = len(scales.centres)
         self._parts = scales, forecast, resonance, limits
         self._forecaster = forecaster_of(scales, forecast, limits)
-        self._listener = listener_of(scales, resonance, limits)
+        self._resonators = resonators_of(scales, resonance, limits)
 
     @classmethod
-    def read(cls, record: Record) -> Health:
+    def read(cls, record: Record) -> DetectorModel:
         resonance = record.read(Resonance)
         record.require(resonance.poles.all(), "one of the 'poles' is 0")
         return cls(record.read(Scales), record.read(Forecast), resonance, record.read(Limits))
@@ -90,18 +95,18 @@ class Health:
     def arrays(self) -> dict[str, Any]:
         return {name: array for part in self._parts for name, array in arrays_of(part).items()}
 
-    def start(self) -> Progress:
-        return Progress(
-            0, np.zeros(self._forecaster.state_size), np.zeros(self._listener.state_size)
+    def start(self) -> StreamState:
+        return StreamState(
+            0, np.zeros(self._forecaster.state_size), np.zeros(self._resonators.state_size)
         )
 
-    def score(self, y: Array, past: Progress) -> tuple[Array, Progress]:
+    def score(self, y: Array, past: StreamState) -> tuple[Array, StreamState]:
         """Score (channels, time), which may have NaN. `past` is left as it was."""
         n_steps, scores = y.shape[1], np.zeros(y.shape[1])
-        now = Progress(
+        now = StreamState(
             past.n_steps + n_steps, past.forecast_state.copy(), past.resonance_state.copy()
         )
-        self._listener.run(y, past.n_steps, now.resonance_state, scores)
+        self._resonators.run(y, past.n_steps, now.resonance_state, scores)
         self._forecaster.run(y, now.forecast_state, scores)
         return scores, now
 
@@ -109,14 +114,14 @@ class Health:
 def forecaster_of(scales: Scales, forecast: Forecast, limits: Limits) -> Any:
     weights = forecast.weights.reshape(len(forecast.weights), -1)
     return kernels.Forecaster(
-        np.column_stack(scales), weights, forecast.intercepts, limits.as_rows(SURPRISES)
+        np.column_stack(scales), weights, forecast.intercepts, limits.as_rows(OF_RESIDUALS)
     )
 
 
-def listener_of(
-    scales: Scales, resonance: Resonance, limits: Limits, is_forgotten: Array | None = None
+def resonators_of(
+    scales: Scales, resonance: Resonance, limits: Limits, is_left_out: Array | None = None
 ) -> Any:
-    """The resonators' kernel, without the memories in a mask of (channels, bands, memories)."""
+    """The resonators' kernel, without the prototypes in a mask of (channels, bands, prototypes)."""
     re, im = resonance.poles.real, resonance.poles.imag
     tuning = {
         "pole_re": re,
@@ -127,15 +132,15 @@ def listener_of(
         "strides": resonance.strides,
         "quiet_norms": resonance.quiet_norms,
     }
-    by_tile = resonance.memories.reshape(-1, kernels.MEMORY_TILE, BAND_SIZE)
-    tiles = np.empty((len(by_tile), BAND_SIZE + 1, kernels.MEMORY_TILE), np.float32)
+    by_tile = resonance.memories.reshape(-1, kernels.PROTOTYPE_TILE, BAND_SIZE)
+    tiles = np.empty((len(by_tile), BAND_SIZE + 1, kernels.PROTOTYPE_TILE), np.float32)
     tiles[:, :-1] = by_tile.swapaxes(1, 2)
     tiles[:, -1] = np.square(tiles[:, :-1]).sum(axis=1)
-    if is_forgotten is not None:
-        tiles[:, -1][is_forgotten.reshape(len(tiles), -1)] = _FORGOTTEN
-    return kernels.Listener(
+    if is_left_out is not None:
+        tiles[:, -1][is_left_out.reshape(len(tiles), -1)] = _NEVER_NEAREST
+    return kernels.ResonatorBank(
         {name: array.tolist() for name, array in tuning.items()},
         np.column_stack(scales),
-        np.hstack([resonance.gains, resonance.peaks, limits.as_rows(HEARD)]),
+        np.hstack([resonance.gains, resonance.peaks, limits.as_rows(OF_RESONATORS)]),
         tiles.reshape(len(resonance.gains), -1),
     )

@@ -5,21 +5,21 @@
 
 cpdef enum:
     BAND_SIZE = 16  # the numbers in a band's state
-    N_MEMORIES = 512  # a power of two: an index fills the low bits of a key
-    MEMORY_TILE = 64
-    N_QUERIES = 4  # that share one reading of the memories
+    N_PROTOTYPES = 512  # a power of two: an index fills the low bits of a key
+    PROTOTYPE_TILE = 64
+    N_QUERIES = 4  # that share one reading of the prototypes
 
 cdef enum:
-    TILES_PER_BAND = N_MEMORIES // MEMORY_TILE
+    TILES_PER_BAND = N_PROTOTYPES // PROTOTYPE_TILE
 
 
-cdef struct MemoryTile:
-    float[BAND_SIZE][MEMORY_TILE] states
-    float[MEMORY_TILE] squared_norms  # a huge one keeps a memory from being chosen
+cdef struct PrototypeTile:
+    float[BAND_SIZE][PROTOTYPE_TILE] states
+    float[PROTOTYPE_TILE] squared_norms  # a huge one keeps a prototype from being chosen
 
 
-cdef inline uint32_t recall_key(
-    const MemoryTile* tile, int lane, const float* factors, float squared_norm, uint32_t index
+cdef inline uint32_t distance_key(
+    const PrototypeTile* tile, int lane, const float* factors, float squared_norm, uint32_t index
 ) noexcept nogil:
     """Keys order as the distances from a query do, and then by index."""
     cdef float squared_distance = tile.squared_norms[lane] + squared_norm
@@ -28,7 +28,7 @@ cdef inline uint32_t recall_key(
     for d in range(BAND_SIZE):
         squared_distance += factors[d] * tile.states[d][lane]
     memcpy(&bits, &squared_distance, sizeof(float))
-    return (bits & <uint32_t>(0x7FFFFFFF - (N_MEMORIES - 1))) | index
+    return (bits & <uint32_t>(0x7FFFFFFF - (N_PROTOTYPES - 1))) | index
 
 
 cdef inline uint32_t least_key_from(
@@ -42,54 +42,54 @@ cdef inline uint32_t least_key_from(
 
 
 cdef void measure_novelties(
-    const MemoryTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* doubts,
+    const PrototypeTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* doubts,
     double quiet_norm, double* novelties,
 ) noexcept nogil:
     """Of N_QUERIES states: the distance less the doubt, over the norm plus `quiet_norm`."""
-    cdef uint32_t[N_QUERIES][N_MEMORIES] keys
+    cdef uint32_t[N_QUERIES][N_PROTOTYPES] keys
     cdef float[N_QUERIES][BAND_SIZE] factors
     cdef float[N_QUERIES] squared_norms
-    cdef const MemoryTile* tile
+    cdef const PrototypeTile* tile
     cdef uint32_t index, nearest, second
     cdef Py_ssize_t first, number, q, d
     cdef int m
     cdef double distance
-    expect(0 < n_tiles * MEMORY_TILE <= N_MEMORIES)
+    expect(0 < n_tiles * PROTOTYPE_TILE <= N_PROTOTYPES)
     for q in range(N_QUERIES):
         squared_norms[q] = 0
         for d in range(BAND_SIZE):
             factors[q][d] = -2 * queries[q][d]
             squared_norms[q] += queries[q][d] * queries[q][d]
     for number in range(n_tiles):
-        first, tile = number * MEMORY_TILE, tiles + number
-        for m in range(MEMORY_TILE):  # clang would vectorise a loop over the queries instead
+        first, tile = number * PROTOTYPE_TILE, tiles + number
+        for m in range(PROTOTYPE_TILE):  # clang would vectorise a loop over the queries instead
             index = <uint32_t>first + <uint32_t>m
-            keys[0][first + m] = recall_key(tile, m, factors[0], squared_norms[0], index)
-            keys[1][first + m] = recall_key(tile, m, factors[1], squared_norms[1], index)
-            keys[2][first + m] = recall_key(tile, m, factors[2], squared_norms[2], index)
-            keys[3][first + m] = recall_key(tile, m, factors[3], squared_norms[3], index)
+            keys[0][first + m] = distance_key(tile, m, factors[0], squared_norms[0], index)
+            keys[1][first + m] = distance_key(tile, m, factors[1], squared_norms[1], index)
+            keys[2][first + m] = distance_key(tile, m, factors[2], squared_norms[2], index)
+            keys[3][first + m] = distance_key(tile, m, factors[3], squared_norms[3], index)
     for q in range(N_QUERIES):
-        nearest = least_key_from(keys[q], n_tiles * MEMORY_TILE, 0)
-        second = least_key_from(keys[q], n_tiles * MEMORY_TILE, nearest + 1)
-        distance = distance_to_memories(
-            queries[q], memory_at(tiles, nearest), memory_at(tiles, second)
+        nearest = least_key_from(keys[q], n_tiles * PROTOTYPE_TILE, 0)
+        second = least_key_from(keys[q], n_tiles * PROTOTYPE_TILE, nearest + 1)
+        distance = distance_to_prototypes(
+            queries[q], prototype_at(tiles, nearest), prototype_at(tiles, second)
         )
         novelties[q] = larger(distance - doubts[q], 0) / (sqrt(squared_norms[q]) + quiet_norm)
 
 
-cdef inline const float* memory_at(const MemoryTile* tiles, uint32_t key) noexcept nogil:
-    cdef Py_ssize_t index = key % <uint32_t>N_MEMORIES
-    return &tiles[index // MEMORY_TILE].states[0][index % MEMORY_TILE]
+cdef inline const float* prototype_at(const PrototypeTile* tiles, uint32_t key) noexcept nogil:
+    cdef Py_ssize_t index = key % <uint32_t>N_PROTOTYPES
+    return &tiles[index // PROTOTYPE_TILE].states[0][index % PROTOTYPE_TILE]
 
 
-cdef inline double distance_to_memories(
+cdef inline double distance_to_prototypes(
     const float* query, const float* nearest, const float* second
 ) noexcept nogil:
     cdef double offset_squared = 0, chord_squared = RESTING, product = 0, offset, chord, share
     cdef Py_ssize_t d
     for d in range(BAND_SIZE):
-        offset = <double>query[d] - nearest[d * MEMORY_TILE]
-        chord = <double>second[d * MEMORY_TILE] - nearest[d * MEMORY_TILE]
+        offset = <double>query[d] - nearest[d * PROTOTYPE_TILE]
+        chord = <double>second[d * PROTOTYPE_TILE] - nearest[d * PROTOTYPE_TILE]
         offset_squared += offset * offset
         chord_squared += chord * chord
         product += offset * chord
@@ -97,40 +97,40 @@ cdef inline double distance_to_memories(
     return sqrt(larger(offset_squared - share * (2 * product - share * chord_squared), 0))
 
 
-def choose_memories(const float[:, :, ::1] candidates, double quiet_norm, int64_t[::1] winners):
-    """Of each row of (memories, rivals, band size), find the state least like the earlier winners.
+def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int64_t[::1] winners):
+    """Of each row of (prototypes, candidates, band size), find the state least like the earlier winners.
 
     So a rare healthy state is remembered, where a random choice would repeat the common ones.
     """
-    cdef MemoryTile[TILES_PER_BAND] tiles
-    cdef MemoryTile* tile
+    cdef PrototypeTile[TILES_PER_BAND] tiles
+    cdef PrototypeTile* tile
     cdef const float* queries[N_QUERIES]
     cdef double[N_QUERIES] doubts, novelties
-    cdef Py_ssize_t n_rivals = candidates.shape[1], index, lane, group, q, d
+    cdef Py_ssize_t n_candidates = candidates.shape[1], index, lane, group, q, d
     cdef double greatest
     if not (
-        candidates.shape[0] == N_MEMORIES == winners.shape[0]
-        and n_rivals > 0 == n_rivals % N_QUERIES
+        candidates.shape[0] == N_PROTOTYPES == winners.shape[0]
+        and n_candidates > 0 == n_candidates % N_QUERIES
         and candidates.shape[2] == BAND_SIZE
     ):
-        raise ValueError("the candidates do not fit the memories")
+        raise ValueError("the candidates do not fit the prototypes")
     with nogil:
         memset(tiles, 0, sizeof(tiles))
         memset(doubts, 0, sizeof(doubts))
-        for index in range(N_MEMORIES):
-            tiles[index // MEMORY_TILE].squared_norms[index % MEMORY_TILE] = FLT_MAX / 2
-        for index in range(N_MEMORIES):
+        for index in range(N_PROTOTYPES):
+            tiles[index // PROTOTYPE_TILE].squared_norms[index % PROTOTYPE_TILE] = FLT_MAX / 2
+        for index in range(N_PROTOTYPES):
             greatest, winners[index] = 0, 0
-            for group in range(n_rivals // N_QUERIES):
+            for group in range(n_candidates // N_QUERIES):
                 for q in range(N_QUERIES):
                     queries[q] = &candidates[index, group * N_QUERIES + q, 0]
                 measure_novelties(
-                    tiles, index // MEMORY_TILE + 1, queries, doubts, quiet_norm, novelties
+                    tiles, index // PROTOTYPE_TILE + 1, queries, doubts, quiet_norm, novelties
                 )
                 for q in range(N_QUERIES):
                     if novelties[q] > greatest:
                         greatest, winners[index] = novelties[q], group * N_QUERIES + q
-            tile, lane = tiles + index // MEMORY_TILE, index % MEMORY_TILE
+            tile, lane = tiles + index // PROTOTYPE_TILE, index % PROTOTYPE_TILE
             tile.squared_norms[lane] = 0
             for d in range(BAND_SIZE):
                 tile.states[d][lane] = candidates[index, winners[index], d]

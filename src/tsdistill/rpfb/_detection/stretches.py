@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array, is_within
-from tsdistill.rpfb.detection.health import Scales
+from tsdistill.rpfb._detection.model import Scales
 
 N_FOLDS = 6
 FEWEST_STEPS = 300

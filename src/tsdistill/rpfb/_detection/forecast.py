@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb.detection.health import Forecast
-from tsdistill.rpfb.detection.stretches import N_FOLDS, Stretches
+from tsdistill.rpfb._detection.model import Forecast
+from tsdistill.rpfb._detection.stretches import N_FOLDS, Stretches
 
 _MOST_LAGS = 32
 _MOST_INPUTS = 256  # more channels get fewer lags
