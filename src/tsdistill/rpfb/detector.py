@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Array, Indices, float_type
+from tsdistill._input.channels import InputFormat
+from tsdistill._input.recordings import as_recording, healthy_recordings
 from tsdistill._storage import Record, Stored, arrays_of
 from tsdistill.rpfb._detection.levels import fit_model
 from tsdistill.rpfb._detection.model import DetectorModel, StreamState
-from tsdistill.rpfb._detection.recordings import as_recording, healthy_recordings
 from tsdistill.rpfb._detection.stretches import Stretches, runs_of
-from tsdistill.rpfb.cases import Layout
-from tsdistill.rpfb.features import NotFittedError
-from tsdistill.rpfb.sampling import Seed, generator_of
+from tsdistill.rpfb._estimator import Estimator, read_format
+from tsdistill.rpfb._sampling import Seed, generator_of
 
 _documented = documented(
     y="""
@@ -37,12 +37,12 @@ class _Fitted(NamedTuple):
     """Replaced as a whole, so that a failed fit leaves the old model usable."""
 
     model: DetectorModel
-    layout: Layout
+    layout: InputFormat
 
     @classmethod
     def read(cls, record: Record) -> _Fitted:
         model = DetectorModel.read(record)
-        return cls(model, Layout.read(record, model.n_channels))
+        return cls(model, read_format(record, model.n_channels))
 
     def arrays(self) -> dict[str, Any]:
         return self.model.arrays() | arrays_of(self.layout)
@@ -51,7 +51,7 @@ class _Fitted(NamedTuple):
         return as_recording(given, name, self.layout, self.model.n_channels, is_chunk=is_chunk)
 
 
-class RPFBDetector(Stored):
+class RPFBDetector(Estimator[_Fitted]):
     """Learn what healthy recordings look like, and score every later step by how unlike it is.
 
     It notices a spike, a changed shape or rhythm, a new tone, a shift in level, a stuck sensor and
@@ -88,8 +88,6 @@ class RPFBDetector(Stored):
     True
     """
 
-    _fitted: _Fitted | None = None
-
     def __init__(
         self, *, axis: int | None = None, seed: Seed = None, nan_policy: str = "raise"
     ) -> None:
@@ -97,22 +95,17 @@ class RPFBDetector(Stored):
         self.seed = seed
         self.nan_policy = nan_policy
 
-    def __repr__(self) -> str:
-        defaults = vars(RPFBDetector())
-        given = (name for name, default in defaults.items() if getattr(self, name) != default)
-        return f"RPFBDetector({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
-
     @property
     def n_channels(self) -> int:
         """The number of channels that the fitted detector takes."""
-        return _fitted_of(self).model.n_channels
+        return self._model.model.n_channels
 
     @property
     def channel_names(self) -> list[str] | None:
         """The names of the fitted channels, or None if the healthy data had none."""
-        return _fitted_of(self).layout.names
+        return self._model.layout.names
 
-    def fit(self, healthy: ArrayLike) -> Self:
+    def fit(self, healthy: ArrayLike, y: object = None) -> Self:
         """Learn from recordings without faults, and set the alarm level.
 
         The level comes from scoring each sixth of the steps by a fit to the other five.
@@ -123,6 +116,8 @@ class RPFBDetector(Stored):
             At least 300 steps in all, in recordings of 50 or more; shorter ones are not used.
             They should show every healthy way of running, each more than once. A data frame
             is one recording, with time down its rows. There may be up to 1,024 channels.
+        y : object
+            Ignored, as in scikit-learn.
 
         Returns
         -------
@@ -148,7 +143,7 @@ class RPFBDetector(Stored):
         -------
         {scores}
         """
-        fitted = _fitted_of(self)
+        fitted = self._model
         model, recording = fitted.model, fitted.recording(y, "y")
         scores, _ = model.score(recording, model.start())
         return scores.astype(float_type(recording), copy=False)
@@ -179,11 +174,8 @@ class RPFBDetector(Stored):
         """
         return DetectorStream(self)
 
-    def _is_fitted(self) -> bool:
-        return self._fitted is not None
-
     def _arrays(self) -> dict[str, Any]:
-        return _fitted_of(self).arrays()
+        return self._model.arrays()
 
     def _restore(self, record: Record) -> None:
         self._fitted = fitted = _Fitted.read(record)
@@ -216,7 +208,7 @@ class DetectorStream(Stored):
     """
 
     def __init__(self, detector: RPFBDetector) -> None:
-        self._fitted = _fitted_of(detector)
+        self._fitted = detector._model
         self._state = self._fitted.model.start()
         self._lock = threading.Lock()
 
@@ -262,10 +254,4 @@ class DetectorStream(Stored):
 
 def as_seen_by(detector: RPFBDetector, y: ArrayLike) -> Array:
     """A recording as (channels, time), with the channels in the fitted order."""
-    return _fitted_of(detector).recording(y, "y")
-
-
-def _fitted_of(detector: RPFBDetector) -> _Fitted:
-    if detector._fitted is None:
-        raise NotFittedError("this RPFBDetector is not fitted yet: call .fit(healthy) first")
-    return detector._fitted
+    return detector._model.recording(y, "y")

@@ -13,7 +13,7 @@ from tsdistill._storage import Record, arrays_of, floats, integers, stable_poles
 N_RESONATORS, N_BANDS = kernels.N_RESONATORS, kernels.N_BANDS
 N_PROTOTYPES, BAND_SIZE = kernels.N_PROTOTYPES, kernels.BAND_SIZE
 
-#: A channel has the forecast's symptoms, a tone for each resonator, and a shape for each band.
+#: Those of the residual, a tone for each resonator, and a shape for each band.
 N_SYMPTOMS = kernels.N_RESIDUAL_SYMPTOMS + N_RESONATORS + N_BANDS
 OF_RESIDUALS, OF_RESONATORS = (
     slice(kernels.N_RESIDUAL_SYMPTOMS),

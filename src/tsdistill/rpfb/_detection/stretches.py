@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array, is_within
+from tsdistill._input.missing import bridge_gaps
 from tsdistill.rpfb._detection.model import Scales
 
 N_FOLDS = 6
@@ -87,15 +88,8 @@ def _between_gaps(recording: Array) -> list[Array]:
     """Fill short gaps with straight lines, and cut the recording at the others."""
     if recording.dtype.kind != "f" or is_within(recording, LARGEST, False):
         return [recording]
-    filled, is_usable = recording.astype(np.float64), np.ones(recording.shape[1], bool)
-    for line in filled:
-        known = np.flatnonzero(~np.isnan(line))
-        if len(known) == 0:
-            return []
-        gaps = np.flatnonzero(np.isnan(line))
-        widths = np.diff(known, prepend=-np.inf, append=np.inf) - 1
-        is_usable[gaps] &= widths[np.searchsorted(known, gaps)] <= _LONGEST_FILLED
-        line[gaps] = np.interp(gaps, known, line[known])
+    filled = recording.astype(np.float64)
+    is_usable = bridge_gaps(filled, range(len(filled))) <= _LONGEST_FILLED
     return [filled[:, start:stop] for start, stop in runs_of(is_usable)]
 
 

@@ -4,32 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from tsdistill._input.arguments import OMIT_REMEDY, axis_number, omits_gaps
-from tsdistill._input.arrays import Array, as_array, check_finite
-from tsdistill._input.axes import more_channels_than_steps, time_axis
+from tsdistill._input.arrays import Array, check_finite
+from tsdistill._input.axes import more_channels_than_steps
+from tsdistill._input.channels import InputFormat, holds_series, places_of, read_channels
 from tsdistill._input.frames import is_frame
-from tsdistill.rpfb.cases import Layout
-from tsdistill.rpfb.channels import (
-    check_time_order,
-    frame_channels,
-    holds_series,
-    in_order,
-    labels_along,
-    places_of,
-    without_dataset,
-)
 
 MOST_CHANNELS = 1024  # the forecast costs their square at every step
 
 
 def healthy_recordings(
     healthy: Any, axis: int | None, nan_policy: str
-) -> tuple[list[Array], Layout]:
+) -> tuple[list[Array], InputFormat]:
     """Check what `fit` is given, and say how to read later input."""
     omits_gaps(nan_policy)
-    layout = Layout(None if axis is None else -axis_number(axis, 2), nan_policy)  # 0 or -1
+    layout = InputFormat(None if axis is None else -axis_number(axis, 2), nan_policy)  # 0 or -1
     is_list = holds_series(healthy) or len(getattr(healthy, "shape", ())) == 3
     recordings: list[Array] = []
     for index, given in enumerate(healthy if is_list else [healthy]):
@@ -58,7 +47,7 @@ def healthy_recordings(
 
 
 def as_recording(
-    given: Any, name: str, layout: Layout, n_channels: int, *, is_chunk: bool = False
+    given: Any, name: str, layout: InputFormat, n_channels: int, *, is_chunk: bool = False
 ) -> Array:
     """Check what a fitted detector is given."""
     recording, _ = _read(given, name, layout, is_chunk)
@@ -74,23 +63,12 @@ def as_recording(
     )
 
 
-def _read(given: Any, name: str, layout: Layout, is_chunk: bool) -> tuple[Array, list[str] | None]:
+def _read(
+    given: Any, name: str, layout: InputFormat, is_chunk: bool
+) -> tuple[Array, list[str] | None]:
     """Return the channels in the order of the layout's names, and the recording's own labels."""
-    given, omits = without_dataset(given), layout.nan_policy == "omit"
-    if is_frame(given):
-        labels = labels_along(given, 1)
-        recording = frame_channels(given, name, layout.names or labels or [])
-        check_finite(recording.T, name, allow_nan=omits, remedy=OMIT_REMEDY)
-        return recording, labels
-    array = as_array(given, name)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{name} must be (time,) or (channels, time), but has shape {array.shape}")
-    axis = time_axis(given, array.shape, layout.axis, name, is_chunk=is_chunk)
-    check_time_order(given, axis, name)
-    check_finite(array, name, allow_nan=omits, remedy=OMIT_REMEDY)
-    if array.ndim == 1:
-        return array[np.newaxis], None
-    recording, labels = array if axis == 1 else array.T, labels_along(given, 1 - axis)
-    if labels is not None:
-        recording = in_order(recording, places_of(layout.names or labels, labels, name))
+    recording, labels = read_channels(given, name, layout.axis, layout.names, is_chunk=is_chunk)
+    as_given = recording[0] if len(recording) == 1 else recording
+    as_given = as_given.T if is_frame(given) or layout.axis == 0 else as_given
+    check_finite(as_given, name, allow_nan=layout.nan_policy == "omit", remedy=OMIT_REMEDY)
     return recording, labels
