@@ -2,5 +2,4 @@
 
 include "turns.pxi"
 include "windows.pxi"
-include "windows_by_turns.pxi"
 include "windows_by_strips.pxi"

@@ -1,11 +1,4 @@
 # Important extrema of a sliding window, in O(n) for any width.
-#
-# Two methods give the same marks. One follows the series' turns, and is the quicker where they are
-# few. Where it finds too many it hands over to the other, whose cost does not depend on the data.
-
-cdef enum:
-    LEAST_STRETCH = 1 << 16  # windows that pass before the turns get another try
-
 
 cdef struct Peak:
     double value  # negated for a minimum
@@ -81,17 +74,9 @@ cdef class WindowExtrema(MarkingSelector):
 
     cdef int select(self, const Series* series) except -1 nogil:
         cdef uint8_t* marks = self.marks_of(series)
-        cdef Py_ssize_t n_windows = series.y.n - self.width + 1, first = 0, stop
-        # Either method reads a window's width before it marks anything.
-        cdef Py_ssize_t stretch = max(LEAST_STRETCH, 64 * min(self.width, series.y.n))
-        cdef Samples y
-        if n_windows <= 0:
+        if series.y.n < self.width:
             require_all_finite(&series.y)
-        while first < n_windows:
-            stop = min(first + stretch, n_windows)
-            y = part_of(series.y, first, stop + self.width - 1)
-            if not mark_by_turns(self, &y, marks + first):
-                mark_by_strips(self, &y, marks + first)
-            first = stop
+        else:
+            mark_by_strips(self, &series.y, marks)
         marks[0] = marks[series.y.n - 1] = self.kind == BOTH
         return 0

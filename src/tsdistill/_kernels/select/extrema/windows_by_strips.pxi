@@ -53,7 +53,6 @@ cdef int mark_by_strips(WindowExtrema selector, const Samples* y, uint8_t* marks
     strips.n_middle, strips.n_lead = span // strips.length - 1, span % strips.length
     cdef Py_ssize_t to_head = (strips.n_middle + 1) * strips.length
     cdef Py_ssize_t first = -strips.n_middle * strips.length  # the first middle must fill up
-    cdef uint8_t first_mark = marks[0]  # which `mark_windows` spoils
     clear_queue(&selector.queues[0], strips.n_middle)
     clear_queue(&selector.queues[1], strips.n_middle)
 
@@ -73,7 +72,6 @@ cdef int mark_by_strips(WindowExtrema selector, const Samples* y, uint8_t* marks
                 mark_windows(selector, ABSOLUTE_RATIO, &strips, first, table, marks)
         first += strips.n_strips * strips.length
         poll_interrupt(&selector.work, 4 * ABREAST * strips.length)
-    marks[0] = first_mark
     return 0
 
 

@@ -130,12 +130,6 @@ cdef inline void scan_round_as(
         scan_in_lanes(rows, has_x, geometry, round, 4, True, found)
     elif n == 16:
         scan_in_lanes(rows, has_x, geometry, round, 8, True, found)
-    elif n == 24:
-        scan_in_lanes(rows, has_x, geometry, round, 24, False, found)
-    elif n == 48:
-        scan_in_lanes(rows, has_x, geometry, round, 24, True, found)
-    elif n == 64:
-        scan_in_lanes(rows, has_x, geometry, round, 32, True, found)
     else:
         scan_in_lanes(rows, has_x, geometry, round, 0, True, found)
     if goes_by_x(geometry.distance):  # with that test inside, the loop would not vectorise

@@ -6,11 +6,10 @@
 # decision is arithmetic, and the processor overlaps the chords of a round.
 
 cdef enum:
-    N_WIDTH_CLASSES = 12
-    WORTH_ROUNDS = 128  # samples
+    N_WIDTH_CLASSES = 10
 
 # The most inner samples that a chord of each class has. Class 0 needs no work.
-cdef int[N_WIDTH_CLASSES] CLASS_SIZES = [0, 1, 4, 8, 16, 24, 48, 64, 96, 128, 256, 512]
+cdef int[N_WIDTH_CLASSES] CLASS_SIZES = [0, 1, 4, 8, 16, 32, 64, 128, 256, 512]
 
 
 cdef struct Worklist:
@@ -25,42 +24,8 @@ cdef int split_staged(Stage* stage, Verdicts run) except -1 nogil:
     if stage.n_chords == 0:
         return 0
     begin_verdicts(stage, run)
-    if stage.n_chords == 1 == stage.curve.n_channels and stage.n_staged <= WORTH_ROUNDS and (
-        stage.curve.geometry.form == TO_LINE
-    ):
-        split_in_turn(stage, stage.chords[0].span)
-    else:
-        split_in_rounds(stage)
+    split_in_rounds(stage)
     clear_stage(stage, run)
-    return 0
-
-
-cdef int split_in_turn(const Stage* stage, Span span) except -1 nogil:
-    """The plain recursion, for a series too short to fill a round."""
-    cdef Geometry geometry = Geometry(stage.curve.geometry.distance, TO_LINE, 2)
-    cdef Chord chord
-    cdef Points points
-    cdef double distance
-    cdef uint32_t place
-    cdef Py_ssize_t start, n
-    while width_of(span) > 1:
-        start, n = start_of(span), width_of(span) - 1
-        points = aim_on_stage(rows_of(stage, 0), stage.curve.x.data != NULL, geometry, span, &chord)
-        place = <uint32_t>place_of(top_rank_as(&chord, TO_LINE, 2, points, n, n + 7 & 248, False))
-        distance = signed_key(&chord, TO_LINE, 2, points, place)
-        distance = distance_of(geometry, distance, chord.length_squared, chord.dx)
-        place += 1
-        if judge(&distance, stage.gauges[0], 1) or chord.geometry.form != TO_LINE:
-            distance = measure_again(stage, 0, span, &place)
-        if distance == 0:
-            break
-        if stage.verdicts.keep != NULL:
-            stage.verdicts.keep[start + place] = 1
-        else:
-            rank_split(stage.verdicts, start, start + place, start + n + 1, distance)
-        if place > 1:
-            split_in_turn(stage, with_width(span, place))
-        span += place - with_width(0, place)
     return 0
 
 
