@@ -34,7 +34,7 @@ cdef inline int average_durations(
     Py_ssize_t stop, real* out, Py_ssize_t step, Py_ssize_t* work,
 ) except -1 nogil:
     """Segments `first` to `stop` of a tile of columns, or of its first line alone."""
-    cdef double[BLOCK + 1] ends  # of the block's samples, and then infinity
+    cdef double[BLOCK + 1] ends  # of the block's samples, and then NaN, which ends a loop
     cdef double[2] cut           # the same for a sample that a border cuts
     cdef double[BLOCK] spare
     cdef double[TILE] sums
@@ -46,7 +46,7 @@ cdef inline int average_durations(
     cdef Py_ssize_t width = 1 if is_one_line else y.row.n, count = 0, i = 0, n_whole, j
     read_times(timeline, start, 1, &now)
     now = border if border - now > rounding else now
-    ends[0] = cut[1] = INFINITY
+    ends[0] = cut[1] = NAN
     for j in range(first, stop):
         begin, border = now, border_of(timeline, j + 1, m)
         memset(sums, 0, width * sizeof(double))
@@ -60,12 +60,11 @@ cdef inline int average_durations(
                 break
             start, count, i = start + count, min(BLOCK, line.n - start - count), 0
             read_times(timeline, start + 1, count, ends)
-            ends[count] = INFINITY
+            ends[count] = NAN
             if is_one_line:
                 values = read(&line, start, count, spare)
             poll_interrupt(work, 2 * count * width)
-        if border - now > rounding:
-            expect(i < count)
+        if border - now > rounding and i < count:
             cut[0] = border
             add_durations(y, is_one_line, values + i, start + i, cut, now, border, sums)
             now = border

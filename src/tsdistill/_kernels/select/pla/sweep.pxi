@@ -109,7 +109,7 @@ cdef int sweep_from(
             else gate_at(gates, gate.index + 1)
         )
         highest, lowest = reach_of(&tops, &feet, x), -reach_of(&feet, &tops, x)
-        if gate.low > highest or gate.high < lowest:
+        if n_passed and (gate.low > highest or gate.high < lowest):  # even if x has been changed
             sweep.last_cut = tops.last_cut if gate.low > highest else feet.last_cut
             sweep.is_held_back = (feet.first if gate.low > highest else tops.first) == 0
             break

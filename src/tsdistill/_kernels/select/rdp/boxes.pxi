@@ -144,17 +144,17 @@ cdef int search_level(
     cdef int shift = box_bits(level)
     cdef Py_ssize_t box, i
     cdef int64_t[FAN] ranks
-    cdef int64_t top = INT64_MAX, ceiling
+    cdef int64_t ceiling = INT64_MAX, top
     first_box = max(first_box, (search.first + 1) >> shift)
     cdef Py_ssize_t n_boxes = min(((search.last - 1) >> shift) - first_box + 1, FAN)
     rank_boxes(search, boxes, level, first_box, n_boxes, ends_only, ranks)
     search.n_steps += 1
     poll_interrupt(search.work, 128 * effort_of(search.chord.geometry))
     for _ in range(n_boxes):
-        ceiling, top = top, 0
+        top = 0
         for i in range((n_boxes + 7) & -8):
-            top = max(top, ranks[i] & -<int64_t>(ranks[i] < ceiling))
-        box = first_box + place_of(top)
+            top = max(top, ranks[i] & -<int64_t>(ranks[i] <= ceiling))
+        box, ceiling = first_box + place_of(top), top - 1
         if not may_beat(search, top & KEY_BITS, max(box << shift, search.first + 1)):
             break
         if level == 0:
