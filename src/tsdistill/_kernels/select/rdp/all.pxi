@@ -19,7 +19,6 @@ include "survey.pxi"      # one pass that checks, builds the boxes and chooses s
 
 # Long chords
 include "hulls.pxi"       # convex hulls, for a periodic series on a trend
-include "cells.pxi"       # a k-d tree, for a path that keeps coming back
 include "precise.pxi"     # exact products, for samples beside a huge fill value
 include "farthest.pxi"    # which of these a chord gets
 

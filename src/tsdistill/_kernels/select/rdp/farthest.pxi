@@ -1,21 +1,32 @@
-# Where a chord splits: which search it gets, and which channel decides.
+# Where a chord splits: which search it gets, which channel decides, and the limit on the work.
 #
-# Boxes suit ordinary data, but prune nothing when a periodic signal rides on a trend, or a path
-# retraces itself. So each chord carries a *debt*: how often its samples were, in effect, scanned
-# on the way to it. Past the price of hulls or cells it turns to them, which bounds the total work.
-# Hulls round in their own way. The debt therefore depends on the chord's ancestors alone, so that
-# a tolerance, a budget, a ranking and each of several threads all choose alike.
+# The box tree suits ordinary data, but prunes nothing when a periodic signal rides on a trend, or
+# a path retraces itself. Such data also splits near the chord's ends, again and again, so the time
+# would be quadratic. Each chord therefore inherits the cost of the searches that led to it, counted
+# in scans of the chord, and two limits apply:
+#
+# - Past HULL_COST, a curve in the plane whose x never falls is searched in convex hulls.
+# - Past MOST_WASTE, a chord that would split near an end splits in its middle half instead, as
+#   introsort changes course. Whether it splits at all still depends on its farthest sample.
+#
+# Both costs depend on the chord's ancestors alone, so that a tolerance, a budget, a ranking and
+# each of several threads all choose alike.
 
 cdef enum:
-    PRICE_OF_TREES = 12  # in scans of every sample
+    HULL_COST = 12
+    MOST_WASTE = 12      # about twice what noise in five dimensions reaches
+    HALVING_WORTH = 16   # the cost that is no waste if it halves a chord; past MOST_WASTE, only 1
+    CHEAP_SEARCH = 16    # steps; a search that takes no more is never waste
+    ALWAYS_PLAIN = 2048  # samples; a curve with no more always splits at its farthest
 
 
 cdef struct Split:
-    # A chord, and once it is searched, its farthest sample.
+    # A chord, and once it is searched, the sample at which it splits.
     Py_ssize_t first
     Py_ssize_t last
-    double debt
-    double priority  # that sample's distance in its channel's unit; before, the parent's
+    double box_cost  # of all searches of the box tree
+    double waste     # the cost of all searches, less the worth of their splits
+    double priority  # the greatest distance, in its channel's unit; before the search, the parent's
     Py_ssize_t place
 
 
@@ -23,20 +34,14 @@ cdef struct Finder:
     # One thread's means of searching a surveyed curve.
     const Survey* survey
     Py_ssize_t* work
-    int x_rises                # 1 if x never falls, -1 if it does, 0 until it matters
-    Py_ssize_t n_steps         # in all searches of boxes
-    double n_searched          # the widths of their chords
-    Py_ssize_t price_of_cells  # the steps after which cells get their turn
-    Scratch hulls              # for each channel: over x, and over positions
+    int x_rises    # 1 if x never falls, -1 if it does, 0 until it matters
+    Scratch hulls  # for each channel: over x, and over positions
     Py_ssize_t n_hulls
-    Cells cells
 
 
 cdef int begin_finding(Finder* finder, const Survey* survey) noexcept nogil:
     cdef Py_ssize_t i
     finder.survey, finder.x_rises = survey, not survey.is_polyline
-    finder.n_steps = finder.n_searched = finder.cells.n_cells = 0
-    finder.price_of_cells = PRICE_OF_TREES * survey.curve.n // SCAN_BLOCK
     for i in range(finder.n_hulls):
         (<Hulls*>finder.hulls.data)[i].is_current = False
     return 0
@@ -47,27 +52,28 @@ cdef void free_finder(Finder* finder) noexcept nogil:
     for i in range(finder.n_hulls):
         free_hulls(<Hulls*>finder.hulls.data + i)
     free(finder.hulls.data)
-    free_cells(&finder.cells)
 
 
 cdef inline Split new_chord(Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    return Split(first, last, 0, INFINITY, first)
+    return Split(first, last, 0, 0, INFINITY, first)
 
 
-cdef inline Split left_of(const Split* chord) noexcept nogil:
-    return Split(chord.first, chord.place, chord.debt, chord.priority, chord.first)
-
-
-cdef inline Split right_of(const Split* chord) noexcept nogil:
-    return Split(chord.place, chord.last, chord.debt, chord.priority, chord.place)
+cdef inline Split half_of(const Split* chord, bint is_right) noexcept nogil:
+    cdef Py_ssize_t first = chord.place if is_right else chord.first
+    cdef Py_ssize_t last = chord.last if is_right else chord.place
+    cdef double worth = <double>(chord.last - chord.first) / (last - first) - 1
+    worth *= 1 if chord.waste > MOST_WASTE else HALVING_WORTH
+    return Split(first, last, chord.box_cost, larger(chord.waste - worth, 0), chord.priority, first)
 
 
 cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
-    """Return whether any channel strays beyond its tolerance, and note the worst one's sample."""
+    """Return whether any channel is beyond its tolerance, and if so, set the place to split."""
     cdef const Curve* curve = &finder.survey.curve
     cdef const Boxes* boxes = &finder.survey.boxes
     cdef bint is_surplus = chord.priority == 0  # a budget goes on splitting what is exact already
-    cdef Py_ssize_t width = chord.last - chord.first, n_steps = 0, channel
+    cdef Py_ssize_t width = chord.last - chord.first, n_box_steps = 0, n_steps = 0
+    cdef Py_ssize_t worst_channel = 0, channel
+    cdef int64_t least_key
     cdef double distance
     cdef const Gauge* gauge
     cdef ChordSearch search
@@ -76,50 +82,66 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
         gauge = finder.survey.gauges + channel
         if gauge.epsilon == INFINITY:
             continue
+        poll_interrupt(finder.work, 128 * effort_of(curve.geometry))
         begin_search(&search, curve, channel, chord.first, chord.last, finder.work)
         if curve.n_channels > 1:
             distance = larger(gauge.epsilon, chord.priority * gauge.unit) - gauge.blur
             ignore_nearer_than(&search, distance / gauge.unscale)
+        least_key = search.key
         if width <= curve.short_width:
             scan_chord(&search)
-        elif chord.debt <= PRICE_OF_TREES or not search_trees(finder, &search):
+        elif chord.box_cost > HULL_COST and suits_hulls(finder, &search):
+            search_hulls(&search, hulls_for(finder, &search), boxes)
+        else:
             search_boxes(&search, boxes, False)
-            n_steps, finder.n_searched = n_steps + search.n_steps, finder.n_searched + width
-        if is_surplus:
+            n_box_steps += search.n_steps
+            if search.n_steps > CHEAP_SEARCH and suits_hulls(finder, &search):
+                search.n_steps = 0  # no waste, since HULL_COST limits these
+        if search.key == least_key:  # all its samples were ignored
+            distance = -1
+        elif is_surplus:
             distance = distance_found(&search) * gauge.unscale
         else:
             distance = settled_distance(&search, boxes, gauge)
+        n_steps += search.n_steps if search.n_steps > CHEAP_SEARCH else 0
         if distance > gauge.epsilon and outdoes(
             distance / gauge.unit, search.farthest, chord.priority, chord.place
         ):
             chord.priority, chord.place = distance / gauge.unit, search.farthest
-        poll_interrupt(finder.work, 128 * effort_of(curve.geometry))
-    finder.n_steps += n_steps
-    chord.debt += <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
-    return chord.priority >= 0
-
-
-cdef int search_trees(Finder* finder, ChordSearch* search) except -1 nogil:
-    """Search hulls or cells, and return whether either suits the chord."""
-    cdef const Curve* curve = search.curve
-    cdef const Chord* chord = &search.chord
-    cdef double width = search.last - search.first
-    if curve.geometry.n_axes == 2 and finder.x_rises == 0:
-        finder.x_rises = 1 if find_step_back(&curve.x, finder.work) < 0 else -1
-    if curve.geometry.n_axes == 2 and finder.x_rises > 0 and chord.dx > 0 and (
-        curve.geometry.distance == VERTICAL or chord.length_squared > 0
-    ):
-        search_hulls(search, hulls_for(finder, search), &finder.survey.boxes)
-        return True
-    # Cells cover the whole curve: it must have paid for them, and the chord be no thin slice of it.
-    if not finder.survey.is_polyline or finder.n_steps <= finder.price_of_cells or (
-        width * width <= curve.n
-    ):
+            worst_channel = channel
+    chord.box_cost += <double>n_box_steps * SCAN_BLOCK / (width * curve.n_channels)
+    chord.waste += <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
+    if chord.priority < 0:
         return False
-    search_cells(search, &finder.cells)
-    if search.n_steps / width > finder.n_steps / finder.n_searched:  # boxes did better
-        finder.price_of_cells = finder.n_steps + 8 * search.n_steps
+    if chord.waste > MOST_WASTE and n_steps and width > WIDEST_SHORT_CHORD and (
+        curve.n > ALWAYS_PLAIN
+    ):
+        split_in_middle_half(finder, chord, worst_channel)
     return True
+
+
+cdef int split_in_middle_half(Finder* finder, Split* chord, Py_ssize_t channel) except -1 nogil:
+    """Take the farthest sample there, which is as a rule a corner that must be kept anyway."""
+    cdef Py_ssize_t quarter = (chord.last - chord.first) // 4
+    cdef ChordSearch search
+    if not chord.first + quarter < chord.place < chord.last - quarter:
+        begin_search(&search, &finder.survey.curve, channel, chord.first, chord.last, finder.work)
+        search.first, search.last = chord.first + quarter, chord.last - quarter
+        search.farthest = search.first + 1
+        search_boxes(&search, &finder.survey.boxes, False)
+        chord.place = search.farthest
+    return 0
+
+
+cdef int suits_hulls(Finder* finder, const ChordSearch* search) except -1 nogil:
+    cdef const Curve* curve = search.curve
+    if curve.geometry.n_axes > 2:
+        return False
+    if finder.x_rises == 0:
+        finder.x_rises = 1 if find_step_back(&curve.x, finder.work) < 0 else -1
+    return finder.x_rises > 0 and search.chord.dx > 0 and (
+        curve.geometry.distance == VERTICAL or search.chord.length_squared > 0
+    )
 
 
 cdef Hulls* hulls_for(Finder* finder, const ChordSearch* search) except NULL nogil:

@@ -202,6 +202,7 @@ cdef int search_hulls(ChordSearch* search, Hulls* hulls, const Boxes* boxes) exc
     cdef KeyForm form = search.chord.geometry.form
     search.chord.geometry.form = TO_LINE
     search_hull_nodes(search, hulls)
+    search.n_steps = 0  # these are O(log n) whatever the data, so they are never waste
     if form == TO_SEGMENT:
         search.chord.geometry.form, search.key = form, -1
         scan_block(search, search.farthest)

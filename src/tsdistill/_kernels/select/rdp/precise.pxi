@@ -58,9 +58,10 @@ cdef int settle_doubt(
             clearance = smaller(clearance, fabs(start) / 2 - move)
     if distance[0] >= DOUBT * blur or distance[0] + blur <= epsilon or geometry.form == ON_GLOBE:
         return 0
-    cdef bint is_faint = (
-        distance[0] < DOUBT * lost and geometry.distance != VERTICAL and has_faint_samples(search)
-    )
+    cdef bint is_faint = distance[0] < DOUBT * lost and geometry.distance != VERTICAL
+    if is_faint:
+        is_faint = has_faint_samples(search)
+        search.n_steps += (search.last - search.first) // SCAN_BLOCK
     cdef Py_ssize_t index = search.first + 1, stop
     if is_faint:
         distance[0] = -1
@@ -76,6 +77,7 @@ cdef int settle_doubt(
                 if outdoes(move, index, distance[0], search.farthest):
                     distance[0], search.farthest = move, index
             index += 1
+        search.n_steps += 1
         poll_interrupt(search.work, 64 * SCAN_BLOCK * geometry.n_axes * geometry.n_axes)
     return 0
 

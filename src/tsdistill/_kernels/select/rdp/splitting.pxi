@@ -68,7 +68,7 @@ cdef class Rdp(MarkingSelector):
                 &self.stage, &self.finder.survey.curve, max(self.verdicts.n, n),
                 self.marks == NULL, &self.work,
             )
-        return 0 if put_off(self, 0, n - 1) else split_all(self, 0, n - 1)
+        return 0 if put_off(self, 0, n - 1) else split_all(self, 0, n - 1, self.marks != NULL)
 
     cdef int finish(self) except -1 nogil:
         split_staged(&self.stage, self.verdicts)
@@ -112,7 +112,9 @@ cdef inline int put_off(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 no
     return True
 
 
-cdef int split_all(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+cdef int split_all(
+    Rdp rdp, Py_ssize_t first, Py_ssize_t last, bint checks_interval
+) except -1 nogil:
     """Split every chord that strays beyond the tolerance, in whatever order is cheapest."""
     cdef Split[MOST_PENDING] pending
     cdef Split chord
@@ -134,10 +136,10 @@ cdef int split_all(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
                 )
             expect(n_pending + 2 <= MOST_PENDING)
             left_is_wider = chord.place - chord.first > chord.last - chord.place
-            pending[n_pending + 1 - left_is_wider] = left_of(&chord)
-            pending[n_pending + left_is_wider] = right_of(&chord)
+            pending[n_pending + 1 - left_is_wider] = half_of(&chord, False)
+            pending[n_pending + left_is_wider] = half_of(&chord, True)
             n_pending += 2
-        elif rdp.marks != NULL and is_overlong(rdp.series, chord.first, chord.last):
+        elif checks_interval and is_overlong(rdp.series, chord.first, chord.last):
             split_at_heartbeats(rdp, chord.first, chord.last)
     return 0
 
@@ -148,7 +150,7 @@ cdef int split_at_heartbeats(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except 
     while first < last:
         heartbeat = next_heartbeat(rdp.series, first, last)
         keep_sample(rdp, heartbeat)
-        split_all(rdp, first, heartbeat)
+        split_all(rdp, first, heartbeat, False)
         first = heartbeat
         poll_interrupt(&rdp.work, 32)
     return 0
@@ -205,8 +207,8 @@ cdef Py_ssize_t split_worst_first(Rdp rdp, Py_ssize_t budget) except -1 nogil:
         chord = (<Split*>rdp.splits.data)[pop(&rdp.heap).item]
         marks[chord.place], history[n_kept] = 1, chord.place
         n_kept += 1
-        offer_chord(rdp, left_of(&chord))
-        offer_chord(rdp, right_of(&chord))
+        offer_chord(rdp, half_of(&chord, False))
+        offer_chord(rdp, half_of(&chord, True))
     return n_kept
 
 
