@@ -5,10 +5,10 @@ import pandas as pd
 
 
 def fleet(order, seed=0, lengths=(300, 1, 2, 150, 40, 200)):
-    """Repeated stamps, a null key, and nulls in both columns. `order` is that of the rows."""
+    """Uneven steps, a null key, and nulls in both columns. `order` is that of the rows."""
     rng = np.random.default_rng(seed)
     number = np.repeat(np.arange(len(lengths)), lengths)
-    seconds = np.concatenate([rng.integers(0, 5, length).cumsum() for length in lengths])
+    seconds = np.concatenate([rng.integers(1, 5, length).cumsum() for length in lengths])
     frame = pd.DataFrame(
         {
             "device": [None if i == 3 else f"pump {9 - i}" for i in number],

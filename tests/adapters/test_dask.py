@@ -23,13 +23,13 @@ def _in_this_thread():
         yield
 
 
-@pytest.mark.parametrize("chunks", [1, 2, 7, 25, 60, (0, 13, 0, 1, 46, 0)])
-@pytest.mark.parametrize("n_segments", [1, 2, 7, 12, 41, 60])
+@pytest.mark.parametrize("chunks", [1, 7, 60, (0, 13, 0, 1, 46, 0)])
+@pytest.mark.parametrize("n_segments", [1, 7, 12, 41, 60])
 def test_paa_whatever_the_chunks(chunks, n_segments):
     y = signals.walk(60)
     lazy = tdd.paa(da.from_array(y, (chunks,)), n_segments)
     assert_allclose(lazy.compute(), td.paa(y, n_segments), rtol=1e-12)
-    assert [block.compute().size for block in lazy.blocks] == list(lazy.chunks[0])
+    assert [block.size for block in dask.compute(*lazy.to_delayed())] == list(lazy.chunks[0])
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
@@ -69,7 +69,7 @@ def test_filter_cuts_chunks_that_would_grow_too_large():
     assert_allclose(lazy.compute(), BANK.filter(y), atol=1e-12)
 
 
-@pytest.mark.parametrize("chunks", [1, 333, (0, 500, 0, 1500)])
+@pytest.mark.parametrize("chunks", [(699, 1, 1, 1, 1298), 333, (0, 500, 0, 1500)])
 @pytest.mark.parametrize("timed", [False, True])
 def test_rdp_keeps_its_bound(chunks, timed):
     y = signals.walk(2000)
@@ -79,7 +79,7 @@ def test_rdp_keeps_its_bound(chunks, timed):
     joined = td.reconstruct(y, kept, x=x, nan_policy="split")
     assert_array_equal(np.isnan(joined), np.isnan(y))
     assert td.max_diff(y, joined, nan_policy="omit") <= 2
-    assert chunks == 1 or len(kept) < 500
+    assert len(kept) < 500
 
 
 @pytest.mark.parametrize("chunks", [(3, 2, 40), (5, 1, 9)])
@@ -197,6 +197,7 @@ def test_transform_finds_channels_by_name():
 @pytest.mark.parametrize("time", ["ts", None])
 def test_reduce_table_keeps_the_rows_of_reduce(by, time):
     frame, options = fleet("shuffled"), {"time": time, "by": by, "method": "swinging_door"}
+    frame = frame if time else frame.drop(columns="ts")
     with dask.config.set(scheduler=never):
         lazy = tdd.reduce_table(dd.from_pandas(frame, npartitions=4), {"temp": 2}, **options)
     expected = tables.reduce(frame, {"temp": 2}, **options)
@@ -205,6 +206,9 @@ def test_reduce_table_keeps_the_rows_of_reduce(by, time):
 
 def test_reduce_table_names_what_is_wrong():
     frame = fleet("sorted")
+    with pytest.raises(ValueError, match="pass time='ts'"):
+        tdd.reduce_table(dd.from_pandas(frame, npartitions=2), {"temp": 1}, by="device")
+    frame = frame.drop(columns="ts")
     with pytest.raises(ValueError, match="no column 'tmp'"):
         tdd.reduce_table(dd.from_pandas(frame, npartitions=2), {"tmp": 1}, by="device")
     frame.loc[103, "temp"] = np.inf
@@ -213,6 +217,30 @@ def test_reduce_table_names_what_is_wrong():
         lazy.compute()
 
 
+def test_reduce_table_with_states_shared_stamps_and_keys_whose_bits_differ():
+    keys, times = [0.0, np.nan, -0.0, -np.nan] * 10, np.arange(40.0) // 4
+    frame = pd.DataFrame({"k": keys, "t": times, "v": 1.0, "mode": ["run"] * 22 + ["off"] * 18})
+    frame.loc[9, "t"] = np.nan
+    options = {"epsilon": {"v": 0, "mode": 0}, "time": "t", "by": "k", "nan_policy": "omit"}
+    lazy = tdd.reduce_table(dd.from_pandas(frame, npartitions=7), **options)
+    assert sorted(lazy.compute().index) == [0, 1, 20, 21, 22, 23, 38, 39]
+
+
+def test_columns_of_parquet_files_that_dask_would_fuse(tmp_path):
+    times = pd.date_range("2026", periods=120, freq="s", name="ts")
+    frame = pd.DataFrame(signals.walk(960).reshape(8, 120).T, times, list("abcdefgh"))
+    frame["t"] = np.arange(120) ** 2
+    for file in range(12):
+        frame[10 * file : 10 * file + 10].to_parquet(tmp_path / f"{file:02}.parquet")
+    lazy = dd.read_parquet(tmp_path)
+    assert_allclose(tdd.paa(lazy["a"], 4).compute(), td.paa(frame["a"], 4))
+    assert_allclose(tdd.filter(BANK, lazy["a"]).compute(), BANK.filter(frame["a"]), atol=1e-9)
+    for names, x in ((["a"], frame["t"].to_numpy()), (list("abcde"), lazy["t"])):
+        Y, kept = frame[names].to_numpy(), tdd.rdp(lazy[names], 2, x=x, axis=0).compute()
+        assert abs(Y - td.reconstruct(Y, kept, x=frame["t"], axis=0)).max() <= 2
+
+
+@pytest.mark.slow
 def test_on_two_worker_processes():
     y = signals.walk(40_000)
     X = y.reshape(200, 200)

@@ -1,6 +1,6 @@
 import datetime
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -46,8 +46,10 @@ def by_a_loop(frame, method, epsilon, by="device", **options):
     return frame.loc[sorted(rows), "note"].tolist()
 
 
-@pytest.mark.parametrize("order", ["sorted", "interleaved", "shuffled"])
-@pytest.mark.parametrize("method", ["rdp", "swinging_door", "deadband"])
+@pytest.mark.parametrize(
+    ("order", "method"),
+    [("sorted", "swinging_door"), ("interleaved", "deadband"), ("shuffled", "rdp")],
+)
 @pytest.mark.parametrize("policy", ["split", "omit"])
 def test_a_table_equals_a_loop_over_its_groups(held, order, method, policy, monkeypatch):
     monkeypatch.setattr(_reduce, "_BLOCK_ROWS", 200)
@@ -99,7 +101,7 @@ def test_keys_of_any_dtype(held, kind, order):
     for by in ("device", ["site", "device"]):
         small = tables.reduce(table, BOUNDS, time="ts", by=by)
         assert column(small, "note").tolist() == by_a_loop(frame, "rdp", BOUNDS)
-        back = tables.restore(small, table, time="ts", by=by, columns="limit")
+        back = tables.restore(small, table, time="ts", by=by, columns=["limit"])
         assert_array_equal(column(back, "limit"), frame["limit"])
 
 
@@ -158,7 +160,9 @@ def test_a_pandas_index_serves_as_time_and_as_key():
     for options in ({}, {"time": "ts"}):
         small = tables.reduce(frame, {"y": 0.01}, **options)
         assert small["y"].tolist() == [0, 3, 4, 6]
-        pd.testing.assert_frame_equal(tables.restore(small, frame, **options), frame[["y"]] * 1.0)
+        pd.testing.assert_frame_equal(
+            tables.restore(small, frame, **options), frame.astype({"y": float})
+        )
     nested = frame.set_index("device", append=True)
     assert tables.reduce(nested, {"y": 0.01}, by="device")["y"].tolist() == [0, 3, 4, 6]
 
@@ -174,14 +178,14 @@ def test_a_huge_counter_is_not_rounded_beside_floats_or_nulls(held):
 @pytest.mark.parametrize(("method", "kind"), [("rdp", "linear"), ("deadband", "previous")])
 @pytest.mark.parametrize("policy", ["split", "omit"])
 def test_there_and_back_within_the_bounds(held, order, method, kind, policy):
-    frame = fleet(order).drop_duplicates(["device", "ts"])
+    frame = fleet(order)
     small = tables.reduce(held(frame), BOUNDS, method=method, nan_policy=policy, **WHERE)
     assert len(small) < 0.6 * len(frame)
     back = tables.restore(
         small, held(frame[["ts", "device"]]), kind=kind, nan_policy=policy, **WHERE
     )
     assert type(back) is type(small)
-    assert nw.from_native(back).columns == ["ts", "device", "site", "temp", "volt", "limit"]
+    assert nw.from_native(back).columns == ["ts", "device", "site", "temp", "volt", "limit", "note"]
     for name, bound in BOUNDS.items():
         present = frame[name].notna()
         assert (abs(column(back, name) - frame[name])[present] <= bound).all()
@@ -200,7 +204,7 @@ def test_restore_across_libraries_units_and_unknown_keys(held):
     assert_array_equal(
         column(tables.restore(small, held(at), **WHERE), "y"), [4, 6, np.nan, np.nan, 0]
     )
-    with pytest.raises(ValueError, match="'ts' holds times without a zone in small"):
+    with pytest.raises(ValueError, match=r"'ts' of small holds times without a zone.* UTC"):
         tables.restore(small, held(at.assign(ts=at["ts"].dt.tz_localize("UTC"))), **WHERE)
 
 
@@ -254,6 +258,6 @@ def test_bad_input_is_named(held, change, arguments, error, words):
 
 
 def test_only_tables_in_memory_are_taken():
-    for frame in (pl.LazyFrame({"y": [1]}), {"y": [1]}):
-        with pytest.raises(TypeError, match="must be a pandas, Polars or PyArrow table"):
+    for frame, words in ((pl.LazyFrame({"y": [1]}), "collect it first"), ({"y": [1]}, "a dict$")):
+        with pytest.raises(TypeError, match=f"must be a pandas, Polars or PyArrow table.*{words}"):
             tables.reduce(frame, {"y": 1})

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
@@ -33,8 +34,16 @@ def lazy_time_index(value: Any, axis: int = 0) -> Any:
 
 
 def partitions_of(value: Any, convert: Callable[[Any], Any], meta: Array) -> da.Array:
-    """An array of unknown chunks, which are `convert` of each partition. Nothing is computed."""
-    return value.map_partitions(convert, meta=meta, enforce_metadata=False)
+    """An array of unknown chunks, which are `convert` of each partition. Nothing is computed.
+
+    Dask's full optimisation would fuse Parquet files by the share of columns that is read, so that
+    two columns of one frame could differ in their partitions. `simplify` only drops columns.
+    """
+    parts = value.simplify().to_delayed(optimize_graph=False)
+    name, rest = f"tsdistill-partitions-{tokenize(value, convert)}", meta.shape[1:]
+    graph = {(name, i, *[0] * len(rest)): (convert, part.key) for i, part in enumerate(parts)}
+    chunks = ((np.nan,) * len(parts), *((n,) for n in rest))
+    return assemble(name, graph, parts, chunks, meta.dtype)
 
 
 def lazy_stamps(x: Any, with_lengths: bool = True) -> Any:
@@ -48,8 +57,8 @@ def lazy_stamps(x: Any, with_lengths: bool = True) -> Any:
 def as_lazy(value: Any, name: str) -> tuple[Any, np.dtype[Any]]:
     """Return a Dask array of known shape, and the dtype of values computed from it."""
     if is_partitioned(value):
-        as_array(value._meta, name)  # names a column of times or text
-        value = value.to_dask_array(lengths=True)
+        convert = partial(as_array, name=name)
+        value = partitions_of(value, convert, convert(value._meta)).compute_chunk_sizes()
     elif isinstance(getattr(value, "data", None), da.Array):  # as xarray holds it
         value = value.data
     array = value if isinstance(value, da.Array) else da.from_array(as_array(value, name))

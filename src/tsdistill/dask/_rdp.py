@@ -81,7 +81,7 @@ def rdp(
     x = lazy_time_index(y, time_axis) if x is None else x
     if is_partitioned(y) and time_axis == 0 and (x is None or _are_partitioned_alike(x, y)):
         empty = y._meta
-        y = partitions_of(y, _unchanged, np.empty((0,) * y.ndim))
+        y = partitions_of(y, _unchanged, np.empty(empty.shape))
         x = None if x is None else lazy_stamps(x, with_lengths=False)
     else:
         y, x = _in_equal_chunks(y, x, axis, time_axis)

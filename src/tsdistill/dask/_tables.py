@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from tsdistill.dask._graphs import is_partitioned
-from tsdistill.tables._reduce import check_values, reduce
+from tsdistill.tables._keys import float_bits
+from tsdistill.tables._reduce import reduce
 from tsdistill.tables._table import Table, as_names
 
 _PLACE = "__tsdistill_place__"
+_KEY = "__tsdistill_key_{}__"
 _ROW_BITS = 40  # of a place; the partition's number lies above them
 
 
@@ -34,10 +36,10 @@ def reduce_table(
         A row for each sample, in any order and any partition.
     epsilon : dict
         For each column to watch, its tolerance: a number, or the name of a column that holds one
-        for each group. With `n_points` alone, pass a list of the columns.
+        for each group. That of a state is 0. With `n_points` alone, pass a list of columns.
     time : str, optional
-        The column of times, durations or numbers. By default, the time index, or else each
-        group's rows count from 0.
+        The column of times, durations or numbers. By default, the time index. Without either,
+        each group's rows count from 0, and a column of times that is no key is a ValueError.
     by : str or list of str, optional
         The columns whose values tell the series apart. A null key is a group too.
     **options
@@ -70,21 +72,29 @@ def reduce_table(
     meta = frame._meta
     reduce(meta, epsilon, **options)
 
-    placed = frame.map_partitions(
-        _with_places, epsilon, options, meta=meta.assign(**{_PLACE: np.int64(0)})
-    )
-    grouped = placed.shuffle(options["by"]) if options["by"] else placed.repartition(npartitions=1)
-    return grouped.map_partitions(_reduce_partition, epsilon, options, meta=meta).clear_divisions()
+    placed_meta = _prepare(meta, epsilon, options, {"number": 0})
+    placed = frame.map_partitions(_prepare, epsilon, options, meta=placed_meta)
+    added = [label for label in placed_meta.columns if label not in meta.columns]
+    keys = [_KEY.format(key) if _KEY.format(key) in added else key for key in options["by"]]
+    grouped = placed.shuffle(keys) if keys else placed.repartition(npartitions=1)
+    small = grouped.map_partitions(_reduce_partition, added, epsilon, options, meta=meta)
+    return small.clear_divisions()
 
 
-def _with_places(partition: Any, epsilon: Any, options: Any, partition_info: Any = None) -> Any:
+def _prepare(partition: Any, epsilon: Any, options: Any, partition_info: Any = None) -> Any:
     """Note each row's place, which the shuffle loses, and name a bad row while that is known."""
-    number = partition_info["number"]
-    table = Table(partition, f"partition {number}", options["time"], options["by"])
-    check_values(table, list(epsilon), options.get("nan_policy", "split"))
-    return partition.assign(**{_PLACE: (number << _ROW_BITS) + np.arange(len(partition))})
+    number, policy = partition_info["number"], options.get("nan_policy", "split")
+    table = Table(
+        partition, f"partition {number}", options["time"], options["by"], policy == "omit"
+    )
+    table.check_values(epsilon, policy)
+    added = {_PLACE: (number << _ROW_BITS) + np.arange(len(partition))}
+    for label, key in table.keys.items():
+        if key.dtype.is_float():  # the shuffle hashes bits, which differ among zeros and NaNs
+            added[_KEY.format(label)] = float_bits(key)
+    return partition.assign(**added)
 
 
-def _reduce_partition(partition: Any, epsilon: Any, options: Any) -> Any:
-    in_order = partition.sort_values(_PLACE, kind="stable").drop(columns=_PLACE)
+def _reduce_partition(partition: Any, added: list[str], epsilon: Any, options: Any) -> Any:
+    in_order = partition.sort_values(_PLACE, kind="stable").drop(columns=added)
     return reduce(in_order, epsilon, **options)

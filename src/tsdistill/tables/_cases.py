@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from tsdistill._input.arrays import Array, float_type
+from tsdistill.tables._columns import new_table
 from tsdistill.tables._table import Table, as_names, rows_at, with_table_parameters
 
 
@@ -57,15 +57,12 @@ def cases(
         raise ValueError("columns is empty: name at least one column of values")
     rows, offsets, _ = table.series()
     firsts = rows_at(rows, offsets[:-1])
-    keys = nw.from_dict(
-        {key.name: nw.maybe_reset_index(key[firsts]) for key in table.keys},
-        backend=table.frame.implementation,
-    )
+    keys = new_table(table.keys_at(firsts), table.frame.implementation)
 
     dtype = np.result_type(*map(float_type, channels))
     values = np.array([channel[rows] for channel in channels], dtype)
     lengths = np.unique(np.diff(offsets))
     if len(lengths) > 1:
-        return keys.to_native(), np.split(values, offsets[1:-1], axis=1)
+        return keys, np.split(values, offsets[1:-1], axis=1)
     by_channel = values.reshape(len(channels), len(firsts), lengths.sum())
-    return keys.to_native(), by_channel.swapaxes(0, 1)
+    return keys, by_channel.swapaxes(0, 1)

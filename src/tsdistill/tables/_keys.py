@@ -1,114 +1,219 @@
-"""Numbering the groups of a table's rows by their keys."""
+"""Grouping a table's rows by their keys, and matching the groups of two tables.
+
+A key's *code* is its number, from 0, in the order in which the keys first appear. Null and NaN are
+one key, and so are the two zeros of a float.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+import datetime
+from collections.abc import Iterator
+from numbers import Number
+from typing import Any, TypeAlias
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
-from tsdistill._input.arrays import Array, Indices, is_null
-from tsdistill.tables import _arrow
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.positions import as_stamps, as_ticks, kind_of_stamps
+from tsdistill._kernels import kernels
+from tsdistill.tables._columns import (
+    Column,
+    arrow,
+    decoded,
+    find_missing,
+    first_value,
+    holds_objects,
+    holds_times,
+    in_own_library,
+    is_categorical,
+    take,
+    wrap,
+)
 
-# With fewer rows than this in the average run of equal keys, numbering every row is quicker.
+#: A column that its library can compare and hash, or integers that are equal where it is.
+_Key: TypeAlias = "Column | Array"
+
+# With fewer rows than this in the average run of equal keys, hashing every row is quicker.
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024
+_KINDS = {"text": str, "numeric": Number, "duration": datetime.timedelta}
 
 
-def group_rows(keys: list[nw.Series[Any]], n_rows: int) -> tuple[Indices | None, Indices]:
+def group_rows(columns: list[Column], n_rows: int) -> tuple[Indices | None, Indices]:
     """Return the rows group by group, or None if they lie so already, and the groups' offsets.
 
     Groups come in the order of their first rows, and keep the order of their own.
     """
-    if not keys or n_rows == 0:
+    if not columns or n_rows == 0:
         return None, np.unique([0, n_rows])
-    keys = list(map(_comparable, keys))
-    starts = _run_starts(keys, n_rows)
-    numbers = _number_rows(keys if starts is None else [key[starts] for key in keys])
-    if not (numbers[1:] < numbers[:-1]).any():
-        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
-        return None, np.append(firsts if starts is None else starts[firsts], n_rows)
-    if starts is not None:
-        numbers = np.repeat(numbers, np.diff(starts, append=n_rows))
-    return stable_order(numbers), np.append(0, np.bincount(numbers).cumsum())
+    borders, codes = _codes_of_runs(columns)
+    codes = codes.astype(np.intp, copy=False)
+    offsets = np.append(0, np.bincount(codes).cumsum())
+    if not (codes[1:] < codes[:-1]).any():
+        return None, offsets if borders is None else borders[offsets]
+    order = kernels.counting_sort(codes, offsets)
+    if borders is None:
+        return order, offsets
+    rows, ends = ranges(borders[order], np.diff(borders)[order])
+    return rows, ends[offsets]
 
 
-def keys_at(keys: list[nw.Series[Any]], rows: Indices) -> list[tuple[Any, ...]]:
-    """The keys of some rows as Python values, which compare across dtypes and libraries."""
-    columns = (map(_hashable, key[rows].to_list()) for key in keys)
-    return list(zip(*columns, strict=True)) if keys else [()] * len(rows)
-
-
-def _hashable(item: Any) -> Any:
-    if isinstance(item, dict | list):
-        return repr(item)
-    return None if is_null(item) or item != item else item
-
-
-def _comparable(key: nw.Series[Any]) -> nw.Series[Any]:
-    """The key in the form that compares fastest, with NaN as null and one sign of zero."""
-    native = key.to_native()
-    if key.implementation.is_pandas() and getattr(native.dtype, "storage", "") == "pyarrow":
-        key = nw.from_native(native.array.__arrow_array__(), series_only=True)
-    if key.implementation.is_pyarrow():
-        key = nw.from_native(_arrow.comparable(key.to_native()), series_only=True)
-    return key.fill_nan(None) + 0.0 if key.dtype.is_float() else key
-
-
-def _run_starts(keys: list[nw.Series[Any]], n_rows: int) -> Indices | None:
-    """Rows at which the key may change, with every one at which it does. None if most may."""
-    for n in (min(n_rows, _ROWS_SAMPLED), n_rows):
-        changes = [_changes(key[:n]) for key in keys]
-        if max(map(len, changes)) > n // _ROWS_PER_RUN:
-            return None
-    return np.unique(np.concatenate([[0], *changes]).astype(np.intp))
-
-
-def _changes(key: nw.Series[Any]) -> Array:
-    native = key.to_native()
-    if key.implementation.is_pandas() and (objects := _objects_of(native)) is not None:
-        addresses = np.frombuffer(objects.data, np.intp)  # one object is one key
-        return np.flatnonzero(addresses[1:] != addresses[:-1]) + 1
-    if key.implementation.is_pyarrow() and _arrow.is_text(native):
-        changes = _arrow.changes_of_text(native)
-    else:
-        changes = (key[1:] != key[:-1]).fill_null(False).arg_true().to_numpy() + 1
-    if key.null_count():
-        changes = np.append(changes, np.flatnonzero(np.diff(key.is_null().to_numpy())) + 1)
-    return changes
-
-
-def _objects_of(column: Any) -> Array | None:
-    holds_objects = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
-    return np.ascontiguousarray(column.array, object) if holds_objects else None
-
-
-def _number_rows(keys: list[nw.Series[Any]]) -> Array:
-    """Number the distinct keys from 0, in the order in which they first appear."""
-    numbers = _factorize(keys[0])
-    for key in keys[1:]:
-        further = _factorize(key)
-        pairs = numbers.astype(np.int64) * (int(further.max()) + 1) + further
-        numbers = _factorize(nw.new_series("pairs", pairs, backend=key.implementation))
-    return numbers
-
-
-def _factorize(key: nw.Series[Any]) -> Array:
-    """Narwhals has no call for this, and each library has a quick one."""
-    native = key.to_native()
-    if key.implementation.is_pyarrow():
-        encoded = native.dictionary_encode(null_encoding="encode")
-        return np.concatenate([part.indices for part in encoded.chunks])
-    if key.implementation.is_polars():
-        first_row = nw.get_native_namespace(key).col("row").first().over("key")
-        firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"].to_numpy()
-        return (np.cumsum(firsts == np.arange(len(firsts))) - 1)[firsts]
-    return native.factorize(use_na_sentinel=False)[0]
+def codes_of(column: Column) -> Array:
+    if len(column) == 0:
+        return np.zeros(0, np.intp)
+    borders, codes = _codes_of_runs([column])
+    return codes if borders is None else np.repeat(codes, np.diff(borders))
 
 
 def stable_order(numbers: Array) -> Indices:
-    """NumPy sorts 16-bit integers in linear time, so sort by 16 bits at once."""
-    order = np.argsort(numbers.astype(np.uint16), kind="stable")
-    for shift in range(16, int(numbers.max()).bit_length(), 16):
-        order = order[np.argsort((numbers >> shift).astype(np.uint16)[order], kind="stable")]
-    return order
+    """A stable argsort of small integers from 0, in linear time."""
+    numbers = np.ascontiguousarray(numbers, np.intp)
+    return kernels.counting_sort(numbers, np.append(0, np.bincount(numbers).cumsum()))
+
+
+def float_bits(column: Column) -> Array:
+    """Integers that are equal where floats are one key."""
+    values = in_own_library(column).cast(nw.Float64).to_numpy()
+    return np.where(np.isnan(values), np.nan, values + 0.0).view(np.int64)
+
+
+def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
+    """Ranges of integers laid end to end, and their offsets."""
+    offsets = np.append(0, lengths.cumsum())
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
+
+
+def match_keys(known: dict[Any, Column], wanted: dict[Any, Column]) -> Indices:
+    """For each row of `wanted`, its place among the distinct rows of `known`, or -1."""
+    codes = _combine([_shared_codes(label, known[label], wanted[label]) for label in known])
+    n_known = len(next(iter(known.values())))
+    places = np.full(len(codes), -1)
+    places[codes[:n_known]] = np.arange(n_known)
+    return places[codes[n_known:]]
+
+
+def _codes_of_runs(columns: list[Column]) -> tuple[Indices | None, Array]:
+    """The borders of runs of one key, and their codes. With no borders, each row is a run."""
+    keys: list[Any] = list(map(_as_key, columns))
+    n_rows = len(columns[0])
+    for n in (min(n_rows, _ROWS_SAMPLED), n_rows):
+        changes: list[Any] = [_changes(key[:n]) for key in keys]
+        if any(rows is None or len(rows) > n // _ROWS_PER_RUN for rows in changes):
+            return None, _combine(list(map(_factorize, keys)))
+    starts = np.unique(np.concatenate([[0], *changes]).astype(np.intp))
+    firsts = [key[starts] if isinstance(key, np.ndarray) else take(key, starts) for key in keys]
+    return np.append(starts, n_rows), _combine(list(map(_factorize, firsts)))
+
+
+def _as_key(column: Column) -> _Key:
+    column = in_own_library(column)
+    native, library = column.to_native(), column.implementation
+    if is_categorical(column):
+        if library.is_pandas():
+            return native.cat.codes.to_numpy()
+        if library.is_pyarrow():
+            entries, places = arrow().dictionary_parts(native)
+            return _factorize(_as_key(wrap(entries)))[places]
+        column = wrap(native.to_physical())
+    elif library.is_pyarrow():
+        column = decoded(column)
+    elif holds_objects(column) and holds_times(column):  # Python equates the two 02:00 of autumn
+        column = wrap(native.infer_objects())
+    if column.dtype.is_float():
+        return float_bits(column)
+    is_narrow = column.dtype.is_integer() and column.dtype not in (nw.Int128, nw.UInt128)
+    return column.to_numpy() if is_narrow and not column.null_count() else column
+
+
+def _changes(key: _Key) -> Array | None:
+    """Rows that may differ from the one before, with all that do. None if that is not known."""
+    if isinstance(key, np.ndarray):
+        return np.flatnonzero(key[1:] != key[:-1]) + 1
+    native = key.to_native()
+    if key.implementation.is_pyarrow():
+        return arrow().changes(native)
+    if key.implementation.is_polars():
+        return native[1:].ne_missing(native[:-1]).arg_true().to_numpy() + 1
+    if holds_objects(key) or getattr(native.dtype, "storage", "") == "python":
+        objects = np.ascontiguousarray(native.array, object)
+        return _changes(np.frombuffer(objects.data, np.intp))  # one object is one key
+    return np.flatnonzero((key[1:] != key[:-1]).fill_null(True).to_numpy()) + 1
+
+
+def _combine(codes_by_column: list[Array]) -> Array:
+    codes = codes_by_column[0]
+    for further in codes_by_column[1:]:
+        codes = _factorize(codes.astype(np.int64) * (int(further.max(initial=0)) + 1) + further)
+    return codes
+
+
+def _factorize(key: _Key) -> Array:
+    """The code of each row. Narwhals has no call for this, and each library has a quick one."""
+    if isinstance(key, np.ndarray):
+        return kernels.factorize(np.ascontiguousarray(key, np.int64))
+    native = key.to_native()
+    if key.implementation.is_pyarrow():
+        return arrow().factorize(native)
+    if key.implementation.is_polars():
+        first_row = nw.get_native_namespace(key).col("row").first().over("key")
+        firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
+        return _factorize(firsts.to_numpy())
+    try:
+        return native.factorize(use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # pandas hashes no lists, arrays or dicts
+        return _factorize_values(key)
+
+
+def _shared_codes(label: Any, known: Column, wanted: Column) -> Array:
+    """The codes of a key's values in two tables, laid end to end."""
+    plain = [decoded(column).alias("key") for column in (known, wanted)]
+    if len({(column.implementation, str(_native_type(column))) for column in plain}) == 1:
+        codes = codes_of(nw.concat([column.to_frame() for column in plain])["key"])
+    else:  # any cast to a common type could round them
+        codes = _factorize_values(known, wanted)
+    kinds = _kind_of(known), _kind_of(wanted)
+    if None not in kinds and kinds[0] != kinds[1]:
+        is_shared = codes[len(known) :] <= codes[: len(known)].max()
+        if not (is_shared & ~find_missing(wanted)).any():  # all would pass for unknown groups
+            raise TypeError(
+                f"the column {label!r} holds {kinds[0]} keys in small, but {kinds[1]} keys in at: "
+                "cast one to the type of the other"
+            )
+    return codes
+
+
+def _native_type(column: Column) -> Any:
+    native = column.to_native()
+    return native.type if column.implementation.is_pyarrow() else native.dtype
+
+
+def _kind_of(column: Column) -> str | None:
+    item = first_value(column)
+    if isinstance(item, datetime.date):
+        return "zoned time" if getattr(item, "tzinfo", None) else "time"
+    kinds = (name for name, kind in _KINDS.items() if isinstance(item, kind))
+    return None if item is None else next(kinds, type(item).__name__)
+
+
+def _factorize_values(*columns: Column) -> Array:
+    """Codes by exact value, whatever the library and the width, unit or zone of the type."""
+    codes: dict[Any, int] = {}
+    values = (value for column in columns for value in _exact_values(column))
+    return np.array([codes.setdefault(value, len(codes)) for value in values], np.intp)
+
+
+def _exact_values(column: Column) -> list[Any]:
+    is_missing = find_missing(column)
+    present = take(column, np.flatnonzero(~is_missing))
+    values: Iterator[Any]
+    if holds_times(present) and not isinstance(first_value(present), datetime.time | None):
+        native = decoded(present).to_native()
+        stamps = as_stamps(native, None)
+        (ticks, multiplier, divisor), kind = as_ticks(stamps), kind_of_stamps(native, stamps)
+        attoseconds = int(multiplier) * 10**18 // int(divisor)
+        values = ((kind, tick * attoseconds) for tick in ticks.tolist())
+    else:
+        items = (item.tolist() if type(item) is np.ndarray else item for item in present.to_list())
+        values = ((repr(item),) if isinstance(item, list | dict) else item for item in items)
+    return [None if skips else next(values) for skips in is_missing.tolist()]

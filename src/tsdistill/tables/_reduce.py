@@ -5,24 +5,35 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
+from numbers import Number
 from typing import Any, Literal
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdistill._input.arguments import (
-    GAP_REMEDY,
+    NAN_POLICIES,
     NanPolicy,
     check_workers,
     one_of,
     real_number,
 )
-from tsdistill._input.arrays import Array, Indices, check_finite
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.integers import rounding_residuals
 from tsdistill._input.positions import Span
 from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
 from tsdistill.reduce.rdp import rdp
 from tsdistill.reduce.swinging_door import swinging_door
+from tsdistill.tables._block import Block, select_rows
+from tsdistill.tables._columns import (
+    Column,
+    find_missing,
+    first_value,
+    holds_numbers,
+    holds_objects,
+)
+from tsdistill.tables._keys import codes_of
 from tsdistill.tables._table import (
     Rows,
     Table,
@@ -63,17 +74,20 @@ def reduce(
     {frame}
     epsilon : dict
         For each column to watch, its tolerance: a number, or the name of a column that holds one
-        for each group. With `n_points` alone, pass a list of the columns.
+        for each group. A column of text, categories or booleans is a state: its tolerance is 0,
+        and each change is kept. With `n_points` alone, pass a list of the columns.
     {time}
     {by}
     method : {"rdp", "swinging_door", "deadband"}
         The selector. The bound of ``"deadband"`` is for values that are held.
     n_points : int, optional
-        With ``"rdp"``, the most rows to keep of each group.
+        With ``"rdp"``, the most rows to keep of each group. The tolerances then hold only in the
+        groups for which that is enough.
     max_gap, max_interval : float or duration, optional
         Keep the rows on both sides of a longer jump in time; keep rows at most this far apart.
     nan_policy : {"split", "omit", "raise"}
-        ``"split"`` keeps the rows that show each column's nulls, and ``"omit"`` skips nulls.
+        ``"split"`` keeps the rows that show each column's nulls. ``"omit"`` skips nulls, and rows
+        without a time.
     workers : int
         The number of threads, or -1 for all CPUs. It never changes the result.
 
@@ -87,6 +101,11 @@ def reduce(
     restore : From the kept rows back to values at any times.
     tsdistill.dask.reduce_table : The same for a table larger than memory.
 
+    Notes
+    -----
+    Rows of a group that share a stamp are all kept if they differ by more than a tolerance, or
+    under ``"split"``, in which of them are null. Otherwise all lie within bounds of the line.
+
     Examples
     --------
     >>> import pandas as pd
@@ -95,58 +114,60 @@ def reduce(
     >>> tables.reduce(frame, {"temp": 0.1}, by="device").index.tolist()
     [0, 1, 3, 5, 6, 7]
     """
-    table = Table(frame, "frame", time, by)
+    table = Table(frame, "frame", time, by, skips_untimed=nan_policy == "omit")
     tolerances = _as_mapping(epsilon, n_points)
-    columns = {label: _exact_values(table, label) for label in tolerances}
-    options = {"max_gap": max_gap, "max_interval": max_interval, "nan_policy": nan_policy}
+    one_of(nan_policy, "nan_policy", NAN_POLICIES)
     if n_points is not None:
-        options["n_points"] = n_points
         one_of(method, "with n_points, method", ("rdp",))
-    select = partial(_SELECTORS[one_of(method, "method", _SELECTORS)], axis=1, **options)
-
     order, offsets = table.groups()
-    bounds = _bounds_by_group(table, tolerances, rows_between(order, 0, offsets[-1]), offsets)
     firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK_ROWS))
     blocks = list(pairwise(np.union1d(firsts, [len(offsets) - 1]).tolist())) or [(0, 0)]
-    # One long group has only its selector to share it out.
-    inner_workers = check_workers(workers) if len(blocks) == 1 else 1
+    select = partial(
+        _SELECTORS[one_of(method, "method", _SELECTORS)],
+        axis=1,
+        max_gap=max_gap,
+        max_interval=max_interval,
+        nan_policy=nan_policy,
+        # Threads share out the blocks, or if there is only one, its selector's work.
+        workers=check_workers(workers) if len(blocks) == 1 else 1,
+    )
+
+    states = {
+        label: _state_codes(table, label, tolerance, nan_policy)
+        for label, tolerance in tolerances.items()
+        if _is_state(table.column(label), method, tolerance)
+    }
+    numbers = {label: _exact_values(table, label) for label in tolerances if label not in states}
+    bounds = None
+    if None not in tolerances.values():
+        given = {label: tolerances[label] for label in numbers}
+        bounds = _bounds_by_group(table, given, rows_between(order, 0, offsets[-1]), offsets)
 
     def reduce_block(first: int, stop: int) -> Indices:
         borders = offsets[first : stop + 1] - offsets[first]
         rows, stamps = table.by_time(rows_between(order, offsets[first], offsets[stop]), borders)
-        channels = [values[rows] for values in columns.values()]
-        kept = select(
-            channels[0][np.newaxis] if len(channels) == 1 else np.array(channels),
+        block = Block(
+            [values[rows] for values in numbers.values()],
+            [codes[rows] for codes in states.values()],
             None if bounds is None else bounds[first:stop],
-            x=stamps,
-            offsets=borders,
-            workers=inner_workers,
+            stamps,
+            borders,
         )
-        return rows_at(rows, kept)
+        return rows_at(rows, select_rows(select, block, n_points, nan_policy == "omit"))
 
     def reduce_blocks(first: int, stop: int) -> list[Indices]:
         return [reduce_block(*block) for block in blocks[first:stop]]
 
-    cost = len(table.frame) * len(columns) * _NANOSECONDS_PER_VALUE
+    cost = len(table.frame) * len(tolerances) * _NANOSECONDS_PER_VALUE
     try:
         parts = run_parts(reduce_blocks, len(blocks), cost, workers)
     except ValueError:
-        check_values(table, list(columns), nan_policy)
+        table.check_values(tolerances, nan_policy)  # names the column and the row
         raise
     kept = np.concatenate([rows for part in parts for rows in part])
     if (kept[1:] < kept[:-1]).any():
         kept.sort()
     return table.take(kept)
-
-
-def check_values(table: Table, labels: list[Any], nan_policy: str) -> None:
-    """Name the column and the row of a time or a value that the `nan_policy` cannot deal with."""
-    table.check_times()
-    for label in labels:
-        allows_nan = nan_policy != "raise"
-        check_finite(
-            table.values(label), table.describe(label), allow_nan=allows_nan, remedy=GAP_REMEDY
-        )
 
 
 def _as_mapping(epsilon: Any, n_points: int | None) -> dict[Any, Any]:
@@ -161,22 +182,45 @@ def _as_mapping(epsilon: Any, n_points: int | None) -> dict[Any, Any]:
     return tolerances
 
 
+def _is_state(column: Column, method: str, tolerance: Any) -> bool:
+    """Whether to keep its every change. That also holds decimals exactly, which floats cannot."""
+    if not holds_numbers(column):
+        return True
+    is_decimal = holds_objects(column) or column.dtype == nw.Decimal
+    return is_decimal and method == "deadband" and np.array_equal(tolerance, 0)
+
+
+def _state_codes(table: Table, label: Any, tolerance: Any, nan_policy: str) -> Array:
+    """A code for each row's state. A null is a state too, or under "omit" it is NaN."""
+    column = table.column(label)
+    if not isinstance(tolerance, str | None):
+        tolerance = real_number(tolerance, f"the tolerance of the column {label!r}", 0)
+    if tolerance and not isinstance(item := first_value(column), Number | np.bool_ | None):
+        raise TypeError(
+            f"{table.describe(label)} holds no numbers but values such as {item!r:.60}, so its "
+            f"tolerance must be 0, not {tolerance!r}"
+        )
+    if nan_policy == "raise":
+        table.check_values([label], nan_policy)
+    if nan_policy == "omit" and (is_missing := find_missing(column)).any():
+        return np.where(is_missing, np.nan, codes_of(column))
+    return codes_of(column)
+
+
 def _exact_values(table: Table, label: Any) -> Array:
     """Integers beyond float64 go as objects, which joining them to other columns cannot round."""
     values, column = table.values(label), table.column(label)
-    if rounding_residuals(column.to_native(), values) is None:
+    if column.dtype == nw.Decimal or rounding_residuals(column.to_native(), values) is None:
         return values
     return np.array(column.to_list(), object)
 
 
 def _bounds_by_group(
     table: Table, tolerances: dict[Any, Any], rows: Rows, offsets: Indices
-) -> Array | None:
+) -> Array:
     """(groups, columns)."""
     bounds = np.empty((len(offsets) - 1, len(tolerances)))
     for bound, (label, tolerance) in zip(bounds.T, tolerances.items(), strict=True):
-        if tolerance is None:
-            return None
         if isinstance(tolerance, str):
             bound[:] = _one_for_each_group(table, tolerance, rows, offsets)
         else:
@@ -188,13 +232,11 @@ def _one_for_each_group(table: Table, label: str, rows: Rows, offsets: Indices) 
     values = table.values(label)
     grouped = values[rows]
     firsts = grouped[offsets[:-1]]
-    is_bad = ~(values >= 0)
-    row: Any
-    if is_bad.any():
-        row, problem = is_bad.argmax(), "a tolerance is a number of at least 0"
-    elif (differs := grouped != np.repeat(firsts, np.diff(offsets))).any():
-        row = rows_at(rows, differs.argmax())
+    if (is_bad := ~(grouped >= 0)).any():
+        problem = "a tolerance is a number of at least 0"
+    elif (is_bad := grouped != np.repeat(firsts, np.diff(offsets))).any():
         problem = "all rows of a group must have the same tolerance"
     else:
         return firsts
+    row = rows_at(rows, np.flatnonzero(is_bad)).min()
     raise ValueError(f"{table.describe(label)} holds {values[row]} at row {row}, but {problem}")

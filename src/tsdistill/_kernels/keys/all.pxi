@@ -1,3 +1,4 @@
 # The keys of tables.
 
 include "texts.pxi"
+include "codes.pxi"
