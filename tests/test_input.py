@@ -133,7 +133,7 @@ def test_the_shapes_of_a_tolerance():
 def test_a_limit_is_of_the_kind_of_x():
     with pytest.raises(TypeError, match="max_gap must be a duration"):
         td.rdp(np.zeros(7), 1, x=HOURS, max_gap=5)
-    with pytest.raises(TypeError, match="x holds no times"):
+    with pytest.raises(TypeError, match="the samples have no times"):
         td.rdp(np.zeros(7), 1, max_interval=pd.Timedelta("1h"))
     with pytest.raises(ValueError, match="at least 0"):
         td.rdp(np.zeros(7), 1, x=HOURS, max_gap=np.timedelta64("NaT", "s"))

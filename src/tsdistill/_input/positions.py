@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tsdistill._input.arguments import real_number
-from tsdistill._input.arrays import Array, as_array, check_finite, is_null
+from tsdistill._input.arrays import Array, Indices, as_array, check_finite, is_null
 from tsdistill._input.frames import has_zone, time_index, to_numpy, unwrap_arrow
+from tsdistill._input.integers import wide_integers
 from tsdistill._kernels import kernels
 
 #: What a user may pass as `max_gap` or `max_interval`.
@@ -73,7 +74,7 @@ def check_same_kind(name: str, kind: str, other_name: str, other_kind: str) -> N
 
 
 def as_limit(limit: Any, name: str, stamps: Array | None) -> Limit:
-    """Check `max_gap` or `max_interval`, and return it in the unit of `positions_of`."""
+    """Check `max_gap` or `max_interval`, and return it in the unit of positions."""
     is_duration = isinstance(limit, datetime.timedelta | np.timedelta64)
     if stamps is None or stamps.dtype.kind not in "mM":
         if is_duration:
@@ -124,38 +125,41 @@ def tick_length(stamps: Array) -> int:
     return int(multiplier) * 10**18 // int(divisor)
 
 
-def positions_of(
-    stamps: Array, offsets: Array | None = None, origin: Array | None = None, first_index: int = 0
-) -> Array:
-    """Check `as_stamps`' result and return it as floats.
+def fill_missing_stamps(
+    given: Any, stamps: Array, offsets: Array | None
+) -> tuple[Array, Indices | None]:
+    """Check the order of the stamps that are present, and give each of the rest a neighbour's.
 
-    Floats stay as they are. Integers and times count from the first of each series, or from the
-    one stamp in `origin`, and times count in seconds. Errors number the stamps from `first_index`.
+    `stamps` is the `as_stamps` of `given`. Also returns the rows that had none, or None.
     """
-    if stamps.dtype.kind == "f":
-        check_order(stamps, offsets, first_index)
-        return stamps
-    ticks, multiplier, divisor = as_ticks(stamps)
-    zero = None if origin is None else int(as_ticks(origin.astype(stamps.dtype))[0][0])
-    positions = kernels.count_from_origins(ticks, offsets, multiplier, divisor, zero)
-    if positions is None or _starts_with_nat(stamps, ticks, offsets):
-        check_order(stamps, offsets, first_index)
-    return positions
-
-
-def ticks_of(stamps: Array, offsets: Array | None = None) -> Array:
-    """Integers or times as int64, for a kernel that checks their order itself."""
-    ticks = as_ticks(stamps)[0]
-    if _starts_with_nat(stamps, ticks, offsets):
+    try:
         check_order(stamps, offsets)
-    return ticks
+        return stamps, None
+    except ValueError:
+        is_missing = np.isnan(stamps)
+    untimed, known = np.flatnonzero(is_missing), np.flatnonzero(~is_missing)
+    if len(known) == 0:
+        return np.zeros_like(stamps), untimed
+    integers = wide_integers(given, stamps) if stamps.dtype.kind == "f" else None
+    filled = stamps.copy() if integers is None else integers
+    starts = 0 if offsets is None else offsets[np.searchsorted(offsets, untimed, "right") - 1]
+    places = np.searchsorted(known, untimed)
+    places -= places > np.searchsorted(known, starts)  # the one before, if its series has one
+    filled[untimed] = filled[known.take(places, mode="clip")]
+    check_order(filled, offsets)
+    return filled, untimed
+
+
+def is_known_sorted(x: Any) -> bool:
+    """Whether x is a pandas index that vouches for its order. pandas remembers the answer."""
+    return hasattr(type(x), "get_loc") and x.dtype.kind in "mMiu" and x.is_monotonic_increasing
 
 
 def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 0) -> None:
     """Raise a ValueError that names a stamp that is missing, or is below the one before."""
     ordered = stamps if stamps.dtype.kind == "f" else as_ticks(stamps)[0]
     fault = kernels.first_step_back(ordered, offsets)
-    if fault < 0 and not _starts_with_nat(stamps, ordered, offsets):
+    if fault < 0 and not starts_with_nat(stamps, ordered, offsets):
         return
     check_finite(ordered, "x", remedy=_MISSING, start=first_index)
     if stamps.dtype.kind in "mM" and ordered.min() == _NAT:
@@ -167,7 +171,7 @@ def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 
     )
 
 
-def _starts_with_nat(stamps: Array, ticks: Array, offsets: Array | None) -> bool:
+def starts_with_nat(stamps: Array, ticks: Array, offsets: Array | None) -> bool:
     """NaT is the least tick, so anywhere else in a series it is a step back."""
     if stamps.dtype.kind not in "mM" or len(ticks) == 0:
         return False
@@ -198,7 +202,8 @@ def _from_container(x: Any, name: str) -> Array:
     if hasattr(dtype, "freq"):  # periods, which count from their starts
         return np.asarray(getattr(x, "array", x).to_timestamp())
     if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
-        raise ValueError(f"{name} is masked at index {np.argmax(np.ma.getmask(x))}: {_MISSING}")
+        is_time = x.dtype.kind in "mM"
+        return np.ma.filled(x, np.array("NaT", x.dtype)) if is_time else as_array(x, name)
     return to_numpy(x)
 
 
@@ -206,12 +211,12 @@ def _from_objects(objects: Array, name: str) -> Array:
     items = [getattr(item, "start_time", item) for item in objects.ravel().tolist()]  # of periods
     present = [item for item in items if not is_null(item)]
     if present and all(isinstance(item, _TIME_OBJECTS) for item in present):
-        if len(present) < len(items):
-            index = next(i for i, item in enumerate(items) if is_null(item))
-            raise ValueError(f"{name} has NaT at index {index}: {_MISSING}")
-        if len({getattr(item, "tzinfo", None) is None for item in items}) > 1:
+        if len({getattr(item, "tzinfo", None) is None for item in present}) > 1:
             raise ValueError(f"{name} mixes times with and without a time zone: give them all one")
-        return np.array([_as_numpy_time(item) for item in items]).reshape(objects.shape)
+        times = np.array([_as_numpy_time(item) for item in present])
+        stamps = np.full(len(items), "NaT", times.dtype)
+        stamps[[not is_null(item) for item in items]] = times
+        return stamps.reshape(objects.shape)
     if all(isinstance(item, int | np.integer) and abs(int(item)) < 2**63 for item in items):
         return objects.astype(np.int64)
     return objects

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,9 @@ from tsdistill._docstrings import documented
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.reduce._harness.batch import Batch
+from tsdistill.reduce._harness.batch import Batch, merge
 from tsdistill.reduce._harness.parameters import SHARED_PARAMETERS
-from tsdistill.reduce._harness.selection import run_selector, select, select_with
+from tsdistill.reduce._harness.selection import run_kernel, where_affordable
 
 DISTANCES = {
     "vertical": kernels.Distance.VERTICAL,
@@ -46,25 +47,45 @@ to represent a digitized line or its caricature", The Canadian Cartographer 10, 
 """,
 )
 
+_METRES_PER_DEGREE = 112_000  # at most
 _WORTH_SHARING = 1 << 17  # samples
 _NANOSECONDS_TO_SURVEY = 0.5
 _NANOSECONDS_TO_SPLIT = 3
 
 
-def simplify(batch: Batch, distance: kernels.Distance, lonlat: bool = False) -> Indices:
-    if batch.epsilon is None and batch.n_points is None:
-        raise ValueError("pass epsilon (a tolerance), n_points (a budget) or both")
-    if batch.workers == 1:
-        return select(lambda: kernels.Rdp(distance, lonlat), batch)
-    return select_with(partial(_simplify_in_threads, distance, lonlat), batch)
+def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
+    """The `Method` of RDP.
+
+    The kernel counts seconds from a series' first stamp, as floats. Links that are too short for
+    their distance from it are simplified again, each from its own first stamp.
+    """
+    if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
+        kept = _share_series(distance, lonlat, batch)
+    else:
+        kept = run_kernel(partial(kernels.Rdp, distance, lonlat), batch)
+    if batch.x is None:
+        return kept
+    links = kernels.find_imprecise_links(batch, kept, _METRES_PER_DEGREE if lonlat else 1)
+    if len(links) == 0:
+        return kept
+    pieces = batch.in_pieces(kept[links], kept[links + 1] + 1)
+    more = merge(kept, simplify(distance, lonlat, replace(pieces, n_points=None, pinned=None)))
+    return more if batch.n_points is None else where_affordable(batch, more, kept)
 
 
-def _simplify_in_threads(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
-    """Each thread starts from the whole chord, and follows only the halves in its share."""
+def _is_one_long_series(batch: Batch) -> bool:
     starts, stops = batch.ranges()
-    n = int(stops[0] - starts[0]) if len(starts) == 1 else 0
-    if n < _WORTH_SHARING or batch.n_points is not None:
-        return run_selector(lambda: kernels.Rdp(distance, lonlat), batch)
+    return len(starts) == 1 and stops[0] - starts[0] >= _WORTH_SHARING
+
+
+def _share_series(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
+    """Each thread starts from the whole chord, and follows only the halves in its share."""
+    start, stop = (ends.item() for ends in batch.ranges())
+    n = stop - start
+    if batch.x is not None and batch.x.dtype.kind != "f":  # converted once, for all threads
+        positions = np.empty(len(batch.x))
+        kernels.positions_from_ticks(batch.x[start:stop], *batch.tick, positions[start:stop])
+        batch = replace(batch, x=positions, is_sorted=True)
     survey = kernels.RdpSurvey(batch, distance, lonlat)
     run_parts(survey.enclose, n, batch.y.size * _NANOSECONDS_TO_SURVEY, batch.workers)
     survey.finish()

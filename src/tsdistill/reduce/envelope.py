@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, whole_number
+from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._harness.batch import Batch, as_batch
-from tsdistill.reduce._harness.channels import union_over_channels
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import select
+from tsdistill.reduce._harness.selection import run_kernel, select_rows, union_over_channels
 from tsdistill.reduce._pyramid import BYTES_PER_NANOSECOND, LEAST_POINTS, Pyramid
 
 
@@ -25,6 +23,7 @@ def m4(
     n_points: int,
     *,
     x: ArrayLike | None = None,
+    assume_sorted: bool = False,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
@@ -42,6 +41,7 @@ def m4(
         The most samples to keep of each series and channel, at least 4. There are
         ``n_points // 4`` buckets. A series that is no longer than `n_points` comes back whole.
     {x}
+    {assume_sorted}
     axis : int, optional
         The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
     {offsets}
@@ -73,8 +73,10 @@ def m4(
     >>> td.m4([3, 4, 9, 1, 2, 5, 5, 5, 0, 5, 5, 5], 8)
     array([ 0,  2,  3,  5,  6,  8, 11])
     """
-    batch = _as_batch(y, n_points, x, axis, offsets, nan_policy, workers)
-    return union_over_channels(_M4, batch)
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
+    batch.set_budget(n_points, LEAST_POINTS)
+    return union_over_channels(partial(_outline, keeps_bucket_ends=True), batch)
 
 
 @with_shared_parameters
@@ -83,6 +85,7 @@ def minmax(
     n_points: int,
     *,
     x: ArrayLike | None = None,
+    assume_sorted: bool = False,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
@@ -98,6 +101,7 @@ def minmax(
         ``(n_points - 2) // 2`` buckets. A series that is no longer than `n_points` comes back
         whole.
     {x}
+    {assume_sorted}
     axis : int, optional
         The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
     {offsets}
@@ -122,35 +126,21 @@ def minmax(
     >>> td.minmax([3, 4, 9, 1, 2, 5, 5, 5, 0, 5, 5, 5], 6)
     array([ 0,  2,  3,  6,  8, 11])
     """
-    batch = _as_batch(y, n_points, x, axis, offsets, nan_policy, workers)
-    return union_over_channels(_MINMAX, batch)
-
-
-def _as_batch(
-    y: Any, n_points: int, x: Any, axis: int | None, offsets: Any, nan_policy: str, workers: int
-) -> Batch:
-    return as_batch(
-        y,
-        x=x,
-        axis=axis,
-        n_points=whole_number(n_points, "n_points", LEAST_POINTS),
-        least_points=LEAST_POINTS,
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
-        subtracts_values=False,
-        keeps_ticks=True,
-    )
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
+    batch.set_budget(n_points, LEAST_POINTS)
+    return union_over_channels(partial(_outline, keeps_bucket_ends=False), batch)
 
 
 def _outline(batch: Batch, keeps_bucket_ends: bool) -> Indices:
     if batch.starts is not None:
-        return select(lambda: kernels.Envelope(keeps_bucket_ends), batch)
+        return select_rows(partial(run_kernel, partial(kernels.Envelope, keeps_bucket_ends)), batch)
 
     def run_share(start: int, stop: int) -> Indices:
         return kernels.Envelope(keeps_bucket_ends).run(batch, 0, 1, (start, stop))
 
-    n, n_bytes = len(batch.y), batch.y.nbytes + (0 if batch.x is None else batch.x.nbytes)
+    n = len(batch.y)
+    n_bytes = batch.y.nbytes + (0 if batch.x is None or batch.is_sorted else batch.x.nbytes)
     try:
         parts = run_parts(run_share, n, n_bytes / BYTES_PER_NANOSECOND, batch.workers)
     except FloatingPointError:
@@ -160,7 +150,3 @@ def _outline(batch: Batch, keeps_bucket_ends: bool) -> Indices:
     # A pyramid steps over gaps in place, where the harness would copy the series without them.
     assert isinstance(batch.n_points, int)
     return Pyramid(batch).select(batch.n_points, 0, n, keeps_bucket_ends)
-
-
-_M4 = partial(_outline, keeps_bucket_ends=True)
-_MINMAX = partial(_outline, keeps_bucket_ends=False)

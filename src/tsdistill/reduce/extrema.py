@@ -13,9 +13,9 @@ from tsdistill._input.arguments import NanPolicy, exactly_one, one_of, real_numb
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_selector, select, select_with
+from tsdistill.reduce._harness.selection import run_kernel, select_rows
 
 _KINDS = {
     "min": kernels.Extremum.MINIMA,
@@ -116,30 +116,25 @@ def important_points(
     elif window is not None:
         raise ValueError("n_points cannot go with window: drop window, or pass ratio or delta")
 
-    batch = as_batch(
-        y,
-        offsets,
-        nan_policy,
-        workers,
-        n_points=n_points,
-        least_points=1 + with_ends,
-        subtracts_values=ratio is None,
-    )
+    batch = Batch.of_series(y, offsets, nan_policy, workers)
+    if ratio is None:
+        batch.set_residuals()
+    if n_points is not None:
+        batch.set_budget(n_points, 1 + with_ends)
     if window is None:
-        make = partial(kernels.Extrema, contrast, threshold, extrema)
-        return select(make, batch, shows_gaps=with_ends)
-    width = whole_number(window, "window", 2)
-    make_windows = partial(kernels.WindowExtrema, contrast, threshold, width, extrema)
-    if batch.workers == 1:
-        return select(make_windows, batch, shows_gaps=with_ends)
-    return select_with(partial(_share_windows, make_windows, width), batch, with_ends)
+        method = partial(run_kernel, partial(kernels.Extrema, contrast, threshold, extrema))
+    else:
+        width = whole_number(window, "window", 2)
+        make = partial(kernels.WindowExtrema, contrast, threshold, width, extrema)
+        method = partial(_share_windows, make, width)
+    return select_rows(method, batch, shows_gaps=with_ends)
 
 
 def _share_windows(make: Callable[[], kernels.Selector], width: int, batch: Batch) -> Indices:
     """Let threads share one series. A sample's fate depends only on those within a window of it."""
     starts, stops = batch.ranges()
-    if len(starts) != 1:
-        return run_selector(make, batch)
+    if len(starts) != 1 or batch.workers == 1:
+        return run_kernel(make, batch)
     first, end, step = int(starts[0]), int(stops[0]), _LEAST_WIDTHS_IN_PART * width
 
     def select_part(low: int, high: int) -> Indices:

@@ -6,13 +6,12 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, whole_number
+from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import as_batch
-from tsdistill.reduce._harness.channels import union_over_channels
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import select
+from tsdistill.reduce._harness.selection import run_kernel, select_rows, union_over_channels
 
 
 @with_shared_parameters
@@ -21,6 +20,7 @@ def lttb(
     n_points: int,
     *,
     x: ArrayLike | None = None,
+    assume_sorted: bool = False,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
@@ -39,6 +39,7 @@ def lttb(
         The samples to keep of each series and channel, at least 2. A series that is no longer
         comes back whole.
     {x}
+    {assume_sorted}
     axis : int, optional
         The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
     {offsets}
@@ -70,14 +71,8 @@ def lttb(
     >>> td.lttb([0, 1, 7, 2, 3, -4, 2, 1], 4)
     array([0, 2, 5, 7])
     """
-    batch = as_batch(
-        y,
-        x=x,
-        axis=axis,
-        n_points=whole_number(n_points, "n_points", 2),
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
-        keeps_ticks=True,
-    )
-    return union_over_channels(partial(select, kernels.Lttb), batch)
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
+    batch.set_budget(n_points)
+    return union_over_channels(partial(select_rows, partial(run_kernel, kernels.Lttb)), batch)

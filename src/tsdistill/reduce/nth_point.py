@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, exactly_one, whole_number
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import select
+from tsdistill.reduce._harness.selection import run_kernel, select_rows
 
 
 @with_shared_parameters
@@ -54,12 +56,7 @@ def nth_point(
     """
     exactly_one(step=step, n_points=n_points)
     stride = 0 if step is None else whole_number(step, "step", 1)
-    batch = as_batch(
-        y,
-        n_points=n_points,
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
-        subtracts_values=False,
-    )
-    return select(lambda: kernels.NthPoint(step=stride), batch)
+    batch = Batch.of_series(y, offsets, nan_policy, workers)
+    if n_points is not None:
+        batch.set_budget(n_points)
+    return select_rows(partial(run_kernel, partial(kernels.NthPoint, stride)), batch)

@@ -11,9 +11,10 @@ from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Array, Indices, float_type
 from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.batch import Batch
+from tsdistill.reduce._harness.gaps import without_gaps
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import around_gaps, run_series
+from tsdistill.reduce._harness.selection import run_series
 from tsdistill.reduce._one_pass import select_in_one_pass
 
 
@@ -89,20 +90,15 @@ def pla(
     >>> td.restore(indices, values, [2, 3]).round(6)
     array([1., 1.])
     """
-    batch = as_batch(
-        y,
-        offsets,
-        nan_policy,
-        workers,
-        x=x,
-        epsilon=epsilon,
-        max_gap=max_gap,
-        max_interval=max_interval,
-    )
-    if batch.epsilon is None:
-        raise TypeError("epsilon must be a real number, not None")
+    batch = Batch.of_series(y, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_x(x)
+    batch.set_limits(max_gap, max_interval)
+    batch.set_tolerance(epsilon)
     batch.reads_residuals = True
-    (knots, values), gapless = around_gaps(_find_knots, batch)
+    batch.level_share = 0  # free heights may take all of the tolerance
+    gapless = without_gaps(batch)
+    knots, values = _find_knots(gapless.batch)
     indices, values = _insert(gapless.to_input(knots), values, gapless.gap_marks, np.nan)
     return indices, values.astype(float_type(batch.y), copy=False)
 

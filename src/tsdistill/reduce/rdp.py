@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,8 +13,9 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import Epsilon
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import CHANNELS, Batch, as_batch
-from tsdistill.reduce._harness.selection import around_gaps, run_series
+from tsdistill.reduce._harness.batch import CHANNELS, Batch
+from tsdistill.reduce._harness.gaps import without_gaps
+from tsdistill.reduce._harness.selection import run_series, select_rows
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
@@ -89,24 +91,19 @@ def rdp(
     >>> td.rdp(np.zeros(8), 1, max_interval=3)
     array([0, 3, 6, 7])
     """
-    batch = as_batch(
-        y,
-        offsets,
-        nan_policy,
-        workers,
-        x=x,
-        axis=axis,
-        epsilon=epsilon,
-        n_points=n_points,
-        max_gap=max_gap,
-        max_interval=max_interval,
-    )
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_x(x)
+    batch.set_limits(max_gap, max_interval)
+    batch.set_goal(epsilon, n_points)
+    if axis is None:  # as in `rdp_importance`, the cuts must not depend on the tolerance
+        batch.level_share = 0
     if one_of(distance, "distance", DISTANCES) != "vertical" and batch.layout is CHANNELS:
         raise ValueError(
             f"channels take distance='vertical', not {distance!r}: use rdp_polyline for columns "
             "that are the coordinates of a point"
         )
-    return simplify(batch, DISTANCES[distance])
+    return select_rows(partial(simplify, DISTANCES[distance], False), batch)
 
 
 @with_rdp_text
@@ -158,19 +155,17 @@ def rdp_importance(
     array([inf,  2.,  4.,  0., inf])
     """
     measure = DISTANCES[one_of(distance, "distance", DISTANCES)]
-    batch = as_batch(y, offsets, nan_policy, workers, x=x, epsilon=0.0)
-
-    def rank(part: Batch) -> Array:
-        ranks = np.zeros(len(part.y))
-        run_series(
-            lambda first, stop: kernels.Rdp(measure, importance=ranks).run(part, first, stop), part
-        )
-        return ranks
-
-    importance, gapless = around_gaps(rank, batch)
-    if gapless.rows is not None:
-        ranks, importance = importance, np.zeros(len(batch.y))
-        importance[gapless.rows] = ranks
-    if len(gapless.gap_marks):
-        importance[gapless.gap_marks] = np.inf
+    batch = Batch.of_series(y, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_x(x)
+    batch.epsilon = 0.0
+    part, rows, gap_marks = without_gaps(batch)
+    importance = ranks = np.zeros(len(part.y))
+    run_series(
+        lambda first, stop: kernels.Rdp(measure, importance=ranks).run(part, first, stop), part
+    )
+    if rows is not None:
+        importance = np.zeros(len(batch.y))
+        importance[rows] = ranks
+    importance[gap_marks] = np.inf
     return importance

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from tsdistill._input.arrays import Indices
 from tsdistill._input.frames import channel_names
 from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._harness.batch import Batch
+from tsdistill.reduce._harness.selection import select_rows
 from tsdistill.reduce._lonlat import check_lonlat
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
@@ -39,7 +41,8 @@ def rdp_polyline(
     Parameters
     ----------
     points : array_like, shape (n, d)
-        A point with any coordinate missing counts as missing. Up to two points come back whole.
+        A point with any coordinate missing counts as missing, except that under ``"omit"`` one
+        that has its first two still counts by those. Up to two points come back whole.
     epsilon : float or array_like, optional
         The tolerance, at least 0, in the unit of the coordinates or with `lonlat` in metres. Pass
         one number, or one for each path of a batch.
@@ -97,20 +100,15 @@ def rdp_polyline(
     array([0, 2])
     """
     lonlat = flag(lonlat, "lonlat")
-    batch = as_batch(
-        points,
-        offsets,
-        nan_policy,
-        workers,
-        x=x,
-        is_polyline=True,
-        epsilon=epsilon,
-        n_points=n_points,
-        max_gap=max_gap,
-        max_interval=max_interval,
-        subtracts_values=not lonlat,
-    )
-    measure = DISTANCES[one_of(distance, "distance", ("segment", "perpendicular"))]
+    batch = Batch.of_points(points, offsets, nan_policy, workers)
     if lonlat:
         check_lonlat(batch.y, channel_names(points, 0), "points")
-    return simplify(batch, measure if batch.x is None else kernels.Distance.SYNCHRONOUS, lonlat)
+    else:
+        batch.set_residuals()
+    batch.set_x(x)
+    batch.set_limits(max_gap, max_interval)
+    batch.set_goal(epsilon, n_points)
+    measure = DISTANCES[one_of(distance, "distance", ("segment", "perpendicular"))]
+    if batch.x is not None:
+        measure = kernels.Distance.SYNCHRONOUS
+    return select_rows(partial(simplify, measure, lonlat), batch)

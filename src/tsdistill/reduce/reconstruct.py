@@ -11,11 +11,9 @@ from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, as_array, float_type
 from tsdistill._input.integers import wide_integers
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._held import places_of, values_at
-
-_INTP = np.dtype(np.intp)
 
 INTERPOLATIONS = {
     "linear": kernels.Interpolation.LINEAR,
@@ -77,43 +75,34 @@ def reconstruct(
     >>> td.reconstruct([0, 9, 4, 9, 0], [0, 2, 4], kind="previous")
     array([0., 0., 4., 4., 0.])
     """
-    batch = as_batch(y, offsets, nan_policy, 1, x, axis, subtracts_values=False)
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, 1)
+    batch.set_x(x, reads_ticks=True)
     interpolation = INTERPOLATIONS[one_of(kind, "kind", INTERPOLATIONS)]
+    batch.check_values()
     kept, n = as_indices(indices), len(batch.y)
-    if len(kept) == 0 and not np.isnan(batch.y).all():
+    if (len(kept) == 0 and not np.isnan(batch.y).all()) or (len(kept) and nan_policy == "omit"):
         check_indices(kept, n)
-    values = as_array(y, "y")
-    integers = wide_integers(y, values) if kind == "previous" else None
-    if integers is not None:
-        places = reconstruct(
-            places_of(values), kept, kind=kind, axis=axis, offsets=offsets, nan_policy=nan_policy
-        )
-        return values_at(integers, places)
-    if values.ndim == 1:
-        return _join(batch, batch.y, kept, interpolation, np.empty(n, float_type(batch.y)))
     channels = np.atleast_2d(batch.y.T)
+    integers = wide_integers(y, as_array(y, "y")) if kind == "previous" else None
+    if integers is not None:
+        integers, channels = integers if batch.time_axis else integers.T, places_of(channels)
     lines = np.empty(channels.shape, float_type(channels))
     for channel, line in zip(channels, lines, strict=True):
-        _join(batch, channel, kept, interpolation, line)
-    return lines.T if axis in (0, -2) else lines
-
-
-def _join(
-    batch: Batch, channel: Array, kept: Array, kind: kernels.Interpolation, out: Array
-) -> Array:
-    if batch.nan_policy == "omit" and len(kept):
-        check_indices(kept, len(channel))
-        kept = kept[~np.isnan(channel[kept])]
-    offsets = None if batch.starts is None else np.append(batch.starts, len(channel))
-    try:
-        kernels.reconstruct(channel, batch.x, offsets, kept, kind, batch.nan_policy != "raise", out)
-    except FloatingPointError:
-        batch.check_values()
-        raise
-    except IndexError:
-        check_indices(kept, len(channel))
-        raise
-    return out
+        own = kept[~np.isnan(channel[kept])] if nan_policy == "omit" else kept
+        try:
+            kernels.reconstruct(
+                channel, batch.x, batch.tick, batch.offsets(), own, interpolation, line
+            )
+        except IndexError:
+            check_indices(kept, n)
+            raise
+    if batch.untimed is not None:
+        lines[:, batch.untimed] = np.nan
+    if integers is not None:
+        lines = values_at(integers, lines)
+    if axis is None or np.ndim(y) == 1:
+        return np.asanyarray(lines[0])
+    return lines if batch.time_axis else lines.T
 
 
 def as_indices(indices: ArrayLike) -> Array:
@@ -125,7 +114,7 @@ def as_indices(indices: ArrayLike) -> Array:
         raise TypeError(f"indices must be integers, not {given.dtype}: {remedy}")
     if given.ndim != 1:
         raise ValueError(f"indices must be one-dimensional, but has shape {given.shape}")
-    return given if given.dtype is _INTP and given.flags.carray else given.astype(_INTP, "C")
+    return np.require(given, np.intp, ["A", "C"])
 
 
 def check_indices(indices: Array, n: int) -> None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
-from tsdistill.reduce._harness.batch import Batch, as_batch
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import select
+from tsdistill.reduce._harness.selection import run_kernel, select_rows
 
 
 @with_shared_parameters
@@ -67,17 +69,11 @@ def visvalingam(
     >>> td.visvalingam([0, 1, 0, 0, 6, 0, 0], n_points=4)
     array([0, 3, 4, 6])
     """
-    batch = as_batch(
-        y,
-        x=x,
-        epsilon=area,
-        epsilon_name="area",
-        n_points=n_points,
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
-    )
-    return _drop_least(batch)
+    batch = Batch.of_series(y, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_x(x)
+    batch.set_goal(area, n_points, "area")
+    return select_rows(partial(run_kernel, kernels.Visvalingam), batch)
 
 
 @with_shared_parameters
@@ -95,8 +91,9 @@ def visvalingam_polyline(
     Parameters
     ----------
     points : array_like, shape (n, d)
-        A path in two or more dimensions. A point that lacks any coordinate counts as missing. Up
-        to two points come back whole.
+        A path in two or more dimensions. A point that lacks any coordinate counts as missing,
+        except that under ``"omit"`` one that has its first two still counts by those. Up to two
+        points come back whole.
     area : float or array_like, optional
         Drop points while the least triangle is at most this, in the square of their unit. Pass
         one number, or one for each path of a batch.
@@ -130,20 +127,7 @@ def visvalingam_polyline(
     >>> td.visvalingam_polyline([[0, 0], [5, 0.1], [10, 0], [10, 10], [0, 0]], 1)
     array([0, 2, 3, 4])
     """
-    batch = as_batch(
-        points,
-        is_polyline=True,
-        epsilon=area,
-        epsilon_name="area",
-        n_points=n_points,
-        offsets=offsets,
-        nan_policy=nan_policy,
-        workers=workers,
-    )
-    return _drop_least(batch)
-
-
-def _drop_least(batch: Batch) -> Indices:
-    if batch.epsilon is None and batch.n_points is None:
-        raise ValueError("pass area (a tolerance), n_points (a budget) or both")
-    return select(kernels.Visvalingam, batch)
+    batch = Batch.of_points(points, offsets, nan_policy, workers)
+    batch.set_residuals()
+    batch.set_goal(area, n_points, "area")
+    return select_rows(partial(run_kernel, kernels.Visvalingam), batch)

@@ -14,10 +14,10 @@ class Metric(IntEnum):
 def reconstruct(
     y: Array,
     x: Array | None,
+    tick: tuple[float, float],
     offsets: Array | None,
     indices: Array,
     kind: Interpolation,
-    allows_nan: bool,
     out: Array,
 ) -> None: ...
 def restore(

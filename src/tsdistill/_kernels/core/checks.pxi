@@ -8,11 +8,11 @@ cdef double LARGEST = 1e300  # as in _input/arrays.py
 
 cdef inline bint all_within(const double* values, Py_ssize_t count, double limit) noexcept nogil:
     """Whether no value is NaN or of a magnitude above the limit."""
-    cdef int64_t overdrawn = 0
+    cdef int64_t signs = 0
     cdef Py_ssize_t i
     for i in range(count):
-        overdrawn |= bits_of(limit) - bits_of(fabs(values[i]))
-    return overdrawn >= 0
+        signs |= bits_of(limit) - bits_of(fabs(values[i]))
+    return signs >= 0
 
 
 cdef inline bint singles_are_finite(const float* values, Py_ssize_t count) noexcept nogil:

@@ -39,10 +39,11 @@ cdef inline void draw_link(
 ) noexcept nogil:
     """The heights at `count` positions, of the `room` that `at` and `out` hold.
 
-    Whole strokes spare short links a branch. The next link covers the excess.
+    The count is rounded up, which spares short links a branch. The next link overwrites the excess.
     """
     expect(0 <= count <= room)
-    draw_line(y0, y1, x0, x1, at, <int>min((count + STROKE - 1) & -STROKE, room), out)
+    count = (count + STROKE - 1) & -STROKE
+    draw_line(y0, y1, x0, x1, at, <int>min(count, room), out)
 
 
 cdef inline int fill(

@@ -1,4 +1,5 @@
-# Checking x, and turning integers and time stamps into doubles without losing their precision.
+# Checking x, and measuring along it. Integers and times arrive as int64 ticks, which are subtracted
+# before they are rounded.
 
 cdef inline bint ticks_fall(const int64_t* ticks, Py_ssize_t count) noexcept nogil:
     cdef int64_t falls = 0
@@ -37,21 +38,22 @@ cdef Py_ssize_t find_step_back(const Samples* x, Py_ssize_t* work) except -2 nog
     return -1
 
 
-cdef int count_from_origin(
-    const int64_t* ticks, Py_ssize_t n, int64_t origin, double multiplier, double divisor,
-    double* positions, Py_ssize_t* work,
+cdef int count_from_first(
+    const int64_t* ticks, Py_ssize_t n, double multiplier, double divisor, double* positions,
+    Py_ssize_t* work,
 ) except -1 nogil:
-    """Return whether the ticks never fall."""
+    """Turn ticks into seconds from the first. Raises FloatingPointError if they fall."""
     cdef Py_ssize_t start = 0, stop, i
+    cdef int64_t origin = ticks[0] if n else 0
     while start < n:
         stop = min(start + BLOCK, n)
         if ticks_fall(ticks + start, min(stop + 1, n) - start):
-            return False
+            refuse_value()
         for i in range(start, stop):
             positions[i] = position_from_tick(ticks[i], origin, multiplier, divisor)
         poll_interrupt(work, stop - start)
         start = stop
-    return True
+    return 0
 
 
 cdef inline double position_from_tick(
@@ -83,32 +85,19 @@ def first_step_back(x, offsets):
     return start + fault if fault >= 0 else -1
 
 
-def count_from_origins(x, offsets, double multiplier, double divisor, origin):
-    """int64 ticks as doubles that count from `origin`, by default each series' first tick.
-
-    Returns None if they fall within a series.
-    """
-    cdef View view = view_of(x, 1)
-    cdef Py_ssize_t n = view.buffer.shape[0], start, stop, i, work = 0
+def positions_from_ticks(x, double multiplier, double divisor, out):
+    """`count_from_first` for a vector of int64, into one of float64."""
+    cdef View view = view_of(x, 1), target = view_of(out, 1, True)
+    cdef Py_ssize_t n = view.buffer.shape[0], work = 0
     cdef const int64_t* ticks = <const int64_t*>view.contiguous(INT64, n)
-    cdef Offsets series = Offsets(offsets, n)
-    cdef GrowingArray result = growing_array(float64)
-    cdef double* positions = <double*>result.room_for(n)
-    cdef bint has_origin = origin is not None, is_in_order = True
-    cdef int64_t fixed_origin = origin if has_origin else 0
+    cdef double* positions = <double*>target.contiguous(FLOAT64, n)
     with nogil:
-        for i in range(series.n_series):
-            if is_in_order and series.locate(i, &start, &stop):
-                is_in_order = count_from_origin(
-                    ticks + start, stop - start, fixed_origin if has_origin else ticks[start],
-                    multiplier, divisor, positions + start, &work,
-                )
-    result.n = n
-    return result.release() if is_in_order else None
+        count_from_first(ticks, n, multiplier, divisor, positions, &work)
 
 
 cdef struct Limit:
-    # As `Limit` in _input/positions.py.
+    # A span of positions, and by what share of the later one rounding may lengthen a step. With
+    # that allowed for, steps of 100 ms do not exceed 100 ms, though a float cannot hold 0.1.
     double span
     double rounding
 
@@ -118,29 +107,43 @@ cdef inline bint exceeds(Limit limit, double x0, double x1) noexcept nogil:
     return x1 - x0 > limit.span + limit.rounding * x1
 
 
-def find_jumps(x, double span, double rounding):
-    """The indices of the positions that exceed a limit from the one before."""
+cdef uint64_t whole_ticks(span) except? 0:
+    """The most ticks that a span of at least 0 holds."""
+    return int(min(span, <object>~(<uint64_t>0)))
+
+
+def find_jumps(x, span):
+    """The indices at which x, as floats or int64 ticks, steps on by more than `span`."""
     cdef View view = view_of(x, 1)
     cdef Samples samples = view.along(0)
     cdef GrowingArray jumps = growing_array(intp)
-    cdef Limit limit = Limit(span, rounding)
+    cdef const uint64_t* ticks = NULL
+    cdef uint64_t max_ticks = whole_ticks(span)
+    cdef double longest = span
     cdef double[BLOCK] spare
+    cdef int64_t[BLOCK] is_jump
     cdef const double* values
     cdef int64_t* found
     cdef Py_ssize_t start = 0, work = 0, count, n_found, i
+    if samples.dtype == INT64:
+        ticks = <const uint64_t*>view.contiguous(INT64, samples.n)
     with nogil:
         while start < samples.n:
-            count = min(BLOCK, samples.n - start)
-            values = read(&samples, start, count, spare)
-            n_found = 0
-            for i in range(1, count):
-                n_found += exceeds(limit, values[i - 1], values[i])
+            count, n_found = min(BLOCK, samples.n - start), 0
+            if ticks != NULL:
+                for i in range(1, count):
+                    is_jump[i] = ticks[start + i] - ticks[start + i - 1] > max_ticks
+                    n_found += is_jump[i]
+            else:
+                values = read(&samples, start, count, spare)
+                for i in range(1, count):
+                    is_jump[i] = values[i] - values[i - 1] > longest
+                    n_found += is_jump[i]
             if n_found:
-                found = <int64_t*>jumps.room_for(count)
-                n_found = 0
+                found, n_found = <int64_t*>jumps.room_for(count), 0
                 for i in range(1, count):
                     found[n_found] = start + i
-                    n_found += exceeds(limit, values[i - 1], values[i])
+                    n_found += is_jump[i]
                 jumps.n += n_found
             start += BLOCK - 1
             poll_interrupt(&work, count)

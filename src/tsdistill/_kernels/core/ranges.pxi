@@ -24,9 +24,9 @@ cdef inline int find_range(
 
 
 cdef inline Py_ssize_t find_first(const double* values, int count, double wanted) noexcept nogil:
-    """The first place of a value that is present, without a branch to mispredict."""
-    cdef int64_t absent = 0
+    """The first place of a value, or the last place if it is absent. It does not branch."""
+    cdef int64_t from_end = 1
     cdef int i
     for i in range(count):
-        absent = max(absent, <int64_t>(count - i) if values[i] == wanted else 0)
-    return count - absent
+        from_end = max(from_end, <int64_t>(count - i) if values[i] == wanted else 0)
+    return count - from_end

@@ -49,10 +49,12 @@ cdef Py_ssize_t restore_block(
     if not is_out_of_order(&block, 0, <int>count):
         search_sorted(x, y.n, at, 1, True, &first)
         search_sorted(x, y.n, at + count - 1, 1, True, &last)
+        last = max(last, first)  # even if another thread is writing to the arrays
         if last - first < count:
             search_sorted(at, count, x + first, last - first, False, places)
             places[last - first] = count
             for i in range(last - first + 1):
+                places[i] = max(places[i], start)
                 n_off_line += restore_link(
                     x, y, first + i, rule, at + start, places[i] - start, count - start, out + start
                 )
@@ -109,7 +111,7 @@ def restore(x, y, offsets, at, at_offsets, Interpolation kind, max_gap, out):
     cdef LinkRule rule = LinkRule(kind, max_gap is not None, 0, 0)
     cdef Py_ssize_t n_off_line
     if max_gap is not None:
-        rule.max_gap, rule.max_ticks = max_gap, int(min(max_gap, <object>~(<uint64_t>0)))
+        rule.max_gap, rule.max_ticks = max_gap, whole_ticks(max_gap)
     target.floats(target.buffer.shape[0])
     if at_offsets is not None and wanted.n_series != batch.n_series:
         raise ValueError("the batches differ")

@@ -3,6 +3,7 @@
 include "marks.pxi"
 include "batch.pxi"
 include "selector.pxi"
+include "imprecise.pxi"
 include "nth_point.pxi"
 include "extrema/all.pxi"
 include "rdp/all.pxi"

@@ -9,13 +9,17 @@ cpdef enum Layout:
 cdef struct Series:
     Layout layout
     Samples y                 # the first column
-    Samples x                 # never falls; x.data is NULL where positions count samples
+    Samples x                 # floats, or INT64 ticks; x.data is NULL where positions count samples
+    bint is_sorted            # x is not to be checked. It may fall all the same
+    double multiplier         # a tick lasts multiplier / divisor seconds
+    double divisor
     Py_ssize_t n_columns
     Py_ssize_t column_stride
     Py_ssize_t origin         # where it starts in the batch
     const double* epsilon     # for each column, or for a polyline just one; NULL if there is none
     Py_ssize_t n_points       # the budget, besides any pinned samples; 0 if there is none
-    Limit max_interval
+    Limit max_interval        # for floats, and for ticks that were turned into seconds
+    uint64_t max_ticks        # the same for ticks
     # Threads that share one series each report a range of its samples. Otherwise, 0 to y.n.
     Py_ssize_t share_start
     Py_ssize_t share_stop
@@ -31,7 +35,7 @@ cdef inline Samples column_of(const Series* series, Py_ssize_t column) noexcept 
 @cython.final
 @cython.no_gc
 cdef class BatchView:
-    """A hold on the arrays of a `reduce._harness.batch.Batch`."""
+    """The buffers of a `reduce._harness.batch.Batch`."""
 
     cdef View y, x, starts, stops, epsilon, n_points
     cdef Series whole     # all series as one
@@ -41,8 +45,14 @@ cdef class BatchView:
         cdef Layout layout = batch.layout
         self.y = view_of(batch.y, 1 if layout == SERIES else 2)
         cdef Samples y = self.y.along(0)
+        longest = INFINITY if batch.max_interval is None else batch.max_interval
+        multiplier, divisor = batch.tick
         self.whole = Series(
-            layout, y, Samples(NULL, y.n, 0, FLOAT64), 1, 0, 0, NULL, 0, Limit(INFINITY, 0), 0, y.n
+            layout=layout, y=y, x=Samples(NULL, y.n, 0, FLOAT64), is_sorted=batch.is_sorted,
+            multiplier=multiplier, divisor=divisor, n_columns=1, column_stride=0, origin=0,
+            epsilon=NULL, n_points=0,
+            max_interval=Limit(longest * multiplier / divisor, 0 if divisor == 1 else 2.0**-50),
+            max_ticks=whole_ticks(longest), share_start=0, share_stop=y.n,
         )
         if layout != SERIES:
             self.whole.n_columns = self.y.buffer.shape[1]
@@ -50,20 +60,20 @@ cdef class BatchView:
         if batch.x is not None:
             self.x = view_of(batch.x, 1)
             self.whole.x = self.x.along(0)
+            if self.x.dtype == INT64:
+                self.x.contiguous(INT64, y.n)
         if batch.starts is not None:
             self.starts, self.stops = view_of(batch.starts, 1), view_of(batch.stops, 1)
             self.starts.contiguous(INT64, self.count_series())
             self.stops.contiguous(INT64, self.count_series())
-        if batch.max_interval is not None:
-            self.whole.max_interval.span, self.whole.max_interval.rounding = batch.max_interval
-        self.hold_goal(batch.epsilon, batch.n_points)
+        self.read_goal(batch.epsilon, batch.n_points)
         if self.whole.n_columns <= (layout == POLYLINE) or self.whole.x.n != y.n:
             raise ValueError("the coordinates do not match")
 
     def __dealloc__(self):
         free(self.repeats.data)
 
-    cdef int hold_goal(self, epsilon, n_points) except -1:
+    cdef int read_goal(self, epsilon, n_points) except -1:
         """Each is None, one number, or an array with a row for each series."""
         cdef Py_ssize_t n_bounds = self.count_bounds(), column
         cdef double* repeats

@@ -18,6 +18,7 @@ cdef class Selector:
     cdef Py_ssize_t stop
     cdef bint checks_x      # true of a selector that checks x in its own pass
     cdef Py_ssize_t work
+    cdef GrowingArray positions  # for one series' ticks in seconds; None if ticks are read as such
 
     cdef int begin(self, batch) except -1:
         return 0
@@ -43,6 +44,7 @@ cdef class Selector:
         cdef BatchView view = BatchView.__new__(BatchView, batch)
         cdef Series series
         cdef bint is_shared = share is not None
+        cdef Py_ssize_t i
         self.kept = growing_array(intp)
         if first < stop:
             view.locate(stop - 1, &series)
@@ -52,29 +54,22 @@ cdef class Selector:
         if is_shared:
             self.start, self.stop = self.start + share[0], self.start + share[1]
         self.begin(batch)
-        if (self.stop - self.start) * view.whole.n_columns < WORTH_RELEASING_GIL:
-            self.select_all(view, first, stop, is_shared)
-        else:
-            with nogil:
-                self.select_all(view, first, stop, is_shared)
+        if view.whole.x.dtype == INT64 and not batch.reads_ticks:
+            self.positions = growing_array(float64)
+        with nogil:
+            for i in range(first, stop):
+                if view.locate(i, &series):
+                    if is_shared:
+                        series.share_start = self.start - series.origin
+                        series.share_stop = self.stop - series.origin
+                    self.prepare(&series)
+                    self.select(&series)
+                poll_interrupt(&self.work, 20)
+            self.finish()
         return self.kept.release()
 
-    cdef int select_all(
-        self, BatchView view, Py_ssize_t first, Py_ssize_t stop, bint is_shared
-    ) except -1 nogil:
-        cdef Series series
-        cdef Py_ssize_t i
-        for i in range(first, stop):
-            if view.locate(i, &series):
-                if is_shared:
-                    series.share_start = self.start - series.origin
-                    series.share_stop = self.stop - series.origin
-                self.check(&series)
-                self.select(&series)
-            poll_interrupt(&self.work, 20)
-        return self.finish()
-
-    cdef inline int check(self, const Series* series) except -1 nogil:
+    cdef inline int prepare(self, Series* series) except -1 nogil:
+        """Check the order of x, and turn ticks into seconds from the series' own first."""
         if not (
             0 <= series.share_start <= series.share_stop <= series.y.n
             and self.start <= series.origin + series.share_start
@@ -82,8 +77,17 @@ cdef class Selector:
         ):
             raise ValueError("the series are out of order")
         cdef Samples x = part_of(series.x, max(series.share_start - 1, 0), series.share_stop)
-        if x.data != NULL and not self.checks_x and find_step_back(&x, &self.work) >= 0:
-            refuse_value()
+        cdef double* positions
+        if self.positions is not None:
+            positions = <double*>self.positions.room_for(series.x.n)
+            count_from_first(
+                <const int64_t*>series.x.data, series.x.n, series.multiplier, series.divisor,
+                positions, &self.work,
+            )
+            series.x = Samples(<char*>positions, series.x.n, sizeof(double), FLOAT64)
+        elif not (x.data == NULL or series.is_sorted or self.checks_x):
+            if find_step_back(&x, &self.work) >= 0:
+                refuse_value()
         return 0
 
 

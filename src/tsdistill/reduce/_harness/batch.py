@@ -12,20 +12,29 @@ from tsdistill._input.arguments import (
     NAN_POLICIES,
     axis_number,
     check_workers,
+    flag,
     one_of,
     whole_number,
 )
-from tsdistill._input.arrays import Array, Indices, as_array, check_finite, not_a_series
-from tsdistill._input.frames import time_index
+from tsdistill._input.arrays import (
+    Array,
+    Indices,
+    as_array,
+    check_finite,
+    float_type,
+    not_a_series,
+)
 from tsdistill._input.integers import rounding_residuals
 from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import (
-    Limit,
-    as_limit,
+    as_span,
     as_stamps,
+    as_ticks,
     check_order,
-    positions_of,
-    ticks_of,
+    fill_missing_stamps,
+    is_known_sorted,
+    own_or_given,
+    starts_with_nat,
 )
 from tsdistill._input.tolerances import as_tolerances
 from tsdistill._kernels import kernels
@@ -34,13 +43,13 @@ SERIES: Final = kernels.Layout.SERIES
 CHANNELS: Final = kernels.Layout.CHANNELS
 POLYLINE: Final = kernels.Layout.POLYLINE
 
-#: Stands for an argument that a selector does not have.
-NOT_TAKEN: Final[Any] = object()
-
 
 @dataclass(slots=True)
 class Batch:
     """Series i is the rows ``starts[i]:stops[i]`` of `y`. Without `starts`, all are one series.
+
+    A selector makes one with an ``of_`` method, and calls a ``set_`` method for each further
+    argument that it takes. The values themselves are checked as the kernel reads them.
 
     As the user gives them, series lie end to end. The harness also cuts them into pieces, which
     are in order, but may leave rows out or share an end.
@@ -50,18 +59,132 @@ class Batch:
     layout: kernels.Layout
     nan_policy: str
     workers: int
-    x: Array | None = None  # from `positions_of`, or from `ticks_of`
+    given: Any  # the user's y, for its labels
+    time_axis: int = 0  # of `given`
     starts: Indices | None = None
     stops: Indices | None = None
+    stamps: Array | None = None  # x in its own dtype
+    x: Array | None = None  # floats, or else int64 ticks
+    tick: tuple[float, float] = (1, 1)  # its length in seconds, as a fraction
+    is_sorted: bool = False  # x need not be checked
+    untimed: Indices | None = None  # rows that had no x, and now count as missing
     epsilon: float | Array | None = None  # or (series, columns); for a polyline (series, 1)
     n_points: int | Array | None = None  # or (series,)
     least_points: int = 2  # that the method can work with
-    max_gap: Limit | None = None
-    max_interval: Limit | None = None
+    pinned: Indices | None = None  # rows that are kept in addition to `n_points`
+    max_gap: float | None = None  # in the unit of `x`
+    max_interval: float | None = None
     residuals: Array | None = None  # what float64 rounds off integers
     reads_residuals: bool = False  # the kernel adds them itself, as a stream must
-    stamps: Array | None = None  # the user's x, for messages
-    pinned: Indices | None = None  # rows that are kept in addition to `n_points`
+    reads_ticks: bool = False  # otherwise the kernel gets seconds from each series' first tick
+    level_share: float | None = 0.5  # see `gaps._cuts_among_equal_stamps`
+
+    @classmethod
+    def of_series(cls, y: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
+        values = as_array(y, "y")
+        if values.ndim != 1:
+            raise not_a_series(values.shape)
+        return cls._of(values, SERIES, y, offsets, nan_policy, workers)
+
+    @classmethod
+    def of_channels(cls, y: Any, axis: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
+        """One series, or channels with their time `axis`. A single channel is a plain series."""
+        values = as_array(y, "y")
+        if axis is None and values.ndim != 1:
+            remedy = (
+                "pass axis=0 (time down the rows) or axis=1 for channels that share their rows; "
+            )
+            raise not_a_series(values.shape, remedy)
+        time_axis = 0 if axis is None else axis_number(axis, values.ndim)
+        if values.ndim > 1:
+            if values.ndim > 2 or values.shape[1 - time_axis] == 0:
+                raise ValueError(
+                    f"y has shape {values.shape}: pass time and at least one channel, in two axes"
+                )
+            values = values.T if time_axis else values
+            values = values[:, 0] if values.shape[1] == 1 else values
+        layout = SERIES if values.ndim == 1 else CHANNELS
+        batch = cls._of(values, layout, y, offsets, nan_policy, workers)
+        batch.time_axis = time_axis
+        return batch
+
+    @classmethod
+    def of_points(cls, points: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
+        values = as_array(points, "points")
+        values = values.reshape(0, 2) if values.shape == (0,) else values
+        if values.ndim != 2 or values.shape[1] < 2:
+            raise ValueError(
+                f"points must have shape (n, d) with d >= 2, not {values.shape}: use rdp for a "
+                "series"
+            )
+        batch = cls._of(values, POLYLINE, points, offsets, nan_policy, workers)
+        batch.level_share = 0  # the tolerance need not be in the unit of the coordinates
+        return batch
+
+    @classmethod
+    def _of(
+        cls, y: Array, layout: kernels.Layout, given: Any, offsets: Any, policy: str, workers: int
+    ) -> Batch:
+        one_of(policy, "nan_policy", NAN_POLICIES)
+        batch = cls(y, layout, policy, check_workers(workers), given)
+        if offsets is not None:
+            borders = as_offsets(offsets, len(y))
+            batch.starts, batch.stops = borders[:-1], borders[1:]
+        return batch
+
+    def set_x(self, x: Any, *, reads_ticks: bool = False, assume_sorted: bool = False) -> None:
+        """`x`, or else y's time index. Under "omit", a row without one counts as missing."""
+        self.reads_ticks, self.is_sorted = reads_ticks, flag(assume_sorted, "assume_sorted")
+        x = own_or_given(self.given, x, self.time_axis)
+        if x is None:
+            return
+        stamps, offsets = as_stamps(x, len(self.y)), self.offsets()
+        self.is_sorted = self.is_sorted or (reads_ticks and is_known_sorted(x))
+        if self.nan_policy == "omit" and not self.is_sorted:
+            stamps, self.untimed = fill_missing_stamps(x, stamps, offsets)
+            self.is_sorted = True
+            if self.untimed is not None:
+                self.y = self.y.astype(float_type(self.y))
+                self.y[self.untimed] = np.nan
+        self.stamps = self.x = stamps
+        if stamps.dtype.kind != "f":
+            self.x, multiplier, divisor = as_ticks(stamps)
+            self.tick = multiplier, divisor
+            if starts_with_nat(stamps, self.x, offsets):
+                check_order(stamps, offsets)
+
+    def set_goal(self, epsilon: Any, n_points: Any, name: str = "epsilon") -> None:
+        """A tolerance, a budget or both."""
+        if epsilon is None and n_points is None:
+            raise ValueError(f"pass {name} (a tolerance), n_points (a budget) or both")
+        if epsilon is not None:
+            self.set_tolerance(epsilon, name)
+        if n_points is not None:
+            self.set_budget(n_points)
+
+    def set_tolerance(self, epsilon: Any, name: str = "epsilon") -> None:
+        n_series = 1 if self.starts is None else len(self.starts)
+        n_columns = self.y.shape[1] if self.layout is CHANNELS else 1
+        self.epsilon = as_tolerances(epsilon, name, n_series, n_columns, self.given, self.time_axis)
+
+    def set_budget(self, n_points: Any, least_points: int = 2) -> None:
+        self.n_points = whole_number(n_points, "n_points", least_points)
+        self.least_points = least_points
+
+    def set_limits(self, max_gap: Any, max_interval: Any) -> None:
+        """After `set_x`, in whose unit they are."""
+        self.max_gap = as_span(max_gap, "max_gap", self.stamps)
+        self.max_interval = as_span(max_interval, "max_interval", self.stamps)
+
+    def set_residuals(self) -> None:
+        """Keep the differences of integers beyond 2**53 exact, for a method that uses no more."""
+        residuals = rounding_residuals(self.given, self.y.T if self.time_axis else self.y)
+        if residuals is not None:
+            self.residuals = (residuals.T if self.time_axis else residuals).reshape(self.y.shape)
+
+    def offsets(self) -> Indices | None:
+        """Of series that still lie end to end."""
+        return None if self.starts is None else np.append(self.starts, len(self.y))
 
     def ranges(self) -> tuple[Indices, Indices]:
         """The starts and the stops, also of a single series."""
@@ -71,6 +194,9 @@ class Batch:
 
     def series_of(self, rows: Indices) -> Indices:
         return np.searchsorted(self.ranges()[0], rows, "right") - 1
+
+    def count_by_series(self, rows: Indices) -> Array:
+        return np.bincount(self.series_of(rows), minlength=len(self.ranges()[0]))
 
     def in_pieces(self, starts: Indices, stops: Indices) -> Batch:
         """Ranges of rows as series of their own, each with the tolerance of the one it lies in."""
@@ -115,8 +241,8 @@ class Batch:
 
     def check_values(self) -> None:
         """Name the first x or value that the `nan_policy` cannot deal with."""
-        if self.stamps is not None:
-            check_order(self.stamps, np.append(self.ranges()[0], len(self.y)))
+        if self.stamps is not None and not self.is_sorted:
+            check_order(self.stamps, self.offsets())
         name = "points" if self.layout == POLYLINE else "y"
         check_finite(self.y, name, allow_nan=self.nan_policy != "raise", remedy=GAP_REMEDY)
 
@@ -128,85 +254,25 @@ def merge(*rows: Indices) -> Indices:
     return joined[np.diff(joined, prepend=-1) > 0]
 
 
-def as_batch(
+def as_batch(  # goes when its last callers use the methods of Batch
     y: Any,
     offsets: Any,
     nan_policy: str,
     workers: int,
-    x: Any = NOT_TAKEN,
-    axis: int | None = NOT_TAKEN,
-    is_polyline: bool = False,
+    x: Any = None,
+    axis: int | None = None,
     epsilon: Any = None,
-    epsilon_name: str = "epsilon",
-    n_points: int | None = None,
-    least_points: int = 2,
     max_gap: Any = None,
     max_interval: Any = None,
     subtracts_values: bool = True,
     keeps_ticks: bool = False,
 ) -> Batch:
-    """Check a selector's arguments. The values themselves are checked as the kernel reads them.
-
-    `subtracts_values` says that the method looks at differences alone, so that integers beyond
-    float64 can be counted from a nearby one. `keeps_ticks` says that its kernel reads integers and
-    times as they are, which spares x a copy.
-    """
-    values = as_array(y, "points" if is_polyline else "y")
-    batch = Batch(
-        values, SERIES, one_of(nan_policy, "nan_policy", NAN_POLICIES), check_workers(workers)
-    )
-    time_axis, n_series, n_channels, borders = 0, 1, 1, None
-    if subtracts_values and (y is not values or values.dtype.kind != "f"):
-        batch.residuals = rounding_residuals(y, values)
-    if is_polyline:
-        batch.y, batch.layout = _as_points(values), POLYLINE
-    elif axis is not None and axis is not NOT_TAKEN:
-        time_axis = axis_number(axis, values.ndim)
-        batch = _as_channels(batch, time_axis)
-        n_channels = batch.y.shape[1] if batch.layout is CHANNELS else 1
-    elif values.ndim != 1:
-        remedy = "pass axis=0 (time down the rows) or axis=1 for channels that share their rows; "
-        raise not_a_series(values.shape, remedy if axis is None else "")
-
-    if offsets is not None:
-        borders = as_offsets(offsets, len(batch.y))
-        batch.starts, batch.stops, n_series = borders[:-1], borders[1:], len(borders) - 1
-    if x is None and y is not values:
-        x = time_index(y, time_axis)
-    if x is not None and x is not NOT_TAKEN:
-        batch.x = batch.stamps = stamps = as_stamps(x, len(batch.y))
-        if stamps.dtype.kind != "f":
-            batch.x = (ticks_of if keeps_ticks else positions_of)(stamps, borders)
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    batch.level_share = None
+    if subtracts_values:
+        batch.set_residuals()
+    batch.set_x(x, reads_ticks=keeps_ticks)
     if epsilon is not None:
-        batch.epsilon = as_tolerances(epsilon, epsilon_name, n_series, n_channels, y, time_axis)
-    if n_points is not None:
-        batch.n_points = whole_number(n_points, "n_points", least_points)
-        batch.least_points = least_points
-    if max_gap is not None:
-        batch.max_gap = as_limit(max_gap, "max_gap", batch.stamps)
-    if max_interval is not None:
-        batch.max_interval = as_limit(max_interval, "max_interval", batch.stamps)
+        batch.set_tolerance(epsilon)
+    batch.set_limits(max_gap, max_interval)
     return batch
-
-
-def _as_points(values: Array) -> Array:
-    points = values.reshape(0, 2) if values.shape == (0,) else values
-    if points.ndim != 2 or points.shape[1] < 2:
-        raise ValueError(
-            f"points must have shape (n, d) with d >= 2, not {points.shape}: use rdp for a series"
-        )
-    return points
-
-
-def _as_channels(batch: Batch, time_axis: int) -> Batch:
-    """Put time down the rows. A single channel is a plain series."""
-    shape = batch.y.shape
-    if len(shape) == 1:
-        return batch
-    if len(shape) > 2 or shape[1 - time_axis] == 0:
-        raise ValueError(f"y has shape {shape}: pass time and at least one channel, in two axes")
-    batch.layout = CHANNELS
-    if time_axis == 1:
-        batch.y = batch.y.T
-        batch.residuals = None if batch.residuals is None else batch.residuals.T
-    return batch if batch.y.shape[1] > 1 else batch.channel(0)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.reduce._harness.batch import Batch, merge
+from tsdistill.reduce._harness.batch import POLYLINE, Batch, merge
 from tsdistill.reduce._harness.gaps import Gapless, find_jumps, find_missing, rebased
 
 # A gap is a row of a table: its first and last row, counting the samples on both sides, and then
@@ -32,7 +32,8 @@ def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
     before, after = rows[jumps - 1], rows[jumps]
     gaps = np.column_stack([before, after, before, after, after])
     if batch.nan_policy == "split" and shows_gaps:
-        runs = [_missing_runs(batch, channel) for channel in missing]
+        channels = missing[:1] if batch.layout is POLYLINE else missing
+        runs = [_missing_runs(batch, channel) for channel in channels]
         gaps = np.concatenate([gaps[after == before + 1], *runs])
 
     starts, stops = present.ranges()
@@ -40,10 +41,10 @@ def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
     is_end[rows[starts[starts < stops]]] = is_end[rows[stops[starts < stops] - 1]] = True
     assert isinstance(batch.n_points, int)
     budget, wanted = batch.n_points, merge(gaps[:, _SHOWN].ravel())
-    fits = stops - starts + _count_by_series(batch, wanted[~is_present[wanted]]) <= budget
+    fits = stops - starts + batch.count_by_series(wanted[~is_present[wanted]]) <= budget
     allowance = np.where(fits, budget, min(budget // 2, budget - batch.least_points))
     marks = _show_widest(batch, gaps, is_end, allowance)
-    n_points = np.where(fits, budget, budget - _count_by_series(batch, marks))
+    n_points = np.where(fits, budget, budget - batch.count_by_series(marks))
     pinned = np.searchsorted(rows, marks[is_present[marks]])
     bridged = replace(present, n_points=n_points, pinned=pinned, max_gap=None)
     return Gapless(rebased(bridged), rows, marks)
@@ -62,8 +63,7 @@ def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -
     """The rows, ends apart, of as many of each series' widest gaps as its allowance pays for."""
     first, last = gaps[:, _FIRST], gaps[:, _LAST]
     series = batch.series_of(first)
-    widths = last - first if batch.x is None else batch.x[last] - batch.x[first]
-    order = np.lexsort((first, -widths, series))
+    order = np.lexsort((first, -_widths(batch, first, last), series))
     shown, series = gaps[order, _SHOWN], series[order]
     rows, first_use = np.unique(shown, return_index=True)
     rows, payer = rows[~is_end[rows]], first_use[~is_end[rows]] // shown.shape[1]
@@ -72,13 +72,13 @@ def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -
     return rows[is_paid[payer]]
 
 
-def _count_by_series(batch: Batch, rows: Indices) -> Array:
-    return np.bincount(batch.series_of(rows), minlength=len(batch.ranges()[0]))
+def _widths(batch: Batch, first: Indices, last: Indices) -> Array:
+    steps = last - first if batch.x is None else batch.x[last] - batch.x[first]
+    return steps if steps.dtype.kind == "f" else steps.view(np.uint64).astype(float)
 
 
 def _interpolated(batch: Batch, missing: Array) -> Array:
     """Fill each channel's own gaps with straight lines, which draw none of the budget."""
-    assert batch.x is not None
     values = batch.y.astype(np.float64)
     for channel, is_missing in zip(values.T, missing, strict=True):
         known, gaps = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
@@ -88,7 +88,7 @@ def _interpolated(batch: Batch, missing: Array) -> Array:
         before, after = neighbours[place], neighbours[place + 1]
         before = np.where(before >= first, before, np.where(after < stop, after, gaps))
         after = np.where(after < stop, after, before)
-        width = batch.x[after] - batch.x[before]
-        share = (batch.x[gaps] - batch.x[before]) / np.where(width > 0, width, np.inf)
+        width = _widths(batch, before, after)
+        share = _widths(batch, before, gaps) / np.where(width > 0, width, np.inf)
         channel[gaps] = np.nan_to_num(channel[before] + share * (channel[after] - channel[before]))
     return values

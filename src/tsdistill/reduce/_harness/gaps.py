@@ -7,7 +7,7 @@ in x, the series is cut there into pieces.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,9 +36,14 @@ class Gapless(NamedTuple):
 
 
 def find_missing(batch: Batch) -> Array:
-    """(channels, rows): whether each value is missing. A point counts as one value."""
+    """(columns, rows): whether each value is missing.
+
+    A point that lacks a coordinate lacks them all, except that "omit" lets its first two stand.
+    """
     missing: Array = np.atleast_2d(np.isnan(batch.y.T, order="C"))
-    return np.any(missing, axis=0, keepdims=True) if batch.layout is POLYLINE else missing
+    if batch.layout is POLYLINE:
+        missing |= (missing[:2] if batch.nan_policy == "omit" else missing).any(axis=0)
+    return missing
 
 
 def without_gaps(batch: Batch) -> Gapless:
@@ -72,20 +77,48 @@ def _omit(batch: Batch, missing: Array) -> Gapless:
     rows = np.flatnonzero(~missing.any(axis=0))
     present = batch.take(rows)
     if batch.x is not None and batch.epsilon is not None:
-        # Among equal stamps a line goes by position, which a kernel cannot see across a gap.
         after_gaps = np.flatnonzero(np.diff(rows) > 1) + 1
-        is_repeated = batch.x[rows[after_gaps]] == batch.x[rows[after_gaps - 1]]
-        present = present.cut_before(after_gaps[is_repeated])
+        after_gaps = after_gaps[batch.x[rows[after_gaps]] == batch.x[rows[after_gaps - 1]]]
+        if len(after_gaps):
+            present = present.cut_before(_cuts_among_equal_stamps(present, after_gaps))
     return Gapless(present, rows)
+
+
+def _cuts_among_equal_stamps(batch: Batch, after_gaps: Indices) -> Indices:
+    """Among equal stamps a line goes by index, which a kernel cannot see across a gap.
+
+    That does no harm while the samples are level: within `level_share` of the tolerance from the
+    first at their stamp. So the cuts are before the first that is not, if a gap came earlier, and
+    at each gap from there on. Without a `level_share`, they are at every gap.
+    """
+    if batch.level_share is None:
+        return after_gaps
+    assert batch.x is not None
+    rows, starts = np.arange(len(batch.y)), batch.ranges()[0]
+    is_first = np.append(True, batch.x[1:] != batch.x[:-1])
+    is_first[starts[starts < len(rows)]] = True
+    firsts = np.maximum.accumulate(np.where(is_first, rows, 0))
+    rises = np.subtract(batch.y, batch.y[firsts], dtype=float)
+    if batch.residuals is not None:
+        rises += batch.residuals - batch.residuals[firsts]
+    epsilon: Any = batch.epsilon
+    epsilon = epsilon[batch.series_of(rows)] if isinstance(epsilon, np.ndarray) else epsilon
+    allowed = batch.level_share * epsilon if batch.level_share else 0
+    strays = (np.abs(rises).reshape(len(rows), -1) > allowed).any(axis=1)
+    is_after_gap = np.zeros(len(rows), bool)
+    is_after_gap[after_gaps] = True
+    n_strays, n_gaps = (total - total[firsts] for total in (strays.cumsum(), is_after_gap.cumsum()))
+    is_first_stray = strays & (n_strays == 1)
+    return np.flatnonzero((is_first_stray & (n_gaps > 0)) | (is_after_gap & (n_strays > 0)))
 
 
 def find_jumps(batch: Batch) -> Indices:
     """The rows that lie more than `max_gap` after the one before."""
-    if batch.max_gap is None or (batch.x is None and batch.max_gap[0] >= 1):
+    if batch.max_gap is None or (batch.x is None and batch.max_gap >= 1):
         return NO_ROWS
     if batch.x is None:
         return np.arange(1, len(batch.y))
-    return kernels.find_jumps(batch.x, *batch.max_gap)
+    return kernels.find_jumps(batch.x, batch.max_gap)
 
 
 def rebased(batch: Batch) -> Batch:

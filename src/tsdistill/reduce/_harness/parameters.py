@@ -26,6 +26,11 @@ x : array_like, shape (n,), optional
     Where the samples lie: numbers, times or durations, which may repeat but not fall. Times
     count in seconds. By default, the time index of a pandas or xarray object, or else 0, 1, 2...
 """,
+    assume_sorted="""
+assume_sorted : bool
+    Skip the check that `x` never falls and has no missing value, which reads all of it. If that
+    is untrue, the indices mean nothing. A sorted pandas index is never checked twice.
+""",
     offsets="""
 offsets : array_like of int, optional
     For a batch laid end to end: series i is the samples ``offsets[i]:offsets[i + 1]``. They

@@ -1,4 +1,4 @@
-"""What every selector does around its kernel: threads, gaps, and channels with their own gaps."""
+"""Running a selector on a batch: around its gaps, and in threads."""
 
 from __future__ import annotations
 
@@ -9,70 +9,43 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._harness.batch import CHANNELS, Batch, merge
+from tsdistill.reduce._harness.batch import CHANNELS, POLYLINE, SERIES, Batch, merge
 from tsdistill.reduce._harness.budgets import bridge_gaps
 from tsdistill.reduce._harness.gaps import NO_ROWS, Gapless, find_missing, without_gaps
 
 Result = TypeVar("Result")
-#: Finds the rising indices that a method keeps of a batch that has no gaps.
+#: Finds the rising rows to keep of a batch. Raises FloatingPointError if that has a bad value.
 Method: TypeAlias = Callable[[Batch], Indices]
 
 _NANOSECONDS_PER_SAMPLE = 3
 
 
-def select(
-    make_selector: Callable[[], kernels.Selector], batch: Batch, *, shows_gaps: bool = True
-) -> Indices:
-    """Return the indices that a kernel keeps. Each thread makes its own, for its working memory."""
-    if batch.max_gap is None and batch.residuals is None:
-        try:
-            if batch.starts is None:
-                return make_selector().run(batch, 0, 1)
-            return run_selector(make_selector, batch)
-        except FloatingPointError:  # most input is clean, and the kernel finds out for free
-            pass
-    return _select_around_gaps(partial(run_selector, make_selector), batch, shows_gaps)
-
-
-def select_with(method: Method, batch: Batch, shows_gaps: bool = True) -> Indices:
-    """`select` for a method that has its own way to run a batch, such as sharing one series."""
+def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Indices:
+    """The rows that a method keeps, with the batch's `nan_policy` and `max_gap` applied."""
     if batch.max_gap is None and batch.residuals is None:
         try:
             return method(batch)
-        except FloatingPointError:
+        except FloatingPointError:  # most input is clean, and the kernel finds out for free
             pass
-    return _select_around_gaps(method, batch, shows_gaps)
-
-
-def _select_around_gaps(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
     if batch.n_points is None:
         return _within_bound(method, batch, shows_gaps)
     gapless = bridge_gaps(batch, shows_gaps)
     kept = merge(gapless.to_input(method(gapless.batch)), gapless.gap_marks)
     if batch.epsilon is None:
         return kept
-    # The bound holds in each series that can afford it.
     bounded = _within_bound(method, replace(batch, n_points=None), shows_gaps)
-    series = batch.series_of(bounded)
-    affords = np.bincount(series, minlength=len(batch.ranges()[0])) <= batch.n_points
-    return merge(bounded[affords[series]], kept[~affords[batch.series_of(kept)]])
+    return where_affordable(batch, bounded, kept)
 
 
-def around_gaps(compute: Callable[[Batch], Result], batch: Batch) -> tuple[Result, Gapless]:
-    """For a method that gives more than indices: its result, and the rows that this refers to."""
-    if batch.max_gap is None and batch.residuals is None:
-        try:
-            return compute(batch), Gapless(batch)
-        except FloatingPointError:
-            pass
-    gapless = without_gaps(batch)
-    return compute(gapless.batch), gapless
+def select(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
+    return select_rows(partial(run_kernel, make_selector), batch)  # goes with its last caller
 
 
-def run_selector(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
+def run_kernel(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
+    """The usual `Method`. Each thread makes its own selector, for its working memory."""
     parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -91,44 +64,76 @@ def run_series(task: Callable[[int, int], Result], batch: Batch) -> list[Result]
     )
 
 
+def union_over_channels(select_series: Method, batch: Batch) -> Indices:
+    """The rows that any channel keeps. Each has the whole budget, and its own gaps."""
+    if batch.layout is not CHANNELS:
+        return select_series(batch)
+    try:
+        return merge(*(select_series(batch.channel(c)) for c in range(batch.y.shape[1])))
+    except ValueError:
+        batch.check_values()  # which names the channel too
+        raise
+
+
+def where_affordable(batch: Batch, wanted: Indices, otherwise: Indices) -> Indices:
+    """Of each series, the wanted rows if they fit its budget, and otherwise the others."""
+    fits = batch.count_by_series(wanted) <= batch.n_points
+    return merge(
+        wanted[fits[batch.series_of(wanted)]], otherwise[~fits[batch.series_of(otherwise)]]
+    )
+
+
 def _within_bound(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
     gapless = without_gaps(batch)
     kept = gapless.to_input(method(gapless.batch))
-    if batch.layout is CHANNELS and batch.nan_policy == "omit":
+    if batch.layout is not SERIES and batch.nan_policy == "omit":
         missing = find_missing(batch)
         if (missing.any(axis=0) != missing.all(axis=0)).any():
-            return _mend_channels(method, batch, kept)
+            return _add_partial_rows(method, batch, gapless, kept)
     return merge(kept, gapless.gap_marks) if shows_gaps and len(gapless.gap_marks) else kept
 
 
-def _mend_channels(method: Method, batch: Batch, kept: Indices) -> Indices:
-    """Add rows until the bound holds for each channel's line through its own present values.
+def _add_partial_rows(method: Method, batch: Batch, complete: Gapless, kept: Indices) -> Indices:
+    """Add rows until the bound also holds for those that lack some of their columns.
 
-    A row added for one channel bends the lines of the others, so the chords beside it are tried
-    again. Each round's chords lie within the last round's, and so the rounds soon end.
+    It must hold for each *part* through its own present rows: for each channel, or for a path's
+    complete points and for its positions alone. A row added for one part bends the lines of the
+    others, so the chords beside it are tried again. Each round's chords lie within the last
+    round's, and so the rounds soon end.
     """
-    channels = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
-    for channel in channels:
-        starts, stops = channel.batch.ranges()
+    if batch.layout is POLYLINE:
+        residuals = None if batch.residuals is None else batch.residuals[:, :2]
+        parts = [complete, without_gaps(replace(batch, y=batch.y[:, :2], residuals=residuals))]
+    else:
+        parts = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
+    for part in parts:
+        starts, stops = part.batch.ranges()
         ends = np.column_stack([starts, stops - 1])[starts < stops]
-        kept = merge(kept, channel.to_input(ends.ravel()))
-    sound = [NO_ROWS] * len(channels)  # of each channel, knots between which its bound holds
+        kept = merge(kept, part.to_input(ends.ravel()))
+    sound = [NO_ROWS] * len(parts)  # of each part, knots between which its bound holds
     n_before = -1
     while len(kept) > n_before:
         n_before = len(kept)
-        for number, channel in enumerate(channels):
-            knots = _places_in(channel, kept)
+        for number, part in enumerate(parts):
+            knots = _places_in(part, kept, is_bracketed=part is complete)
             is_new = np.ones(len(knots), bool)
             is_new[np.searchsorted(knots, sound[number])] = False
             chords = np.flatnonzero((is_new[:-1] | is_new[1:]) & (np.diff(knots) > 1))
-            added = method(channel.batch.in_pieces(knots[chords], knots[chords + 1] + 1))
-            sound[number], kept = merge(knots, added), merge(kept, channel.to_input(added))
+            added = method(part.batch.in_pieces(knots[chords], knots[chords + 1] + 1))
+            sound[number] = merge(knots, added)
+            kept = merge(kept, part.to_input(sound[number]))
     return kept
 
 
-def _places_in(channel: Gapless, rows: Indices) -> Array:
-    """Where those of the user's rows that a channel has lie in its batch."""
-    if channel.rows is None:
+def _places_in(part: Gapless, rows: Indices, is_bracketed: bool) -> Indices:
+    """Where those of the user's rows that a part has lie in its batch.
+
+    With `is_bracketed`, a row that it lacks gives its neighbours on both sides: a kept point
+    without a height bends the path, so it must not lie within a chord of complete points.
+    """
+    if part.rows is None:
         return rows
-    places = np.searchsorted(channel.rows, rows)
-    return places[np.searchsorted(channel.rows, rows, "right") > places]
+    after, before = np.searchsorted(part.rows, rows), np.searchsorted(part.rows, rows, "right") - 1
+    if is_bracketed:
+        return merge(before[before >= 0], after[after < len(part.rows)])
+    return after[before == after]
