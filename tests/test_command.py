@@ -1,4 +1,4 @@
-"""python -m tsdistill"""
+"""The tsdistill command without a table: its demonstration."""
 
 import os
 import subprocess
@@ -8,14 +8,21 @@ import numpy as np
 import pytest
 
 import tsdistill as td
-from tsdistill.__main__ import main
-from tsdistill._demo import detection
+from tsdistill._command import main
+from tsdistill._command.demo import detection
 
 
 def test_generated_signal(capsys):
     main([])
     printed = capsys.readouterr().out
-    for words in (td.simd_level(), "important_points", "million samples/s", "accuracy", "alarm"):
+    for words in (
+        td.simd_level(),
+        "important_points",
+        "bytes",
+        "million samples/s",
+        "accuracy",
+        "alarm",
+    ):
         assert words in printed
 
 

@@ -69,7 +69,7 @@ LAYERS = [
     {"compression", "reduce", "rpfb"},
     {"_transformers"},
     {"baseline", "export", "tables", "sklearn", "plot", "plotly"},
-    {"dask", "_demo", "_command"},
+    {"dask", "_command"},
     {"__main__", "__init__"},
 ]
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import tsdistill as td
-from tsdistill._demo.classification import report
+from tsdistill._command.demo.classification import report
 
 
 def textures(n_cases=60, length=80, seed=0):

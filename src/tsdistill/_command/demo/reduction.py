@@ -1,4 +1,4 @@
-"""The reducers and a filter bank on one signal, with their errors and speed."""
+"""The reducers, compression and a filter bank on one signal, with their errors and speed."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from tsdistill._input.arrays import Array, float_type
 from tsdistill.reduce._methods import METHODS
 
 _N_FILTERS = 64
+_SHARES_OF_RANGE = (0.001, 0.01)
 _SAMPLES_PER_CHUNK = 1024  # whose output stays in the cache
 
 
@@ -36,11 +37,29 @@ def report(y: Array, n_points: int, methods: Sequence[str]) -> str:
     present = y[~is_missing] if is_missing.any() else y
     if len(present) < len(y):
         lines.append(f"\n{len(y) - len(present):,} missing samples were skipped.")
+    lines.append(f"\n{_sizes(y, float(present.max()) - float(present.min()))}")
     rate = len(present) / _seconds(partial(_run_filter_bank, present))
     lines.append(
         f"\nA bank of {_N_FILTERS} filters: {rate / 1e6:,.0f} million samples/s, "
         f"or {rate * _N_FILTERS / 1e9:.1f} billion filter steps/s"
     )
+    return "\n".join(lines)
+
+
+def _sizes(y: Array, span: float) -> str:
+    """A small table: the bytes that hold every sample within some shares of the range."""
+    lines = [
+        f"Every sample, compressed from {y.nbytes:,} bytes",
+        f"{'within':<22}{'bytes':>12}{'times fewer':>13}{'max diff':>11}{'million samples/s':>19}",
+    ]
+    for share in _SHARES_OF_RANGE:
+        compress = partial(td.compress, y, share * span)
+        data, rate = compress(), len(y) / _seconds(compress) / 1e6
+        error = np.nanmax(np.abs(td.decompress(data).astype(float) - y))
+        lines.append(
+            f"{f'{share:.1%} of the range':<22}{len(data):>12,}{y.nbytes / len(data):>13,.1f}"
+            f"{error:>11.4g}{rate:>19,.0f}"
+        )
     return "\n".join(lines)
 
 

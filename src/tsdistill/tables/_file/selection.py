@@ -1,0 +1,117 @@
+"""Which blocks of a file, and which of their rows, `start`, `stop` and `where` ask for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill.tables._file.columns import (
+    looked_up,
+    plain_type,
+    ranks,
+    to_numbers,
+    types,
+    validity,
+    value_type,
+)
+from tsdistill.tables._file.container import Reader
+from tsdistill.tables._file.times import ticks_at
+
+
+class Selection:
+    def __init__(self, file: Reader, start: Any, stop: Any, where: Any) -> None:
+        self._file, settings = file, file.settings
+        if where is not None and not isinstance(where, Mapping):
+            raise TypeError(f"where must map key columns to values, not be {where!r:.60}")
+        self._wanted = {}
+        for label, values in (where or {}).items():
+            if (name := str(label)) not in settings.by:
+                raise ValueError(
+                    f"where names {label!r}, but the keys of {file.path} are {settings.by}"
+                )
+            self._wanted[name] = _as_keys(values, name, settings.schema.field(name).type)
+        self._time = None if start is None and stop is None else settings.time
+        if self._time is not None:
+            kind = plain_type(settings.schema.field(self._time).type)
+            low = -math.inf if start is None else ticks_at(start, "start", kind)
+            high = math.inf if stop is None else ticks_at(stop, "stop", kind)
+            if types.is_floating(kind):
+                self._low, self._high = low, high
+            else:
+                self._low = math.ceil(min(max(low, -(2**65)), 2**65))
+                self._high = math.floor(min(max(high, -(2**65)), 2**65))
+        elif start is not None or stop is not None:
+            raise ValueError(f"{file.path} was written without time, so it takes no start or stop")
+
+    def blocks(self) -> Indices:
+        """The blocks whose ranges admit a wanted row."""
+        is_wanted = np.ones(len(self._file.block_rows), bool)
+        if self._time is not None:
+            is_late_enough, is_early_enough = self._compare(self._file.ranges(self._time))
+            is_wanted &= is_late_enough[1::2] & is_early_enough[::2]
+        for name, values in self._wanted.items():
+            order = ranks(pa.concat_arrays([values, self._file.ranges(name)]))
+            own, ends = np.sort(order[: len(values)]), order[len(values) :]
+            is_wanted &= own.searchsorted(ends[::2]) < own.searchsorted(ends[1::2], "right")
+        return np.flatnonzero(is_wanted)
+
+    def rows(self, column: Callable[[str], Any]) -> Array | None:
+        """Whether each row of a block is wanted, given its columns. None if every row is."""
+        is_wanted = None
+        if self._time is not None:
+            is_wanted = np.logical_and(*self._compare(column(self._time)))
+        for name, values in self._wanted.items():
+            if is_wanted is None or is_wanted.any():
+                found = pc.is_in(looked_up(column(name)), values).to_numpy(zero_copy_only=False)
+                is_wanted = found if is_wanted is None else is_wanted & found
+        return None if is_wanted is None or is_wanted.all() else is_wanted
+
+    def _compare(self, column: Any) -> tuple[Array, Array]:
+        times, is_valid = to_numbers(column), validity(column)
+        assert times is not None
+        if times.dtype.kind == "f":
+            times = times.astype(float, copy=False)
+            return is_valid & (times >= self._low), is_valid & (times <= self._high)
+        limits = np.iinfo(times.dtype)
+        low, high = (min(max(end, limits.min), limits.max) for end in (self._low, self._high))
+        is_valid = is_valid & (self._low <= limits.max and self._high >= limits.min)
+        return is_valid & (times >= times.dtype.type(low)), times <= times.dtype.type(high)
+
+
+def _as_keys(given: Any, name: str, kind: Any) -> Any:
+    """One value or several, as an array that compares with the plain column."""
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    items = [
+        item.as_py() if isinstance(item, pa.Scalar) else item
+        for item in (given if is_several else [given])
+    ]
+    plain = value_type(plain_type(kind))
+    try:
+        if isinstance(kind, pa.BaseExtensionType):
+            items = [getattr(item, "bytes", item) for item in items]  # of a UUID
+        values = pa.array(items, plain if plain == pa.uint64() else None)
+        if values.null_count < len(values) and _family(values.type) != _family(plain):
+            raise ValueError("they cannot be compared")
+        # Left to itself, Arrow drops the nanoseconds of pandas' times.
+        return pa.array(items, plain) if getattr(plain, "unit", "") == "ns" else values.cast(plain)
+    except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
+        if types.is_null(plain):  # every key of this file is missing
+            return pa.nulls(int(None in items))
+        raise ValueError(
+            f"where asks for {given!r:.80}, but the column {name!r} holds {kind}: {error}"
+        ) from None
+
+
+def _family(kind: Any) -> Any:
+    """Types of one family can be cast to each other without a guess."""
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        return "number"
+    if types.is_timestamp(kind):
+        return "time", kind.tz is None
+    return str(kind).removeprefix("large_").removeprefix("fixed_size_").partition("[")[0][:4]

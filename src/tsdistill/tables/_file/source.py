@@ -1,0 +1,222 @@
+"""A user's table and arguments: checked, and then read a part at a time."""
+
+from __future__ import annotations
+
+import decimal
+import json
+import math
+import numbers
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tsdistill._input.frames import time_index
+from tsdistill.tables._file.columns import convert, join, plain_type, ranks, types, value_type
+from tsdistill.tables._file.container import MAX_PART_ROWS, Settings
+from tsdistill.tables._file.times import nanoseconds, tick_of
+from tsdistill.tables._table import as_names
+
+#: A part ends at this many bytes, if it has not reached its rows by then.
+PART_BYTES = 2**29
+PART_ROWS = MAX_PART_ROWS
+
+_SLICES_PER_PART = 8
+_PANDAS_ROWS = 2**20  # converted at once
+_GREATEST_BOUND = 2**53  # in ticks: a float holds every integer up to it
+
+
+def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, Iterator[Any]]:
+    """Check the arguments of `write`, and return them with the frame's record batches."""
+    if hasattr(type(frame), "iloc") and hasattr(type(frame), "__arrow_c_stream__"):
+        schema, batches, index_fields = _from_pandas(frame)
+        if time is None and (index := time_index(frame)) is not None:
+            time = index_fields[list(frame.index.names).index(index.name)]
+    elif isinstance(frame, pa.Table | pa.RecordBatch):
+        schema, batches = frame.schema, _batches_of(pa.table(frame))
+    elif hasattr(type(frame), "__arrow_c_stream__"):
+        is_reader = isinstance(frame, pa.RecordBatchReader)  # whose errors then keep their types
+        batches = frame if is_reader else pa.RecordBatchReader.from_stream(frame)
+        schema = batches.schema
+    else:
+        raise TypeError(
+            "frame must give an Arrow stream, as a pandas, Polars, PyArrow or DuckDB table does, "
+            f"and a {type(frame).__name__} does not. For Dask, use tsdistill.dask.write_table"
+        )
+    return _check(_without_range_index(schema), epsilon, time, by), iter(batches)
+
+
+def bound_in_ticks(settings: Settings, name: str) -> float:
+    """A column's bound, in the unit of the numbers that code it."""
+    bound, kind = settings.bounds.get(name, 0), plain_type(settings.schema.field(name).type)
+    if not bound or types.is_floating(kind):
+        return bound
+    if types.is_date64(kind):  # must stay a whole number of days
+        return 0
+    exact = min(Fraction(bound), Fraction(str(bound))) / (tick_of(kind) or 1)
+    return min(math.floor(exact * Fraction(10) ** getattr(kind, "scale", 0)), _GREATEST_BOUND)
+
+
+def parts(schema: Any, batches: Iterator[Any]) -> Iterator[list[Any]]:
+    """Yield the plain columns of each part. The list is emptied before the next part is read."""
+    names, kinds = schema.names, [plain_type(field.type) for field in schema]
+    chunks: list[list[Any]] = [[] for _ in kinds]
+    n_rows = n_bytes = 0
+
+    def joined() -> Iterator[list[Any]]:
+        columns = []
+        for name, own in zip(names, chunks, strict=True):
+            with naming_column(name):
+                columns.append(join(own))
+            own.clear()
+        yield columns
+        columns.clear()
+
+    for batch in batches:
+        if not kinds and batch.num_rows:
+            raise ValueError("frame has rows, but no columns")
+        step = batch.num_rows * PART_BYTES // (_SLICES_PER_PART * batch.nbytes + 1)
+        start = 0
+        while kinds and (start < batch.num_rows or not chunks[0]):
+            piece = batch.slice(start, min(max(step, 1), PART_ROWS - n_rows))
+            for name, kind, own, column in zip(names, kinds, chunks, piece.columns, strict=True):
+                with naming_column(name):
+                    own.append(convert(column, kind))
+                n_bytes += (own[-1].indices if types.is_dictionary(kind) else own[-1]).nbytes
+            start, n_rows = start + piece.num_rows, n_rows + piece.num_rows
+            if n_rows == PART_ROWS or n_bytes >= PART_BYTES:
+                yield from joined()
+                n_rows = n_bytes = 0
+                if start == batch.num_rows:
+                    break
+    if any(chunks):
+        yield from joined()
+
+
+@contextmanager
+def naming_column(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, NotImplementedError, pa.ArrowTypeError, pa.ArrowCapacityError) as error:
+        raise ValueError(f"the column {name!r} cannot be stored: {error}") from error
+
+
+def _batches_of(table: Any) -> list[Any]:
+    """An empty table gives one empty batch, which carries its dictionaries."""
+    if table.num_rows or not table.num_columns:
+        return table.to_batches()
+    columns = [c.chunk(0) if c.num_chunks else pa.nulls(0, c.type) for c in table.columns]
+    return [pa.record_batch(columns, schema=table.schema)]
+
+
+def _from_pandas(frame: Any) -> tuple[Any, Iterator[Any], list[str]]:
+    """The schema, the batches, and the fields that hold the index.
+
+    pandas' own stream converts all rows at once, and leaves out a named range index.
+    """
+    if frame.ndim != 2:
+        raise TypeError("frame must be a table, not a Series: call its to_frame()")
+    keeps_index = frame.index.name is not None or type(frame.index).__name__ != "RangeIndex"
+    options = {"preserve_index": keeps_index or None, "nthreads": 1}
+    if len(frame) <= _PANDAS_ROWS:
+        table = pa.Table.from_pandas(frame, **options)
+        schema, batches = table.schema, iter(_batches_of(table))
+    else:
+        schema = pa.Schema.from_pandas(frame, preserve_index=keeps_index or None)
+        batches = (
+            batch
+            for start in range(0, len(frame), _PANDAS_ROWS)
+            for batch in pa.Table.from_pandas(frame.iloc[start : start + _PANDAS_ROWS], **options)
+            .cast(schema)
+            .to_batches()
+        )
+    return schema, batches, schema.pandas_metadata["index_columns"]
+
+
+def _without_range_index(schema: Any) -> Any:
+    """Forget a pandas index that the metadata gives as a range: it would not follow the sort."""
+    facts = schema.pandas_metadata
+    ranges = [index for index in (facts or {}).get("index_columns", ()) if isinstance(index, dict)]
+    if all((index["name"], index["start"], index["step"]) == (None, 0, 1) for index in ranges):
+        return schema
+    pandas = json.dumps(facts | {"index_columns": []})
+    return schema.with_metadata(schema.metadata | {b"pandas": pandas})
+
+
+def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
+    if repeated := [name for name, count in Counter(schema.names).items() if count > 1]:
+        raise ValueError(f"frame has several columns named {repeated[0]!r}: rename them")
+    kinds = {field.name: plain_type(field.type) for field in schema}
+
+    def known(label: Any, argument: str) -> str:
+        if str(label) not in kinds:  # Arrow's names are text, and pandas' need not be
+            raise ValueError(
+                f"{argument} names {label!r}, but frame has no such column: "
+                f"it has {schema.names!r:.300}"
+            )
+        return str(label)
+
+    keys = list(dict.fromkeys(known(label, "by") for label in as_names(by)))
+    for name in keys:
+        try:
+            ranks(pa.nulls(0, value_type(kinds[name])))
+        except (NotImplementedError, TypeError):
+            raise ValueError(f"by names {name!r}, whose type {kinds[name]} has no order") from None
+    if time is not None:
+        time = known(time, "time")
+        _check_time(time, kinds[time], keys)
+    else:
+        for name, kind in kinds.items():
+            if (types.is_timestamp(kind) or types.is_date(kind)) and name not in keys:
+                raise ValueError(
+                    f"the column {name!r} holds times, but time is not given: name it as time"
+                )
+    if not hasattr(epsilon, "keys"):
+        raise ValueError(
+            f"epsilon must map columns to their bounds, not be {epsilon!r:.60}: pass a dict, "
+            "which may be empty"
+        )
+    bounds = {}
+    for label, given in dict(epsilon).items():
+        name = known(label, "epsilon")
+        bounds[name] = _as_bound(given, name, kinds[name])
+        if bounds[name] and name in keys:
+            raise ValueError(f"the column {name!r} is a key, so it must be exact: give it no bound")
+    return Settings(schema, time, keys, bounds)
+
+
+def _check_time(name: str, kind: Any, keys: list[str]) -> None:
+    if name in keys:
+        raise ValueError(f"the column {name!r} is both time and a key: leave it out of by")
+    if not (tick_of(kind) or types.is_integer(kind) or kind in (pa.float32(), pa.float64())):
+        raise ValueError(
+            f"time names {name!r}, which holds {kind}: convert it to times, durations or numbers"
+        )
+
+
+def _as_bound(given: Any, name: str, kind: Any) -> float:
+    is_number = isinstance(given, numbers.Real | decimal.Decimal) and not isinstance(
+        given, bool | np.timedelta64
+    )
+    bound: float | None
+    if tick_of(kind):
+        wanted, bound = "a duration of at least 0, such as '500ms'", nanoseconds(given)
+        bound = 0 if is_number and given == 0 else bound
+    elif types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+        wanted, bound = "a finite number of at least 0", float(given) if is_number else None
+    elif is_number and given >= 0 and (types.is_null(kind) or (kind == pa.bool_() and not given)):
+        return 0  # a partition whose values are all missing may have lost its type
+    else:
+        raise ValueError(
+            f"the column {name!r} holds {kind}, which takes no bound: leave it out, "
+            "and it is stored exactly"
+        )
+    if bound is None or not 0 <= bound < math.inf:
+        raise ValueError(
+            f"the column {name!r} holds {kind}, so its bound must be {wanted}, not {given!r:.60}"
+        )
+    return bound
