@@ -156,7 +156,7 @@ def test_channels_keep_their_bounds():
 
 def test_the_time_axis_is_never_guessed():
     Y = signals.noise((40, 3))
-    times = np.arange(40).astype("M8[s]")
+    times = np.arange(40).astype("M8[ns]")
     labelled = xr.DataArray(da.from_array(Y, 7), {"t": times}, ("t", "channel"))
     for lazy in (dd.from_pandas(pd.DataFrame(Y), npartitions=3), labelled):
         for call in (lambda y, **k: tdd.paa(y, 2, **k), lambda y, **k: tdd.filter(BANK, y, **k)):
@@ -201,7 +201,7 @@ def test_reduce_table_keeps_the_rows_of_reduce(by, time):
     with dask.config.set(scheduler=never):
         lazy = tdd.reduce_table(dd.from_pandas(frame, npartitions=4), {"temp": 2}, **options)
     expected = tables.reduce(frame, {"temp": 2}, **options)
-    pd.testing.assert_frame_equal(lazy.compute().sort_index(), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(lazy.compute().sort_index(), expected.astype(lazy.dtypes))
 
 
 def test_reduce_table_names_what_is_wrong():
