@@ -385,6 +385,21 @@ def test_unwatched_columns_of_any_arrow_type():
             assert back[name].to_pylist() == [first, first, last]
 
 
+def test_text_views_inside_pandas():
+    schema = pa.schema({"k": pa.string_view(), "tags": pa.large_list(pa.string_view())})
+    views = pa.table({"k": list("aaab"), "tags": [["x"], [], [], ["y"]]}, schema)
+    frame = views.to_pandas(types_mapper=pd.ArrowDtype)
+    small = tables.reduce(frame.assign(v=0), {"v": 0}, by="k")
+    assert (small.index.tolist(), small["tags"].tolist()) == ([0, 2, 3], [["x"], [], ["y"]])
+
+
+def test_the_result_of_restore_is_no_view_of_its_input():
+    at = pd.DataFrame({"t": [0, 1]})
+    back = tables.restore(at.assign(v=1), at, time="t")
+    back.loc[0, "t"] = 9
+    assert at["t"].tolist() == [0, 1]
+
+
 def test_lists_and_records_as_keys_and_states(held):
     for values in ([[1, 2], [1], [1, 2], [1, 2]], [{"a": 1}, {"a": None}, {"a": 1}, {"a": 1}]):
         table = held(k=values, t=range(4), v=[0, 9, 2, 3])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -70,22 +71,30 @@ def decoded(column: Any) -> Any:
     return column.cast(pa.float32() if is_half else _PLAIN_TYPES.get(str(dtype), dtype))
 
 
-def dictionary_parts(column: Any) -> tuple[Any, Array]:
-    """The entries of all chunks' dictionaries, which may repeat, and each row's place in them."""
-    entries, places, n_entries = [pa.nulls(1, column.type.value_type)], [np.zeros(0, np.intp)], 1
+def look_up(column: Any, number: Callable[[Any], Array]) -> Array:
+    """For each row of a dictionary, what `number` gives its entry. Entries may repeat."""
+    null = decoded(pa.nulls(1, column.type.value_type))
+    entries, places, start = [], [], 0
     for chunk in column.chunks:
-        own, indices = chunk.dictionary, chunk.indices.cast(pa.int64())
+        own, indices = decoded(chunk.dictionary), chunk.indices
         if len(own) > len(chunk):  # many short chunks may share a long dictionary
-            own, indices = decoded(own).take(indices), pa.array(np.arange(len(chunk)))
-        places.append(pc.add(indices, n_entries).fill_null(0).to_numpy())
-        entries.append(own)
-        n_entries += len(own)
-    return pa.chunked_array(list(map(decoded, entries))), np.concatenate(places)
+            own, indices = own.take(indices), pa.array(np.arange(len(chunk)))
+        if indices.null_count:
+            indices = indices.cast(pa.int64()).fill_null(len(own))
+        places.append((start, indices.to_numpy()))
+        entries += [own, null]
+        start += len(own) + 1
+    numbers = number(pa.chunked_array(entries)).astype(np.min_scalar_type(start))
+    return np.concatenate([numbers[first:].take(indices) for first, indices in places])
+
+
+def _is_comparable(dtype: Any) -> bool:
+    return not (pa.types.is_nested(dtype) or pa.types.is_null(dtype) or pa.types.is_interval(dtype))
 
 
 def factorize(column: Any) -> Array:
     """A code for each row, from 0, that is equal where the values are."""
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):  # Arrow hashes neither
+    if not _is_comparable(column.type):
         column = pa.chunked_array([list(map(repr, column.to_pylist()))])
     encoded = column.dictionary_encode(null_encoding="encode")
     return np.concatenate([part.indices for part in encoded.chunks])
@@ -93,7 +102,7 @@ def factorize(column: Any) -> Array:
 
 def changes(column: Any) -> Array | None:
     """Rows that may differ from the one before, with all that do. None if Arrow cannot compare."""
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+    if not _is_comparable(column.type):
         return None
     if str(column.type) not in _BORDER_TYPES:
         return np.flatnonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True)) + 1

@@ -104,7 +104,11 @@ def take(column: Column, rows: Indices) -> Column:
     if column.implementation.is_polars():
         return wrap(native.gather(library.Series(rows).scatter(np.flatnonzero(rows < 0), None)))
     array, dtype = native.array, native.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "iub" and (rows < 0).any():
+    if isinstance(dtype, library.ArrowDtype):
+        array = type(array)(arrow().take(array.__arrow_array__(), rows))
+        return wrap(library.Series(array))
+    is_plain = isinstance(dtype, np.dtype | library.SparseDtype)
+    if is_plain and dtype.kind in "iub" and (rows < 0).any():
         array = library.array(native.to_numpy())
         dtype = array.dtype
     return wrap(library.Series(array.take(rows, allow_fill=True), dtype=dtype, copy=False))
@@ -120,10 +124,12 @@ def in_library(column: Column, library: nw.Implementation) -> Column:
     return wrap(column.to_pandas() if library.is_pandas() else column.to_polars())
 
 
-def new_table(columns: dict[Any, Column], library: nw.Implementation) -> Any:
-    """A native table of the columns as they are. A pandas frame gets the default index."""
+def new_table(columns: dict[Any, Column], library: nw.Implementation, index: Any = None) -> Any:
+    """A native table of the columns as they are. `index` is for pandas."""
     natives = {label: nw.maybe_reset_index(c).to_native() for label, c in columns.items()}
     module = library.to_native_namespace()
-    if library.is_pandas():
-        return module.DataFrame(natives, copy=False)
-    return (module.table if library.is_pyarrow() else module.DataFrame)(natives)
+    if not library.is_pandas():
+        return (module.table if library.is_pyarrow() else module.DataFrame)(natives)
+    if index is None:
+        return module.DataFrame(natives)
+    return module.DataFrame(natives, range(len(index)), copy=False).set_axis(index)

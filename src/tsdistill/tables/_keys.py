@@ -37,6 +37,7 @@ _Key: TypeAlias = "Column | Array"
 # With fewer rows than this in the average run of equal keys, hashing every row is quicker.
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024
+_ROWS_COMPARED = 1 << 16  # at once, so that their copies stay in the cache
 _KINDS = {"text": str, "numeric": Number, "duration": datetime.timedelta}
 
 
@@ -101,7 +102,8 @@ def _codes_of_runs(columns: list[Column]) -> tuple[Indices | None, Array]:
         changes: list[Any] = [_changes(key[:n]) for key in keys]
         if any(rows is None or len(rows) > n // _ROWS_PER_RUN for rows in changes):
             return None, _combine(list(map(_factorize, keys)))
-    starts = np.unique(np.concatenate([[0], *changes]).astype(np.intp))
+    starts = np.sort(np.concatenate([[0], *changes]).astype(np.intp), kind="stable")
+    starts = starts[np.diff(starts, prepend=-1) > 0]
     firsts = [key[starts] if isinstance(key, np.ndarray) else take(key, starts) for key in keys]
     return np.append(starts, n_rows), _combine(list(map(_factorize, firsts)))
 
@@ -113,17 +115,19 @@ def _as_key(column: Column) -> _Key:
         if library.is_pandas():
             return native.cat.codes.to_numpy()
         if library.is_pyarrow():
-            entries, places = arrow().dictionary_parts(native)
-            return _factorize(_as_key(wrap(entries)))[places]
+            return arrow().look_up(native, lambda entries: _factorize(_as_key(wrap(entries))))
         column = wrap(native.to_physical())
     elif library.is_pyarrow():
         column = decoded(column)
     elif holds_objects(column) and holds_times(column):  # Python equates the two 02:00 of autumn
         column = wrap(native.infer_objects())
-    if column.dtype.is_float():
+    dtype = column.dtype
+    if dtype.is_float():
         return float_bits(column)
-    is_narrow = column.dtype.is_integer() and column.dtype not in (nw.Int128, nw.UInt128)
-    return column.to_numpy() if is_narrow and not column.null_count() else column
+    is_narrow = dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
+    if not (is_narrow or dtype == nw.Boolean) or column.null_count():
+        return column
+    return column.to_numpy()
 
 
 def _changes(key: _Key) -> Array | None:
@@ -133,6 +137,8 @@ def _changes(key: _Key) -> Array | None:
     native = key.to_native()
     if key.implementation.is_pyarrow():
         return arrow().changes(native)
+    if key.implementation.is_polars() and key.dtype == nw.Object:
+        return None
     if key.implementation.is_polars():
         return native[1:].ne_missing(native[:-1]).arg_true().to_numpy() + 1
     if holds_objects(key) or getattr(native.dtype, "storage", "") == "python":
@@ -156,22 +162,39 @@ def _factorize(key: _Key) -> Array:
     if key.implementation.is_pyarrow():
         return arrow().factorize(native)
     if key.implementation.is_polars():
-        first_row = nw.get_native_namespace(key).col("row").first().over("key")
-        firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
-        return _factorize(firsts.to_numpy())
+        return _factorize_values(key) if key.dtype == nw.Object else _factorize_in_polars(key)
     try:
         return native.factorize(use_na_sentinel=False)[0]
     except (TypeError, NotImplementedError):  # pandas hashes no lists, arrays or dicts
         return _factorize_values(key)
 
 
+def _factorize_in_polars(key: Column) -> Array:
+    """Numbering the hashes of text and then comparing it is quicker than Polars' own grouping."""
+    native = key.to_native()
+    if key.dtype == nw.String:
+        codes = _factorize(native.hash().to_numpy().view(np.int64))
+        examples = np.empty(codes.max() + 1, np.intp)
+        examples[codes] = np.arange(len(codes))
+        distinct = native.gather(examples)
+        parts = (slice(row, row + _ROWS_COMPARED) for row in range(0, len(key), _ROWS_COMPARED))
+        if all(native[part].equals(distinct.gather(codes[part])) for part in parts):
+            return codes
+    first_row = nw.get_native_namespace(key).col("row").first().over("key")
+    firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
+    return _factorize(firsts.to_numpy())
+
+
 def _shared_codes(label: Any, known: Column, wanted: Column) -> Array:
     """The codes of a key's values in two tables, laid end to end."""
     plain = [decoded(column).alias("key") for column in (known, wanted)]
-    if len({(column.implementation, str(_native_type(column))) for column in plain}) == 1:
+    is_one_type = len({(c.implementation, str(_native_type(c))) for c in plain}) == 1
+    if is_one_type:
         codes = codes_of(nw.concat([column.to_frame() for column in plain])["key"])
     else:  # any cast to a common type could round them
         codes = _factorize_values(known, wanted)
+    if is_one_type and not holds_objects(plain[0]):
+        return codes
     kinds = _kind_of(known), _kind_of(wanted)
     if None not in kinds and kinds[0] != kinds[1]:
         is_shared = codes[len(known) :] <= codes[: len(known)].max()
@@ -215,5 +238,5 @@ def _exact_values(column: Column) -> list[Any]:
         values = ((kind, tick * attoseconds) for tick in ticks.tolist())
     else:
         items = (item.tolist() if type(item) is np.ndarray else item for item in present.to_list())
-        values = ((repr(item),) if isinstance(item, list | dict) else item for item in items)
+        values = ((repr(item),) if isinstance(item, list | dict | set) else item for item in items)
     return [None if skips else next(values) for skips in is_missing.tolist()]

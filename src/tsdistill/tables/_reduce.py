@@ -139,7 +139,7 @@ def reduce(
     }
     numbers = {label: _exact_values(table, label) for label in tolerances if label not in states}
     bounds = None
-    if None not in tolerances.values():
+    if all(tolerance is not None for tolerance in tolerances.values()):
         given = {label: tolerances[label] for label in numbers}
         bounds = _bounds_by_group(table, given, rows_between(order, 0, offsets[-1]), offsets)
 
@@ -193,7 +193,9 @@ def _is_state(column: Column, method: str, tolerance: Any) -> bool:
 def _state_codes(table: Table, label: Any, tolerance: Any, nan_policy: str) -> Array:
     """A code for each row's state. A null is a state too, or under "omit" it is NaN."""
     column = table.column(label)
-    if not isinstance(tolerance, str | None):
+    if isinstance(tolerance, str):
+        tolerance = float(table.values(tolerance).max(initial=0))
+    if tolerance is not None:
         tolerance = real_number(tolerance, f"the tolerance of the column {label!r}", 0)
     if tolerance and not isinstance(item := first_value(column), Number | np.bool_ | None):
         raise TypeError(

@@ -126,11 +126,7 @@ def restore(
             restored[label] = column if library.is_pandas() else column.fill_nan(None)
         else:
             restored[label] = lookup.held(label, library)
-    result = new_table(restored, library)
-    if library.is_pandas():
-        result = result.reindex(range(len(wanted.frame)))  # even if it has no columns
-        result.index = nw.maybe_get_index(wanted.frame)
-    return result
+    return new_table(restored, library, nw.maybe_get_index(wanted.frame))
 
 
 class _Lookup:

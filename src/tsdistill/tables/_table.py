@@ -22,6 +22,7 @@ from tsdistill.tables._columns import (
     holds_numbers,
     holds_times,
     in_own_library,
+    new_table,
     take,
     wrap,
 )
@@ -95,7 +96,9 @@ class Table:
         column = wrap(self.times)
         if (is_untimed := find_missing(column)).any():
             rows = np.where(is_untimed, is_untimed.argmin(), np.arange(len(column)))
-            self.times = np.zeros(len(rows)) if is_untimed.all() else take(column, rows).to_native()
+            self.times = take(column, rows).to_native()
+            if is_untimed.all():
+                self.times = np.zeros(len(rows), as_stamps(column[:0].to_native(), 0).dtype)
             self._is_untimed = is_untimed
 
     def column(self, label: Any) -> Column:
@@ -110,7 +113,11 @@ class Table:
         """Whole rows, as a table of the user's kind."""
         if self.frame.implementation.is_pyarrow():
             return arrow().take_rows(self.frame.to_native(), rows)
-        return self.frame[rows].to_native()
+        try:
+            return self.frame[rows].to_native()
+        except NotImplementedError:  # pandas holds an Arrow type that it cannot pick from
+            columns = {label: take(self.column(label), rows) for label in self.labels}
+            return new_table(columns, self.frame.implementation, self.frame.to_native().index[rows])
 
     def describe(self, label: Any) -> str:
         return f"the column {label!r} of {self.name}"
