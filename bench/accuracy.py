@@ -88,8 +88,8 @@ RECORDED = {name: partial(ucr, name) for name in ("ucr", "ucr_harder")} | {"uea"
 SECTIONS: dict[str, Callable[[Any], Tasks]] = RECORDED | {"tone": tone, "channel": channel}
 
 
-def ours(n_filters: int | None, task: Task, seed: int) -> float:
-    model = td.RPFBClassifier(n_filters, seed=seed, nan_policy="omit")
+def ours(task: Task, seed: int, **options: Any) -> float:
+    model = td.RPFBClassifier(seed=seed, nan_policy="omit", **options)
     return model.fit(task.X_train, task.y_train).score(task.X_test, task.y_test)
 
 
@@ -109,7 +109,12 @@ def filled(X: np.ndarray) -> np.ndarray:
     return X
 
 
-MODELS = {"default": partial(ours, None), "4096": partial(ours, 4096), "MiniRocket": minirocket}
+MODELS: dict[str, Callable[[Task, int], float]] = {
+    "default": ours,
+    "4096": partial(ours, n_filters=4096),
+    "spectrum": partial(ours, spectrum=True),
+    "MiniRocket": minirocket,
+}
 
 
 def spread(by_seed: np.ndarray) -> str:

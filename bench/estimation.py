@@ -1,9 +1,9 @@
-"""The quality of the estimators' probabilities, distilled models and regressions.
+"""The quality of the estimators' probabilities, distilled models, regressions and forecasts.
 
     python bench/estimation.py [section ...] [--data FOLDER] [--seeds N] [--no-peer]
 
---data (default: TSDISTILL_DATA) holds ucr/ and regression/. Figures are on the test cases, as the
-mean ± standard deviation over the seeds. accuracy.py has the whole classifier beside MiniRocket.
+--data (default: TSDISTILL_DATA) holds ucr/, regression/ and forecasting/. Figures are on the test
+cases, as the mean ± standard deviation over the seeds. accuracy.py has the whole classifier.
 """
 
 import argparse
@@ -87,8 +87,24 @@ def regression(options: argparse.Namespace) -> None:
         print(f"  {name:26}", *cells, sep="   ", flush=True)
 
 
+def forecasting(options: argparse.Namespace) -> None:
+    """24 hours from the 168 before: fit on the first 60% of the windows, test on the last 30%."""
+    from sklearn.linear_model import Ridge
+
+    print("  mean absolute error of tsdistill, of a plain ridge, and of yesterday's values")
+    for name in ("oil_temperature", "load"):
+        series = np.load(options.data / "forecasting/etth1.npz")[name].astype(float)
+        X, y = np.hsplit(np.lib.stride_tricks.sliding_window_view(series, 168 + 24), [168])
+        train, test = slice(len(X) * 6 // 10), slice(len(X) * 7 // 10, None)
+        models = [*(td.RPFBRegressor(seed=seed) for seed in range(options.seeds)), Ridge()]
+        forecasts = [model.fit(X[train], y[train]).predict(X[test]) for model in models]
+        errors = np.abs(np.array([*forecasts, X[test, -24:]]) - y[test]).mean(axis=(1, 2))
+        cells = spread(errors[:-2]), *(f"{error:.4f}" for error in errors[-2:])
+        print(f"  {name:26}", *cells, sep="   ", flush=True)
+
+
 def main() -> None:
-    sections = {section.__name__: section for section in (classification, regression)}
+    sections = {section.__name__: section for section in (classification, regression, forecasting)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

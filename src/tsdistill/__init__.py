@@ -33,7 +33,7 @@ _NAMES_BY_MODULE = {
     "rpfb.classifier": ["RPFBClassifier"],
     "rpfb.detector": ["RPFBDetector", "DetectorStream"],
     "rpfb.distillation": ["distill", "entropy_score", "score_filters"],
-    "rpfb._learner": ["Explanation"],
+    "rpfb._explanation": ["Explanation"],
     "rpfb.features": ["RPFB"],
     "_storage.loading": ["load"],
     "rpfb.regressor": ["RPFBRegressor"],

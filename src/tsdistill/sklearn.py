@@ -207,6 +207,7 @@ class RPFBTransformer(SeriesTransformer):
     {classifier}
     random_state : int, numpy.random.RandomState, numpy.random.Generator or None
         Equal seeds and data give equal results.
+    {spectrum}
     {axis}
     {nan_policy}
     {workers}
@@ -231,6 +232,8 @@ class RPFBTransformer(SeriesTransformer):
     12
     """
 
+    spectrum = False  # for older pickles
+
     def __init__(
         self,
         n_filters: int | None = None,
@@ -240,6 +243,7 @@ class RPFBTransformer(SeriesTransformer):
         classifier: Any = None,
         random_state: Any = None,
         *,
+        spectrum: bool = False,
         axis: int | None = None,
         nan_policy: str = "raise",
         workers: int = 1,
@@ -250,13 +254,16 @@ class RPFBTransformer(SeriesTransformer):
         self.method = method
         self.classifier = classifier
         self.random_state = random_state
+        self.spectrum = spectrum
         self.axis = axis
         self.nan_policy = nan_policy
         self.workers = workers
 
     def _fit(self, cases: Cases, y: Any) -> None:
         one_of(self.method, "method", METHODS)
-        rpfb = RPFB(self.n_filters, features=self.features, seed=self.random_state).fit(cases)
+        rpfb = RPFB(
+            self.n_filters, features=self.features, spectrum=self.spectrum, seed=self.random_state
+        ).fit(cases)
         if count_kept(self.keep, rpfb.n_filters) < rpfb.n_filters:
             if y is None:
                 raise ValueError(

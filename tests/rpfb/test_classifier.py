@@ -238,3 +238,13 @@ def test_a_model_of_version_1_has_no_probabilities():
     model = pickle.loads(base64.b64decode(stored["classifier"]["pickles"][1]))
     with pytest.raises(ValueError, match="fit again"):
         model.predict_proba(stored["X"])
+
+
+@pytest.mark.slow
+def test_a_thousand_classes_take_little_memory():
+    X, y = np.random.default_rng(0).normal(size=(4000, 50)), np.arange(4000) % 1000
+    tracemalloc.start()
+    td.RPFBClassifier(64, seed=0).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 110e6

@@ -186,7 +186,6 @@ def test_groups_may_be_any_keys():
         ({"groups": ["a", "b", None, "b"]}, "groups has a missing value at index 2"),
         ({"groups": np.array([0, 1, np.nan, 1])}, "groups has a missing value at index 2"),
         ({"groups": np.array([0, 1, "NaT", 1], "M8[s]")}, "groups has a missing value at index 2"),
-        ({"groups": [5, 5, 5, 5]}, "single group"),
         ({"class_weight": "even"}, "class_weight must be"),
         ({"class_weight": {"1": 2}}, "class_weight names '1'"),
         ({"class_weight": {1: -2}}, "class_weight must be at least 0"),

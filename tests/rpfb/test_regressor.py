@@ -163,6 +163,32 @@ def test_bad_targets_are_refused_and_the_old_model_stays(y, message):
     assert model.predict(np.eye(4)).tolist() == [5] * 4
 
 
+@pytest.mark.parametrize("n_cases", [150, 900])  # fewer cases than features, and more
+def test_a_linear_target_is_extrapolated_and_spoils_no_other(n_cases, tmp_path):
+    X, y = tones(n_cases + 100)
+    coefficients = np.random.default_rng(1).normal(size=100)
+    y[:, 1] = 5 + X @ coefficients
+    td.RPFBRegressor(32, seed=0).fit(X[100:], y[100:]).save(tmp_path / "model")
+    model = td.load(tmp_path / "model")
+    assert r2_score(y[:100, 0], model.predict(X[:100])[:, 0]) > 0.9
+    assert_allclose(model.predict(50 * X[:100])[:, 1], 5 + 50 * X[:100] @ coefficients, atol=1)
+
+
+def test_the_linear_part_takes_segment_means_of_long_cases():
+    X = np.random.default_rng(0).normal(size=(300, 2, 5000)).cumsum(axis=2)
+    y = X[:, 1, 1000:1500].mean(axis=1) - X[:, 1, 3000:3300].mean(axis=1)
+    model = td.RPFBRegressor(4, seed=0).fit(X[:200], y[:200])
+    assert model._model[0].linear.linear_weights.shape == (2, 512, 1)
+    assert model.score(X[200:], y[200:]) > 0.999
+    assert model.explain().channels[1] > 0.9
+
+
+def test_500_targets():
+    X, y = tones(140)
+    y = y @ np.random.default_rng(0).normal(size=(2, 500))
+    assert td.RPFBRegressor(32, seed=0).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+
+
 def test_the_entropy_score_is_for_classes():
     with pytest.raises(ValueError, match="method must be one of 'ridge'"):
         td.RPFBRegressor(keep=8, method="entropy").fit(*tones(10))

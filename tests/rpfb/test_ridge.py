@@ -3,13 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
+from tsdistill._input.cases import as_cases
 from tsdistill._input.labels import class_targets
 from tsdistill.rpfb import _ridge
 from tsdistill.rpfb._ridge import Columns, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram
 from tsdistill.rpfb._ridge.scaling import Scaling, relevance
-from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem
-from tsdistill.rpfb._training import reporter
+from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, add_cases
+from tsdistill.rpfb._training import Reporter
 
 PENALTIES = 10.0 ** np.arange(-5, 6)
 
@@ -41,9 +42,13 @@ def alike(raw):
     return Columns.alike(raw.shape[1], 1)
 
 
+def values_of(cases):
+    return cases.items[:, 0].copy()
+
+
 def fit(raw, known, **options):
     rng = np.random.default_rng(0)
-    return fit_ridge(raw.__getitem__, alike(raw), known, rng, reporter(False), **options)
+    return fit_ridge(as_cases(raw), values_of, alike(raw), known, rng, Reporter(False), **options)
 
 
 @pytest.mark.parametrize("size", [1, 33, 256, 600])
@@ -75,8 +80,9 @@ def test_the_primal_system_equals_refitting():
     features, known = problem(200, 30, is_weighted=True)
     folds, validation = np.arange(200) % 3, np.array([0, 1, 4, 6, 199])
     system = PrimalSystem(3, 2, features[validation], folds[validation])
-    for rows in np.s_[:70, 70:]:
-        system.add(features[rows], known.values[rows], known.weights[rows], folds[rows])
+    for rest in range(6):  # two blocks for each fold
+        rows = slice(rest, None, 6)
+        add_cases(system.sums(rest % 3), features[rows], known.values[rows], known.weights[rows])
     system.finish()
     solution, whole = system.solve(30.0), outside_ridge(features, known, 30.0)
     assert_allclose(solution.weights, whole.coef_.T, atol=1e-9)
@@ -105,12 +111,19 @@ def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
     raw, known = problem(600, 30, is_weighted=True)
     asked = []
 
-    def features_of(rows):
-        asked.append(rows)
-        return raw[rows]
+    def describe(cases):
+        asked.append(cases.items[:, 0, 0])
+        return raw[asked[-1]]
 
     rng = np.random.default_rng(0)
-    ridge, _ = fit_ridge(features_of, alike(raw), known, rng, reporter(False))
+    ridge, _ = fit_ridge(
+        as_cases(np.arange(600).repeat(2).reshape(600, 2)),
+        describe,
+        alike(raw),
+        known,
+        rng,
+        Reporter(False),
+    )
     assert sorted(np.concatenate(asked)) == list(range(600))
     assert max(map(len, asked)) <= 150
     scaled = Scaling(raw[asked[0]], known.sample(asked[0]), alike(raw)).apply(raw.copy())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,9 @@ class Cases:
 
     `items` is one (cases, channels, time) array if the lengths are equal, and otherwise a list.
     All values are finite, but for those of channels that `as_cases` was told are not used.
+
+    A fit reaches the values only through `map`, `add_up` and `loaded`. So a subclass whose cases
+    lie elsewhere, as Dask's do, needs only those, `extended` and indexing.
     """
 
     def __init__(self, items: Array | list[Array], form: InputFormat = _PLAIN) -> None:
@@ -53,7 +57,7 @@ class Cases:
             self.dtype = float_type(items)
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.lengths)
 
     def stacks(self, start: int, stop: int) -> list[Array]:
         """A range of cases as (cases, channels, time) arrays, without copying."""
@@ -65,15 +69,50 @@ class Cases:
         items = self.items
         if isinstance(rows, slice):
             return Cases(items[rows], self.format)
+        if len(rows) == len(items) and (rows == np.arange(len(rows))).all():
+            return self
         if not isinstance(items, list) and len(rows) * items[:1].nbytes <= _MOST_COPIED_BYTES:
             return Cases(items[rows], self.format)
         return Cases([items[row] for row in rows.tolist()], self.format)
+
+    def map(self, function: Callable[[Cases], Array]) -> Array:
+        """Apply a function that returns a row for each case, and may be given a part at a time."""
+        return function(self)
+
+    def add_up(
+        self, add: Callable[..., None], totals: dict[Any, Array], rows: Indices, *columns: Array
+    ) -> None:
+        """Let ``add(totals, cases, rows, *columns)`` add the share of some rows to `totals`.
+
+        Each column has an entry for each of `rows`. `add` may be given a part of the cases at a
+        time, with the rows and entries for that part, and totals that are still empty.
+        """
+        add(totals, self, rows, *columns)
+
+    def loaded(self, rows: Indices) -> dict[int, Array]:
+        """Some of the cases themselves, by row."""
+        found: dict[int, Array] = {}
+        rows = np.unique(rows)
+        self.add_up(_take, found, rows, rows)
+        return found
+
+    def extended(self, more: list[Array]) -> Cases:
+        return Cases([*self.items, *more], self.format)
+
+
+def _take(found: dict[int, Array], cases: Cases, rows: Indices, keys: Indices) -> None:
+    found.update((key, cases.items[row]) for key, row in zip(keys.tolist(), rows, strict=True))
 
 
 def training_cases(X: Any, axis: int | None = None, nan_policy: str = "raise") -> Cases:
     """Check what `fit` is given. The result's `format` says how to read later input."""
     if isinstance(X, Cases):
         return X
+    if hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None:
+        raise TypeError(
+            "X is a lazy Dask collection, which fit would load whole: use tsdistill.dask.fit("
+            "model, X, y) for an RPFB, a classifier or a regressor, or else pass X.compute()"
+        )
     omits_gaps(nan_policy)
     cases = _arranged(X, InputFormat(axis, nan_policy), None, is_training=True)
     if len(cases) == 0:

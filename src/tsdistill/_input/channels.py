@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -112,10 +113,23 @@ def frame_channels(
     check_time_order(frame, 0, name)
     labels = [str(label) for label in column_names(frame)]
     places = places_of(names, labels, name, used)
-    if len(set(places)) == len(labels):
+    dtypes = getattr(frame, "dtypes", [None])
+    if len(set(places)) == len(labels) and all(getattr(d, "kind", "O") in "fiu" for d in dtypes):
         return in_order(as_array(frame, name).T, places)
     columns = columns_of(frame)
-    return np.array([as_array(columns[i], f"the column {labels[i]!r} of {name}") for i in places])
+    return np.array([_column(columns[i], f"the column {labels[i]!r} of {name}") for i in places])
+
+
+def _column(column: Any, name: str) -> Array:
+    try:
+        return as_array(column, name)
+    except TypeError:
+        first = np.asarray(column[:1])
+        if first.dtype.kind == "M" or isinstance(next(first.flat, None), datetime.date):
+            raise TypeError(
+                f"{name} holds times: make it the index (set_index in pandas), or drop it"
+            ) from None
+        raise
 
 
 def in_order(array: Array, places: list[int]) -> Array:
@@ -126,5 +140,13 @@ def in_order(array: Array, places: list[int]) -> Array:
 def check_time_order(value: Any, axis: int, name: str) -> None:
     """Filters take samples in order, so times that label them must not say otherwise."""
     times = time_index(value, axis)
-    if times is not None and not times.is_monotonic_increasing:
-        raise ValueError(f"the times that label {name} step back or are missing: sort it by time")
+    if times is None or times.is_monotonic_increasing:
+        return
+    if times.hasnans:
+        row = times.isna().argmax()
+        raise ValueError(f"the times that label {name} are missing at row {row}: drop that row")
+    row = np.argmax(np.asarray(times[1:] < times[:-1])) + 1
+    raise ValueError(
+        f"the times that label {name} step back at row {row}, from {times[row - 1]} to "
+        f"{times[row]}: sort it by time"
+    )

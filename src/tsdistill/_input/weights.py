@@ -60,14 +60,13 @@ def weigh_classes(class_weight: Any, classes: Array, codes: Indices, weights: Ar
 
 def counted_cases(
     cases: Cases, y: Array, weights: Array, groups: Any
-) -> tuple[Cases, Array, Array, Indices]:
+) -> tuple[Cases, Array, Array, Indices | None]:
     """The cases that have weight, their `y`, their weights with a mean of 1, and their groups."""
-    numbers = _group_numbers(groups, len(cases))
+    numbers = None if groups is None else _group_numbers(groups, len(cases))
     if not weights.all():
         rows = np.flatnonzero(weights)
-        cases, y, weights, numbers = cases[rows], y[rows], weights[rows], renumber(numbers[rows])
-    if groups is not None and not numbers.any():
-        raise ValueError("groups names a single group, but one must be left out: pass at least two")
+        cases, y, weights = cases[rows], y[rows], weights[rows]
+        numbers = None if numbers is None else renumber(numbers[rows])
     return cases, y, weights / weights.mean(), numbers
 
 
@@ -77,9 +76,7 @@ def renumber(numbers: Indices) -> Indices:
 
 
 def _group_numbers(groups: Any, n_cases: int) -> Indices:
-    """Number the groups as they first appear. By default each case is a group."""
-    if groups is None:
-        return np.arange(n_cases)
+    """Number the groups as they first appear."""
     if isinstance(groups, list | tuple):  # NumPy would make strings of numbers, and rows of tuples
         keys = list(groups)
         _check_shape((len(keys),), "groups", n_cases)

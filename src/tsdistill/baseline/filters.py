@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill._input.cases import Cases
 from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._spectrum import map_inputs
 from tsdistill.rpfb.features import cases_for, filters_of
 
 
@@ -23,7 +25,11 @@ def transform(rpfb: Any, X: Any) -> Array:
     if not isinstance(filters, PooledFilters):
         raise ValueError(f'the twin is for "pooled" features, not for "{filters.kind}"')
     cases = cases_for(rpfb, X)
-    return np.vstack([_pooled(filters, stack) for stack in cases.stacks(0, len(cases))])
+
+    def run(part: Cases) -> Array:
+        return np.vstack([_pooled(filters, stack) for stack in part.stacks(0, len(part))])
+
+    return map_inputs(run, cases, rpfb._model.segment)
 
 
 def _pooled(filters: PooledFilters, X: Array) -> Array:

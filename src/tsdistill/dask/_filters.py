@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -13,9 +14,11 @@ from dask import config
 from dask.base import tokenize
 from dask.utils import parse_bytes
 
+from tsdistill._input.arguments import OMIT_REMEDY
 from tsdistill._input.arrays import Array
 from tsdistill._input.axes import time_axis
 from tsdistill.dask._graphs import Origin, as_lazy, assemble, checked, each_chunk, replaced
+from tsdistill.rpfb._estimator import check_column_order
 from tsdistill.rpfb.bank import FilterBank
 from tsdistill.rpfb.features import RPFB
 
@@ -104,21 +107,43 @@ def transform(rpfb: RPFB, X: Any) -> da.Array:
     """
     if not isinstance(rpfb, RPFB):
         raise TypeError(f"rpfb must be a fitted RPFB, not a {type(rpfb).__name__}")
-    rpfb, label = copy.copy(rpfb), _labeller_of(X)  # `fit` replaces the filters, never alters them
+    return map_cases(rpfb, "transform", X, rpfb._model.format.nan_policy)
+
+
+def map_cases(model: Any, method: str, X: Any, nan_policy: str) -> da.Array:
+    """Call a fitted model's method on each chunk of whole cases."""
+    check_column_order(model, X)
+    model, label = copy.copy(model), labeller_of(X)  # `fit` replaces a fit, and never alters it
     X, dtype = as_lazy(X, "X")
-    n_features = rpfb.transform(label(np.zeros((0, *X.shape[1:])))).shape[1]
-    if max(X.numblocks[1:]) > 1:
-        X = X.rechunk(("auto", *X.shape[1:]))
+    empty = getattr(model, method)(label(np.zeros((0, *X.shape[1:]), dtype)))
+    X = whole_cases(X)
 
-    name = f"tsdistill-transform-{tokenize(X, rpfb, label)}"
-    graph: dict[Any, Any] = {f"rpfb-{name}": rpfb}
+    name = f"tsdistill-{method}-{tokenize(X, model, label)}"
+    graph: dict[Any, Any] = {f"model-{name}": model}
     for index, origin in each_chunk(X):
-        task = partial(_transform_chunk, origin, label)
-        graph[name, index[0], 0] = task, f"rpfb-{name}", (X.name, *index)
-    return assemble(name, graph, [X], (X.chunks[0], (n_features,)), dtype)
+        task = partial(_call_on_chunk, method, origin[0], label, nan_policy)
+        graph[name, index[0], *[0] * (empty.ndim - 1)] = task, f"model-{name}", (X.name, *index)
+    chunks = X.chunks[0], *((extent,) for extent in empty.shape[1:])
+    return assemble(name, graph, [X], chunks, empty.dtype)
 
 
-def _labeller_of(X: Any) -> Callable[[Array], Any]:
+def whole_cases(X: da.Array) -> da.Array:
+    return X.rechunk(("auto", *X.shape[1:])) if max(X.numblocks[1:]) > 1 else X
+
+
+@contextmanager
+def checked_cases(chunk: Any, start: int, nan_policy: str) -> Iterator[Array]:
+    """`checked` for a chunk of whole cases."""
+    origin = (start, *[0] * (np.ndim(chunk) - 1))
+    with checked(chunk, "X", origin, allow_nan=nan_policy == "omit", remedy=OMIT_REMEDY) as cases:
+        try:
+            yield cases
+        except ValueError as error:
+            error.add_note(f"Cases are counted from {start}, where this chunk of X begins.")
+            raise
+
+
+def labeller_of(X: Any) -> Callable[[Array], Any]:
     """What gives a chunk the labels of an xarray's channels and times, which a model goes by."""
     if not hasattr(type(X), "coords"):
         return np.asarray
@@ -148,8 +173,8 @@ def _carry_state(n_steps: int, bank: FilterBank, earlier: Array | None, own: Arr
     return own if earlier is None else own + bank.poles**n_steps * earlier
 
 
-def _transform_chunk(
-    origin: Origin, label: Callable[[Array], Any], rpfb: RPFB, chunk: Any
+def _call_on_chunk(
+    method: str, start: int, label: Callable[[Array], Any], nan_policy: str, model: Any, chunk: Any
 ) -> Array:
-    with checked(chunk, "X", origin, allow_nan=rpfb.nan_policy == "omit") as cases:
-        return rpfb.transform(label(cases))
+    with checked_cases(chunk, start, nan_policy) as cases:
+        return getattr(model, method)(label(cases))

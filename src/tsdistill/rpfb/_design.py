@@ -23,7 +23,9 @@ _MOST_FOR_SPEED = 512  # filters; a larger bank is chosen for its accuracy
 _LEAST_REACH = 1e-13  # in spreads: a smaller wave is the rounding error of a silent source
 _SETTLING_TIMES = 8  # time constants after which a filter has forgotten where it started
 
-Transform = kernels.Transform
+_GROUP_SIZE = kernels.GROUP  # with several channels
+_FEWEST_GROUPS = 32
+_MOST_BY_DEFAULT = 4096  # filters; a ridge's memory may grow with their square
 
 _LONGEST_SEGMENT = 512
 _MOST_SEGMENTS = 256
@@ -153,9 +155,16 @@ def _calibrate(filters: PooledFilters, cases: Cases, rng: np.random.Generator) -
     rows = rng.integers(len(cases), size=shape, dtype=np.int64)
     stops = rng.integers(cases.lengths[rows], dtype=np.int64) + 1
     starts = np.maximum(stops - settling[:, np.newaxis], 0)
-    found = np.empty((*shape, 3), np.float32)
-    filters.pool.probe(cases.items, np.stack([rows, starts, stops], axis=-1), found)
-    waves, lows, heights = found.astype(np.float64).transpose(2, 0, 1)
+
+    def probe(totals: dict[str, Array], part: Cases, own: Indices, places: Indices) -> None:
+        probes, found = np.zeros((*shape, 3), np.int64), np.empty((*shape, 3), np.float32)
+        probes.reshape(-1, 3)[places] = np.c_[own, starts.flat[places], stops.flat[places]]
+        filters.pool.probe(part.items, probes, found)  # a probe of no steps finds zeros
+        totals["found"] = found
+
+    totals: dict[str, Array] = {}
+    cases.add_up(probe, totals, rows.ravel(), np.arange(rows.size))
+    waves, lows, heights = totals["found"].astype(np.float64).transpose(2, 0, 1)
 
     reaches = heights.max(axis=1)
     reaches[reaches < _LEAST_REACH] = 1
@@ -163,11 +172,6 @@ def _calibrate(filters: PooledFilters, cases: Cases, rng: np.random.Generator) -
     thresholds = np.column_stack([waves[:, :2], lows[:, 2]])
     thresholds -= 1e-4 * np.abs(thresholds) + 1e-6 * reaches[:, np.newaxis]
     return filters._replace(thresholds=thresholds, reaches=reaches)
-
-
-_GROUP_SIZE = kernels.GROUP  # with several channels
-_FEWEST_GROUPS = 32
-_MOST_BY_DEFAULT = 4096  # filters; a ridge's memory may grow with their square
 
 
 def default_filter_count(n_channels: int) -> int:
@@ -217,8 +221,14 @@ def _draw_segments(cases: Cases, rng: np.random.Generator) -> Array:
     chosen = rng.choice(stops[-1], count, replace=False)
     rows = np.searchsorted(stops, chosen, "right")
     starts = (stops[rows] - 1 - chosen) * size
-    places = zip(rows.tolist(), starts.tolist(), strict=True)
-    return np.array([cases.items[row][:, at : at + size] for row, at in places], np.float64)
+
+    def cut(segments: dict[int, Array], part: Cases, own: Indices, numbers: Indices) -> None:
+        for row, number in zip(own.tolist(), numbers.tolist(), strict=True):
+            segments[number] = part.items[row][:, starts[number] :][:, :size].astype(np.float64)
+
+    segments: dict[int, Array] = {}
+    cases.add_up(cut, segments, rows, np.arange(count))
+    return np.array([segments[number] for number in range(count)])
 
 
 def _channel_scales(cases: Cases, segments: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -233,10 +243,16 @@ def _channel_scales(cases: Cases, segments: Array, rng: np.random.Generator) -> 
     distances = np.sort(np.abs(sample - centres[:, np.newaxis]))
     n_moved = np.count_nonzero(distances, axis=1)
     spreads = distances[np.arange(n_channels), -1 - n_moved // 4]  # their upper quartile
-    for channel in np.flatnonzero(n_moved == 0):  # constant, or with spikes that the sample missed
-        lines = [stack[:, channel] for stack in cases.stacks(0, len(cases))]
-        highest = max(float(line.max()) for line in lines)
-        spreads[channel] = highest - min(float(line.min()) for line in lines) or 1.0
+    flat = np.flatnonzero(n_moved == 0)  # constant, or with spikes that the sample missed
+
+    def extremes(part: Cases) -> Array:
+        stacks = part.stacks(0, len(part))
+        found = [[[f(s[:, c], axis=1) for c in flat] for f in (np.min, np.max)] for s in stacks]
+        return np.concatenate(found, axis=2, dtype=np.float64).T
+
+    if len(flat):
+        ranges = np.ptp(cases.map(extremes), axis=(0, 2))
+        spreads[flat] = np.where(ranges > 0, ranges, 1)
     return centres, np.maximum(spreads, 1e-300)
 
 

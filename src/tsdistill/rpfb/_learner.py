@@ -1,10 +1,10 @@
-"""What the classifier and the regressor share: `fit`, `explain`, storage and metadata routing."""
+"""What the classifier and the regressor share: `fit`, storage and metadata routing."""
 
 from __future__ import annotations
 
 import copy
 import inspect
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,68 +12,23 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases, training_cases
 from tsdistill._input.weights import case_weights, counted_cases
+from tsdistill._input.windows import window_order
 from tsdistill._storage import Record, arrays_of, read_stored
 from tsdistill.rpfb._estimator import Estimator, check_column_order, remember_columns
+from tsdistill.rpfb._explanation import Explanation, explain, find_bands
 from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._ridge import Ridge
+from tsdistill.rpfb._ridge.targets import contiguous_blocks
 from tsdistill.rpfb._sampling import Seed, generator_of
-from tsdistill.rpfb._training import Model, Trainer, columns_of
-from tsdistill.rpfb._trends import Trends
+from tsdistill.rpfb._training import Bands, Model, Trainer
+from tsdistill.rpfb._trends import LinearPart, Trends
 from tsdistill.rpfb.features import RPFB
-
-
-class Explanation(NamedTuple):
-    """The shares that channels and filters have in a model's scores.
-
-    A filter's share is that of its features' squared weights, each feature being measured against
-    its spread among the training cases. A channel gets the shares of the filters that it drives,
-    and in a regressor that of its level, trend and end. A model that learned nothing has equal
-    shares for all its filters.
-
-    Attributes
-    ----------
-    channels : ndarray, shape (channels,)
-        The share of each channel. They add up to 1.
-    frequencies : ndarray, shape (filters,)
-        Of each filter, in cycles a step, from 0 to 0.5. Multiply by the sample rate for hertz.
-    weights : ndarray, shape (filters,)
-        The share of each filter. They add up to 1.
-
-    See Also
-    --------
-    RPFBClassifier.explain, RPFBRegressor.explain : Return one.
-    tsdistill.plot.importance : Draw one.
-
-    Examples
-    --------
-    >>> import numpy as np, tsdistill as td
-    >>> X, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
-    >>> X[y == 1] += np.sin(2 * np.pi * 0.1 * np.arange(200))
-    >>> found = td.RPFBClassifier(seed=0).fit(X, y).explain()
-    >>> round(float(found.frequencies[found.weights.argmax()]), 1)
-    0.1
-    """
-
-    channels: Array
-    frequencies: Array
-    weights: Array
-
-
-def _explain(model: Model) -> Explanation:
-    rpfb, trends, ridge = model
-    spreads = (ridge.upper - ridge.lower) / columns_of(rpfb, trends).clips.ravel()
-    sizes = np.abs(ridge.weights * spreads[:, np.newaxis])
-    merits = np.square(sizes / (sizes.max() or 1)).sum(axis=1)
-    of_columns, of_units = np.split(merits, [rpfb.n_filters * rpfb.n_features_per_filter])
-    of_filters = of_columns.reshape(rpfb.n_filters, -1).sum(axis=1) + 1e-300
-    channels = of_filters @ rpfb.channel_shares
-    if trends is not None:
-        channels += of_units @ trends.channel_shares
-    return Explanation(channels / channels.sum(), rpfb.frequencies, of_filters / of_filters.sum())
 
 
 class Learner(Estimator[tuple[Model, Any]]):
     """A subclass turns `y` into targets and scores into predictions."""
+
+    spectrum = False
 
     def __init__(
         self,
@@ -81,6 +36,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         *,
         keep: float = 1.0,
         method: str = "ridge",
+        spectrum: bool = False,
         axis: int | None = None,
         nan_policy: str = "raise",
         seed: Seed = None,
@@ -89,6 +45,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         self.n_filters = n_filters
         self.keep = keep
         self.method = method
+        self.spectrum = spectrum
         self.axis = axis
         self.nan_policy = nan_policy
         self.seed = seed
@@ -134,9 +91,10 @@ class Learner(Estimator[tuple[Model, Any]]):
         truths, weights = self._read(y, case_weights(sample_weight, len(cases)))
         cases, truths, weights, numbers = counted_cases(cases, truths, weights, groups)
         rng = generator_of(self.seed)
-        drawn = RPFB(self.n_filters, seed=rng).fit(cases)
+        drawn = RPFB(self.n_filters, spectrum=self.spectrum, seed=rng).fit(cases)
         trainer = Trainer(drawn, self.keep, self.method, rng, workers, progress or self.progress)
-        self._fitted = self._learn(trainer, cases, truths, weights, numbers)
+        model, outputs = self._learn(trainer, cases, truths, weights, numbers)
+        self._fitted = model._replace(bands=find_bands(model, cases, rng)), outputs
         remember_columns(self, X)
         return self
 
@@ -148,7 +106,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         Explanation
             The share of each channel, and the frequency and the share of each filter.
         """
-        return _explain(self._model[0])
+        return explain(self._model[0])
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
         """Say which arguments of `fit` scikit-learn's metadata routing should pass on.
@@ -213,7 +171,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         raise NotImplementedError
 
     def _learn(
-        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
+        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices | None
     ) -> tuple[Model, Any]:
         raise NotImplementedError
 
@@ -229,5 +187,19 @@ class Learner(Estimator[tuple[Model, Any]]):
         trends = Trends.read(record, rpfb.n_channels) if has_trends else None
         n_units = 0 if trends is None else len(trends.trend_offsets)
         ridge = Ridge.read(record, rpfb.n_filters * rpfb.n_features_per_filter + n_units)
-        kind.__init__(self, rpfb.n_filters, axis=rpfb.axis, nan_policy=rpfb.nan_policy)
-        self._fitted = Model(rpfb, trends, ridge), outputs
+        linear = record.read(LinearPart) if has_trends and "linear_weights" in record else None
+        bands = record.read(Bands) if rpfb.spectrum else None
+        kind.__init__(
+            self, rpfb.n_filters, spectrum=rpfb.spectrum, axis=rpfb.axis, nan_policy=rpfb.nan_policy
+        )
+        self._fitted = Model(rpfb, trends, ridge, linear, bands), outputs
+
+
+def validation_groups(cases: Cases, groups: Indices | None, strata: Indices) -> Indices:
+    """What is left out together: the user's groups, blocks of windows, or else single cases."""
+    if groups is not None and groups.any():
+        return groups
+    order, rows = window_order(cases), np.arange(len(cases))
+    if order is None and groups is None:
+        return rows
+    return contiguous_blocks(rows if order is None else order, strata)

@@ -24,6 +24,11 @@ nan_policy : {"raise", "omit"}
 n_filters : int, optional
     Filters to draw. By default 512 for one or two channels, and up to 4,096 for many.
 """,
+    "spectrum": """
+spectrum : bool
+    Describe each case by the logarithm of its Welch spectrum, in place of its samples. It suits
+    vibration at a steady speed, and ignores offsets, phases and the order of events.
+""",
     "sample_weight": """
 sample_weight : array_like, shape (cases,), optional
     How much each case counts. Only the ratios matter, and a weight of 0 leaves the case out.
@@ -31,7 +36,8 @@ sample_weight : array_like, shape (cases,), optional
     "groups": """
 groups : array_like, shape (cases,), optional
     A number or name that cases share if they are not independent, such as windows of one
-    recording. The fit then is validated by leaving out whole groups.
+    recording. The fit is then validated by leaving out whole groups. Given one group, or no
+    groups and cases that overlap, it leaves out blocks of consecutive cases.
 """,
     "keep": """
 keep : float or int

@@ -49,6 +49,9 @@ class PooledFilters(_Definition):
     kind = "pooled"
     n_columns = N_STATISTICS
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PooledFilters, tuple(self)  # for Dask's workers, without the kernel's object
+
     @classmethod
     def read(cls, record: Record) -> PooledFilters:
         filters = record.read(cls)
@@ -103,7 +106,7 @@ class PooledFilters(_Definition):
         sizes = np.bincount(self.sources)
         is_left_over = ranks_within(sizes) >= np.repeat(sizes - sizes % _GROUP, sizes)
         order = np.append(order[~is_left_over], order[is_left_over])
-        lanes = np.append(order, np.full(-len(order) % _GROUP, order[-1]))
+        lanes = np.append(order, np.full(-len(order) % _GROUP, order[-1])).reshape(-1, _GROUP)
         re, im = self.poles.real, self.poles.imag
         rows = [
             2 * re - 1,
@@ -114,7 +117,6 @@ class PooledFilters(_Definition):
             *self.windows.T,
             *(np.ones((3, len(re))) if self.spans is None else (*self.spans.T, self.delays)),
         ]
-        lanes = lanes.reshape(-1, _GROUP)
         repeats = (self.mixes[1:] == self.mixes[:-1]).all(axis=1) & ~np.diff(self.backward)
         return kernels.Pool(
             kernels.Sources(

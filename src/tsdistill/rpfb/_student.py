@@ -33,7 +33,7 @@ def fit_student(trainer: Trainer, cases: Cases, targets: Targets) -> tuple[Model
     rows = np.arange(len(cases))
     rows = np.append(rows, np.resize(trainer.rng.permutation(rows), n_synthetic))
     synthetic = _splices(cases, rows[len(cases) :], targets.strata, trainer.rng)
-    augmented = Cases([*cases.items, *synthetic], cases.format)
+    augmented = cases.extended(synthetic)
     scores, groups = teacher.scores(augmented, trainer.workers), np.arange(len(rows))
     known = targets.sample(rows)
     soft_targets = Targets(scores, known.weights, groups, known.strata)
@@ -53,7 +53,7 @@ def _splices(cases: Cases, rows: Indices, codes: Indices, rng: np.random.Generat
     shifts = np.rint(rng.normal(0, _SHIFT * lengths)).astype(int)
     cycles, phases = rng.uniform([0.5, 0], [1.5, 1], (len(rows), 2)).T
 
-    spliced = []
+    spliced, items = [], cases.loaded(np.append(rows, partners))
     for row, partner, length, shift, n_cycles, phase in zip(
         rows, partners, lengths, shifts, cycles, phases, strict=True
     ):
@@ -61,6 +61,6 @@ def _splices(cases: Cases, rows: Indices, codes: Indices, rng: np.random.Generat
         wave = np.cos(2 * np.pi * (steps * (n_cycles / length) + phase))
         fade = np.minimum(np.maximum(0.5 + 3 * wave, 0), 1)
         steps = length - 1 - np.abs(length - 1 - np.abs(steps + shift))  # mirrored at both ends
-        own, other = (cases.items[i].take(steps, 1, mode="wrap") for i in (row, partner))
+        own, other = (items[i].take(steps, 1, mode="wrap") for i in (row, partner))
         spliced.append((1 - fade) * own + fade * other)
     return spliced

@@ -2,32 +2,47 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Array
 from tsdistill._input.cases import Cases
+from tsdistill._storage import floats
 from tsdistill._threads import count_workers, run_parts
+from tsdistill.rpfb._pooling import PooledFilters
 from tsdistill.rpfb._ridge import Columns, HeldOut, Ridge, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import panels
 from tsdistill.rpfb._selection import can_be_scored, eliminate, highest, score_each_filter
-from tsdistill.rpfb._trends import Trends
-from tsdistill.rpfb.features import RPFB, cases_for, features_of
+from tsdistill.rpfb._spectrum import map_inputs
+from tsdistill.rpfb._trends import LinearPart, Trends, scaled_means
+from tsdistill.rpfb.features import RPFB, cases_for, filters_of, run_filters
 
 METHODS = ("entropy", "ridge")
 _CLIP_IN_REGRESSION = 3.0
 _CLIP_OF_TRENDS = 8.0
+_NO_CLIP = 1e9
+_MOST_LEFT_BY_LINEAR = 0.9  # of a target's variance
+# Where both do about as well, the linear part is kept, since it alone extrapolates.
+_CLEAR_GAIN = 0.75  # as a ratio of squared errors
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
 _FEWEST_PER_PREDICT_BLOCK = 16  # cases: BLAS packs the weights anew for each block
+
+
+class Bands(NamedTuple):
+    """The frequency of the signal that each filter on a spectrum stands for, in cycles a step."""
+
+    signal_frequencies: Annotated[Array, floats("filters", low=0, high=0.5)]
 
 
 class Model(NamedTuple):
@@ -36,23 +51,32 @@ class Model(NamedTuple):
     rpfb: RPFB
     trends: Trends | None
     ridge: Ridge
+    linear: LinearPart | None = None
+    bands: Bands | None = None  # with a spectrum
 
     def scores(self, X: ArrayLike | Cases, workers: int) -> Array:
-        """The (cases, outputs) scores, from a block of features at a time."""
-        rpfb, trends, ridge = self
-        cases = cases_for(rpfb, X)
-        scores = np.empty((len(cases), len(ridge.intercepts)))
+        """The (cases, outputs) scores."""
+        score = partial(self._scores, workers=workers)
+        return map_inputs(score, cases_for(self.rpfb, X), self.rpfb._model.segment, workers)
+
+    def _scores(self, inputs: Cases, workers: int) -> Array:
+        """From a block of features at a time."""
+        filters, ridge = pooled_filters(self.rpfb), self.ridge
+        scores = np.empty((len(inputs), len(ridge.intercepts)))
         # Blocks are the same for any number of threads: BLAS rounds by the shape of its task.
         per_block = max(_FEWEST_PER_PREDICT_BLOCK, _VALUES_PER_PREDICT_BLOCK // len(ridge.weights))
-        blocks = panels(len(cases), per_block)
+        blocks = panels(len(inputs), per_block)
         workers_per_block = workers if len(blocks) < 2 * count_workers(workers) else 1
 
         def run(start: int, stop: int) -> None:
             for rows in blocks[start:stop]:
-                features = _describe(rpfb, trends, cases[rows], np.float64, workers_per_block)
+                block = inputs[rows]
+                features = _describe(filters, self.trends, block, np.float64, workers_per_block)
                 scores[rows] = ridge.scores(features)
+                if self.linear is not None:
+                    scores[rows] += self.linear.scores(filters, block)
 
-        nanoseconds = 0.2 * rpfb.n_filters * float(cases.lengths.sum())
+        nanoseconds = 0.2 * len(filters.poles) * float(inputs.lengths.sum())
         run_parts(run, len(blocks), nanoseconds, workers if workers_per_block == 1 else 1)
         return scores
 
@@ -76,7 +100,7 @@ class Trainer:
         self.n_kept = count_kept(keep, drawn.n_filters)
         self.distils = self.n_kept < drawn.n_filters
         self.drawn, self.classifier, self.rng = drawn, classifier, rng
-        self.workers, self.report = workers, reporter(progress)
+        self.workers, self.report = workers, Reporter(progress)
 
     def distil(self, cases: Cases, targets: Targets, classes: Array | None = None) -> RPFB:
         """The filters that are kept. A user's classifier is shown the strata as `classes`."""
@@ -94,16 +118,60 @@ class Trainer:
     ) -> tuple[Model, HeldOut]:
         """A regression adds the trends, and lets each target have its own penalty."""
         trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
-        features = _Features(rpfb, trends, cases, self.workers, self.report)
+        describe = _describer(rpfb, trends, cases, self.workers, self.report)
+        columns, is_shared = columns_of(rpfb, trends), not is_regression
         ridge, held_out = fit_ridge(
-            features.of,
-            columns_of(rpfb, trends),
-            targets,
-            self.rng,
-            self.report,
-            shares_penalty=not is_regression,
+            cases, describe, columns, targets, self.rng, self.report, shares_penalty=is_shared
         )
         return Model(rpfb, trends, ridge), held_out
+
+    def fit_regression(self, rpfb: RPFB, cases: Cases, targets: Targets) -> Model:
+        """Fit the linear part, and then the filters' ridge to what that leaves of each target.
+
+        The same ridge is also fitted to the targets themselves, which costs little. A target goes
+        without the linear part if that explains next to nothing, or makes its error clearly worse.
+        """
+        linear, scores, left_by_linear = self._fit_linear(rpfb, cases, targets)
+        helped = np.flatnonzero(left_by_linear < _MOST_LEFT_BY_LINEAR)
+        residuals = targets.values[:, helped] - scores[:, helped]
+        means = np.average(residuals, axis=0, weights=targets.weights) if len(helped) else 0
+        both = replace(targets, values=np.hstack([targets.values, residuals - means]))
+        model, held_out = self.fit(rpfb, cases, both, is_regression=True)
+
+        n_targets, left = scores.shape[1], held_out.unexplained()
+        is_used = left[helped] > _CLEAR_GAIN * left_by_linear[helped] * left[n_targets:]
+        chosen = np.arange(n_targets)
+        chosen[helped[is_used]] = n_targets + np.flatnonzero(is_used)
+        lower, upper, weights, intercepts = model.ridge
+        intercepts[n_targets:] += means
+        ridge = Ridge(lower, upper, weights.take(chosen, axis=1), intercepts[chosen])
+        linear = LinearPart(linear.linear_weights * (chosen >= n_targets))
+        return model._replace(ridge=ridge, linear=linear if is_used.any() else None)
+
+    def _fit_linear(
+        self, rpfb: RPFB, cases: Cases, targets: Targets
+    ) -> tuple[LinearPart, Array, Array]:
+        """Return a plain ridge on segment means, its scores, and the share that it leaves."""
+        filters, segment = pooled_filters(rpfb), rpfb._model.segment
+        length = segment // 2 if segment else int(np.median(cases.lengths))
+        n_used = len(filters.used_channels)
+        n_segments = LinearPart.n_segments_for(length, n_used)
+        means = partial(scaled_means, filters, n_segments=n_segments)
+        describe = partial(map_inputs, means, segment=segment, workers=self.workers)
+        columns = Columns.alike(n_used, n_segments, _NO_CLIP)._replace(is_supervised=False)
+        rng = copy.deepcopy(self.rng)  # so that both ridges are mostly validated on the same folds
+        ridge, held_out = fit_ridge(
+            cases, describe, columns, targets, rng, self.report, shares_penalty=False
+        )
+        weights = np.zeros((cases.n_channels, n_segments, len(ridge.intercepts)))
+        weights[filters.used_channels] = ridge.weights.reshape(n_used, n_segments, -1)
+        linear = LinearPart(weights)
+
+        def score(part: Cases) -> Array:
+            blocks = panels(len(part), _VALUES_PER_PREDICT_BLOCK // len(ridge.weights) + 1)
+            return np.concatenate([linear.scores(filters, part[rows]) for rows in blocks])
+
+        return linear, map_inputs(score, cases, segment, self.workers), held_out.unexplained()
 
     def cross_validate(self, cases: Cases, targets: Targets) -> HeldOut:
         """Score cases by filters that were chosen, and a ridge that was fitted, without their fold.
@@ -113,7 +181,7 @@ class Trainer:
         folds, n_validated = targets.draw_folds(self.rng)
         is_validated = targets.can_be_held_out(folds) & (folds < n_validated)
         scores = np.zeros(targets.values.shape, np.float32)
-        for fold in np.unique(folds[is_validated]):
+        for fold in np.unique(folds[is_validated]).tolist():
             self.report("calibrating on fold", fold + 1, n_validated)
             rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             if self.method == "entropy" and not can_be_scored(targets.strata[others]):
@@ -127,23 +195,22 @@ class Trainer:
         )
 
 
-def reporter(is_shown: bool) -> Callable[..., None]:
-    """Return ``report(stage, done, total=None)``, which prints the progress on standard error.
+class Reporter:
+    """Prints a line when a stage begins and ends, and at most one a second in between."""
 
-    It prints when a stage begins and ends, and at most once a second in between.
-    """
-    started = shown_at = time.monotonic()
-    shown_stage = ""
+    def __init__(self, is_shown: bool) -> None:
+        self._is_shown, self._stage = is_shown, ""
+        self._started = self._shown_at = time.monotonic()
 
-    def report(stage: str, done: int, total: int | None = None) -> None:
-        nonlocal shown_at, shown_stage
+    def __call__(self, stage: str, done: int, total: int | None = None) -> None:
         now = time.monotonic()
-        if is_shown and (now - shown_at >= 1 or stage != shown_stage or done == total):
+        if self._is_shown and (now - self._shown_at >= 1 or stage != self._stage or done == total):
             count = f"{done}/{total}" if total else done
-            print(f"[{now - started:6.1f} s] {stage}: {count}", file=sys.stderr, flush=True)
-            shown_stage, shown_at = stage, now
+            print(f"[{now - self._started:6.1f} s] {stage}: {count}", file=sys.stderr, flush=True)
+            self._stage, self._shown_at = stage, now
 
-    return report
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reporter, (False,)  # a copy in another process knows only a part of the count
 
 
 def count_kept(keep: Any, n_filters: int) -> int:
@@ -175,34 +242,36 @@ def columns_of(rpfb: RPFB, trends: Trends | None) -> Columns:
     return Columns(weights, np.vstack([filters.clips, units.clips]))
 
 
-class _Features:
-    """The float32 features of training cases, on request, with reports of the progress."""
+def pooled_filters(rpfb: RPFB) -> PooledFilters:
+    """Those of a model, which has no other kind."""
+    return cast(PooledFilters, filters_of(rpfb))
 
-    def __init__(
-        self,
-        rpfb: RPFB,
-        trends: Trends | None,
-        cases: Cases,
-        workers: int,
-        report: Callable[..., None],
-    ) -> None:
-        self._describe = partial(_describe, rpfb, trends, dtype=np.float32, workers=workers)
-        self._cases, self._report, self._n_done = cases, report, 0
-        mean_cost = rpfb.n_filters * float(cases.lengths.mean())
-        self._per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
 
-    def of(self, rows: Indices) -> Array:
-        is_all = np.array_equal(rows, np.arange(len(self._cases)))  # one array is read faster
-        cases, parts = self._cases if is_all else self._cases[rows], []
-        for part in panels(len(rows), self._per_report):
-            parts.append(self._describe(cases[part]))
-            self._n_done += len(parts[-1])
-            self._report("cases transformed", self._n_done, len(self._cases))
+def _describer(
+    rpfb: RPFB, trends: Trends | None, cases: Cases, workers: int, report: Reporter
+) -> Callable[[Cases], Array]:
+    """What gives the float32 features of some of `cases`, and reports how many are done."""
+    n_done, n_cases, segment = 0, len(cases), rpfb._model.segment
+    mean_cost = rpfb.n_filters * float(cases.lengths.mean())
+    per_report = int(_FILTER_STEPS_PER_REPORT / mean_cost) + 4 * count_workers(workers)
+    features = partial(_describe, pooled_filters(rpfb), trends, dtype=np.float32, workers=workers)
+
+    def describe(some: Cases) -> Array:
+        nonlocal n_done
+        parts = []
+        for rows in panels(len(some), per_report):
+            parts.append(map_inputs(features, some[rows], segment, workers))
+            n_done += len(parts[-1])
+            report("cases transformed", n_done, n_cases)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    return describe
 
-def _describe(rpfb: RPFB, trends: Trends | None, cases: Cases, dtype: type, workers: int) -> Array:
-    features = features_of(rpfb, cases, np.dtype(dtype), workers)
+
+def _describe(
+    filters: PooledFilters, trends: Trends | None, inputs: Cases, dtype: type, workers: int
+) -> Array:
+    features = run_filters(filters, inputs, np.dtype(dtype), workers)
     if trends is None:
         return features
-    return np.hstack([features, trends.transform(cases)], dtype=dtype)
+    return np.hstack([features, trends.transform(inputs)], dtype=dtype)

@@ -1,12 +1,13 @@
-"""Smooth random functions of the channels' levels, trends and ends, which the regressor adds.
+"""What the regressor adds to the filters: two kinds of function of a case's segment means.
 
 A filter reads a few channels and counts single steps. A quantity that drifts, such as wear, shows
-better in whole cases' levels and trends, taken over all channels at once and not linearly. And
-what comes next depends most on the last step, which a count hardly notices.
+better in whole cases' levels and trends, taken over all channels at once and not linearly: those
+are the `Trends`. And a forecast is often nearly linear in the samples: that is the `LinearPart`.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ import numpy as np
 from tsdistill._input.arrays import LARGEST, Array
 from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
+from tsdistill.rpfb._pooling import PooledFilters
 from tsdistill.rpfb._ridge.algebra import quiet_blas
+from tsdistill.rpfb._spectrum import map_inputs
 from tsdistill.rpfb.features import RPFB
 
 _N_UNITS = 256
@@ -31,6 +34,8 @@ _SAMPLE = 1024  # cases that the units are drawn from
 _STEEPNESS = np.geomspace(0.3, 3, _N_UNITS)
 _LEAST_SPREAD = 1e-5  # of a channel's own: less is rounding, as in series that were centred
 _LIMIT = 20  # spreads
+_MOST_MEANS = 1024  # that the linear part reads, of all channels together
+_FARTHEST = 1e18  # spreads, as for the filters
 
 
 class Trends(NamedTuple):
@@ -61,7 +66,9 @@ class Trends(NamedTuple):
         that the filters do.
         """
         sample = cases if len(cases) <= _SAMPLE else cases[rng.permutation(len(cases))[:_SAMPLE]]
-        means = _segment_means(sample, slice(None))
+        means = map_inputs(
+            partial(_means_and_ends, channels=slice(None)), sample, rpfb._model.segment
+        )
         summaries = _summaries(means)
         centres = np.partition(summaries, len(means) // 2, axis=0)[len(means) // 2]
         floors = _LEAST_SPREAD * _spreads(means - centres[:, :1]).max(axis=1, keepdims=True)
@@ -88,26 +95,65 @@ class Trends(NamedTuple):
         """The (cases, units) values. Channels without weight are not read."""
         is_read = self.trend_weights.any(axis=(1, 2))
         read = slice(None) if is_read.all() else np.flatnonzero(is_read)
-        summaries = _summaries(_segment_means(cases, read))
+        summaries = _summaries(_means_and_ends(cases, read))
         points = _standardised(summaries, self.trend_centres[read], self.trend_spreads[read])
         weights = self.trend_weights[read].reshape(-1, len(self.trend_offsets))
         return np.tanh(points.reshape(len(cases), -1) @ weights + self.trend_offsets)
 
 
-def _segment_means(cases: Cases, channels: slice | Array) -> Array:
-    """(cases, channels, segments + 1), with the last value last. Short cases repeat their steps."""
+class LinearPart(NamedTuple):
+    """It adds ``sum(means * linear_weights)`` to the scores.
+
+    The means are those of equal segments of each channel, less the filters' centre for it, over
+    their spread, and limited to ±1e18. If a case is short enough, each step is a segment.
+    """
+
+    linear_weights: Annotated[
+        Array, floats("channels", "segments", "targets", low=-1e100, high=1e100)
+    ]
+
+    @staticmethod
+    def n_segments_for(length: int, n_channels: int) -> int:
+        return max(1, min(length, _MOST_MEANS // n_channels))
+
+    @quiet_blas()
+    def scores(self, filters: PooledFilters, cases: Cases) -> Array:
+        """The (cases, targets) values. Only the channels that the filters use are read."""
+        weights = self.linear_weights[filters.used_channels]
+        means = scaled_means(filters, cases, weights.shape[1])
+        return means @ weights.reshape(-1, weights.shape[2])
+
+
+def scaled_means(filters: PooledFilters, cases: Cases, n_segments: int) -> Array:
+    """What the linear part reads, as (cases, used channels * segments)."""
+    used = filters.used_channels
+    means = _segment_means(
+        cases, slice(None) if len(used) == cases.n_channels else used, n_segments
+    )
+    with np.errstate(over="ignore"):
+        means = (means - filters.centres[used, np.newaxis]) / filters.spreads[used, np.newaxis]
+    return means.clip(-_FARTHEST, _FARTHEST).reshape(len(cases), -1)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _segment_means(cases: Cases, channels: slice | Array, n_segments: int) -> Array:
+    """(cases, channels, segments). A case of fewer steps repeats them."""
     cuts: dict[int, tuple[Array, Array]] = {}
-    means, ends = [], []
+    means = []
     for stack in cases.stacks(0, len(cases)):
         length = stack.shape[2]
         if length not in cuts:
-            borders = np.arange(_N_SEGMENTS + 1) * length // _N_SEGMENTS
+            borders = np.arange(n_segments + 1) * length // n_segments
             cuts[length] = borders[:-1], np.maximum(borders[1:] - borders[:-1], 1)
         starts, sizes = cuts[length]
         means.append(np.add.reduceat(stack[:, channels], starts, 2, np.float64) / sizes)
-        ends.append(stack[:, channels, -1:])
-    joined = np.concatenate([np.concatenate(means), np.concatenate(ends)], axis=2)
-    return np.fmin(np.fmax(joined, -LARGEST), LARGEST)  # if a sum overflowed
+    return np.fmin(np.fmax(np.concatenate(means), -LARGEST), LARGEST)  # if a sum overflowed
+
+
+def _means_and_ends(cases: Cases, channels: slice | Array) -> Array:
+    """(cases, channels, 9): the means of the eighths, and the last value."""
+    ends = np.concatenate([stack[:, channels, -1:] for stack in cases.stacks(0, len(cases))])
+    return np.concatenate([_segment_means(cases, channels, _N_SEGMENTS), ends], axis=2)
 
 
 def _summaries(means: Array) -> Array:

@@ -19,7 +19,7 @@ from tsdistill._input.labels import (
 from tsdistill._input.weights import case_weights, weigh_classes
 from tsdistill._storage import Record, floats, values
 from tsdistill._storage.old_learners import Fitted  # noqa: F401  (pickles of format 1 name it here)
-from tsdistill.rpfb._learner import Learner
+from tsdistill.rpfb._learner import Learner, validation_groups
 from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._ridge import Targets
 from tsdistill.rpfb._ridge.calibration import calibrate, probabilities
@@ -50,6 +50,7 @@ class RPFBClassifier(Learner):
         A factor on the weight of each class's cases. ``"balanced"`` makes the classes count
         equally: a rare one is then found more often, at the price of more false alarms.
         Probabilities are those of a world in which the classes are as common as they count.
+    {spectrum}
     {axis}
     {nan_policy}
     {seed}
@@ -84,14 +85,15 @@ class RPFBClassifier(Learner):
         keep: float = 1.0,
         method: str = "entropy",
         class_weight: str | Mapping[Any, float] | None = None,
+        spectrum: bool = False,
         axis: int | None = None,
         nan_policy: str = "raise",
         seed: Seed = None,
         progress: bool = False,
     ) -> None:
         super().__init__(
-            n_filters, keep=keep, method=method, axis=axis, nan_policy=nan_policy, seed=seed,
-            progress=progress,
+            n_filters, keep=keep, method=method, spectrum=spectrum, axis=axis,
+            nan_policy=nan_policy, seed=seed, progress=progress,
         )  # fmt: skip
         self.class_weight = class_weight
 
@@ -194,9 +196,10 @@ class RPFBClassifier(Learner):
         return classes[codes], weigh_classes(self.class_weight, classes, codes, weights)
 
     def _learn(
-        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
+        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices | None
     ) -> tuple[Model, _Classes]:
         classes, codes = encode_classes(y, len(cases))  # a class may have been given no weight
+        groups = validation_groups(cases, groups, codes)
         targets = Targets(class_targets(codes), weights, groups, strata=codes)
         if not trainer.distils:
             model, held_out = trainer.fit(trainer.drawn, cases, targets)

@@ -19,7 +19,7 @@ from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._ridge import Targets
 from tsdistill.rpfb._sampling import Seed, generator_of
 from tsdistill.rpfb._selection import codes_in, entropy_scores, score_each_filter
-from tsdistill.rpfb._training import Trainer, reporter
+from tsdistill.rpfb._training import Reporter, Trainer
 from tsdistill.rpfb.features import RPFB, cases_for
 
 
@@ -119,7 +119,7 @@ def score_filters(
     cases, classes, codes = _labelled_cases(rpfb, X, y)
     rng = generator_of(seed)
     return score_each_filter(
-        rpfb, cases, classes, codes, classifier, rng, workers, reporter(progress)
+        rpfb, cases, classes, codes, classifier, rng, workers, Reporter(progress)
     )
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import one_of, whole_number
+from tsdistill._input.arguments import flag, one_of, whole_number
 from tsdistill._input.arrays import Array
-from tsdistill._input.cases import Cases, as_cases, training_cases
+from tsdistill._input.cases import LONGEST, Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat
-from tsdistill._storage import Record, arrays_of, choice
+from tsdistill._storage import Record, arrays_of, choice, integers
 from tsdistill._threads import count_workers
 from tsdistill.rpfb._design import default_filter_count, draw_filters
 from tsdistill.rpfb._estimator import Estimator, check_column_order, read_format, remember_columns
@@ -20,6 +21,7 @@ from tsdistill.rpfb._filtering import LinearFilters
 from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._pooling import N_STATISTICS, PooledFilters
 from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb._spectrum import SHORTEST_SEGMENT, map_inputs, sample_spectra, segment_for
 from tsdistill.rpfb.bank import FilterBank, filter_indices
 
 FEATURES = ("pooled", "sequence", "last")
@@ -29,10 +31,12 @@ MOST_FILTERS = 1 << 20
 class _Fitted(NamedTuple):
     filters: PooledFilters | LinearFilters
     format: InputFormat
+    segment: int | None  # of the Welch spectrum, if the filters run along that
 
 
 class _Kind(NamedTuple):
     features: Annotated[str, choice(FEATURES)]
+    spectrum_segment: Annotated[int | None, integers(low=SHORTEST_SEGMENT, high=LONGEST)] = None
 
 
 @with_parameters
@@ -46,6 +50,7 @@ class RPFB(Estimator[_Fitted]):
         ``"pooled"`` gives 8 statistics of each filter's output, each between -1 and 1, for series
         of any lengths. ``"sequence"`` is the paper's: every step of every filter on every
         channel. ``"last"`` is the final step alone. Those two are linear in the input.
+    {spectrum}
     {seed}
     {axis}
     {nan_policy}
@@ -76,18 +81,21 @@ class RPFB(Estimator[_Fitted]):
     """
 
     _also_pickled = ("_n_filters", "_features")
+    spectrum = False
 
     def __init__(
         self,
         n_filters: int | None = None,
         *,
         features: str = "pooled",
+        spectrum: bool = False,
         seed: Seed = None,
         axis: int | None = None,
         nan_policy: str = "raise",
     ) -> None:
         self.n_filters = n_filters
         self.features = features
+        self.spectrum = spectrum
         self.seed = seed
         self.axis = axis
         self.nan_policy = nan_policy
@@ -117,7 +125,10 @@ class RPFB(Estimator[_Fitted]):
 
     @property
     def frequencies(self) -> Array:
-        """The frequency at which each fitted filter rings, from 0 to 0.5 cycles a step."""
+        """The frequency at which each fitted filter rings, from 0 to 0.5 cycles a step.
+
+        With `spectrum` a step is a bin of the spectrum, so these are not the signal's frequencies.
+        """
         return np.abs(np.angle(filters_of(self).poles)) / (2 * np.pi)
 
     @property
@@ -162,6 +173,10 @@ class RPFB(Estimator[_Fitted]):
         n_filters = None if self._n_filters is None else _filter_count(self._n_filters)
         cases = training_cases(X, self.axis, self.nan_policy)
         rng = generator_of(self.seed)
+        form, segment = cases.format, None
+        if flag(self.spectrum, "spectrum"):
+            segment = segment_for(cases)
+            cases = sample_spectra(cases, segment, rng)
         filters: PooledFilters | LinearFilters
         if kind == "pooled":
             n_filters = n_filters or default_filter_count(cases.n_channels)
@@ -171,7 +186,7 @@ class RPFB(Estimator[_Fitted]):
             _check_lengths(cases, length)
             bank = FilterBank.random(n_filters or default_filter_count(1), seed=rng)
             filters = LinearFilters(bank.poles, cases.n_channels, length)
-        self._fitted = _Fitted(filters, cases.format)
+        self._fitted = _Fitted(filters, form, segment)
         remember_columns(self, X)
         return self
 
@@ -234,23 +249,25 @@ class RPFB(Estimator[_Fitted]):
 
     def _adopt(self, fitted: _Fitted) -> None:
         """Become the fitted RPFB of these filters, with the parameters that describe them."""
-        filters, (axis, nan_policy, _) = fitted
+        filters, (axis, nan_policy, _), segment = fitted
         RPFB.__init__(
             self, len(filters.poles), features=filters.kind, axis=axis, nan_policy=nan_policy
         )
-        self._fitted = fitted
+        self.spectrum, self._fitted = segment is not None, fitted
 
     def _arrays(self) -> dict[str, Any]:
-        filters, form = self._model
-        return filters.arrays() | arrays_of(form) | arrays_of(_Kind(filters.kind))
+        filters, form, segment = self._model
+        return filters.arrays() | arrays_of(form) | arrays_of(_Kind(filters.kind, segment))
 
     def _restore(self, record: Record) -> None:
-        features = record.read(_Kind).features
+        features, segment = record.read(_Kind)
         is_pooled = features == "pooled"
         filters = PooledFilters.read(record) if is_pooled else LinearFilters.read(record, features)
         n_filters = len(filters.poles)
         record.require(n_filters <= MOST_FILTERS, f"it is oversized, with {n_filters} filters")
-        self._adopt(_Fitted(filters, read_format(record, filters.n_channels)))
+        if segment and isinstance(filters, LinearFilters):
+            record.require(filters.length in (None, segment // 2), "'length' is not the spectrum's")
+        self._adopt(_Fitted(filters, read_format(record, filters.n_channels), segment))
 
 
 def filters_of(rpfb: RPFB) -> PooledFilters | LinearFilters:
@@ -261,14 +278,21 @@ def cases_for(rpfb: RPFB, X: ArrayLike | Cases) -> Cases:
     """Check `X` against what the filters were fitted on."""
     filters = filters_of(rpfb)
     cases = as_cases(X, rpfb._model.format, filters.n_channels, filters.used_channels)
-    if isinstance(filters, LinearFilters):
+    if isinstance(filters, LinearFilters) and rpfb._model.segment is None:
         _check_lengths(cases, filters.length)
     return cases
 
 
 def features_of(rpfb: RPFB, cases: Cases, dtype: np.dtype[Any], workers: int) -> Array:
     """The features of checked cases, as float32 or float64."""
-    filters = filters_of(rpfb)
+    describe = partial(run_filters, filters_of(rpfb), dtype=dtype, workers=workers)
+    return map_inputs(describe, cases, rpfb._model.segment, workers)
+
+
+def run_filters(
+    filters: PooledFilters | LinearFilters, cases: Cases, dtype: np.dtype[Any], workers: int
+) -> Array:
+    """The features of what the filters read, which is in memory."""
     count_workers(workers)
     shape = (len(cases), len(filters.poles) * filters.n_columns)
     try:

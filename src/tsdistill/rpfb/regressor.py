@@ -13,7 +13,7 @@ from tsdistill._input.cases import Cases
 from tsdistill._input.labels import check_given
 from tsdistill._input.weights import case_weights
 from tsdistill._storage import Record, flags, floats
-from tsdistill.rpfb._learner import Learner
+from tsdistill.rpfb._learner import Learner, validation_groups
 from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._ridge import Targets
 from tsdistill.rpfb._training import Model, Trainer
@@ -32,7 +32,8 @@ class RPFBRegressor(Learner):
     """Predict numbers from series by a ridge on the pooled features of a random filter bank.
 
     Beside those features the ridge gets smooth functions of the channels' levels, trends and
-    last values. It does not extrapolate: far beyond the training cases it levels off.
+    last values. Where it helps, a plain ridge on the samples goes first, and the filters learn
+    what it leaves. Only that linear part extrapolates beyond the training cases.
 
     It is a scikit-learn estimator, but does not need scikit-learn. As there, the arguments are
     checked by `fit`.
@@ -43,6 +44,7 @@ class RPFBRegressor(Learner):
     {keep}
     method : {"ridge"}
         How to choose the filters to keep: by their weight in one ridge on all, repeatedly.
+    {spectrum}
     {axis}
     {nan_policy}
     {seed}
@@ -132,16 +134,16 @@ class RPFBRegressor(Learner):
         return _as_targets(y, len(weights)), weights
 
     def _learn(
-        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices
+        self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices | None
     ) -> tuple[Model, _Units]:
         if len(cases) < 2:
             raise ValueError("X has one case that counts (n_samples=1): fitting needs at least two")
         columns = y.reshape(len(cases), -1)
         means, deviations = _moments(columns, weights)
         standardised = (columns - means) / np.where(deviations > 0, deviations, 1)
-        targets = Targets(standardised, weights, groups, strata=np.zeros_like(groups))
-        kept = trainer.distil(cases, targets)
-        model, _ = trainer.fit(kept, cases, targets, is_regression=True)
+        strata = np.zeros(len(cases), np.intp)
+        targets = Targets(standardised, weights, validation_groups(cases, groups, strata), strata)
+        model = trainer.fit_regression(trainer.distil(cases, targets), cases, targets)
         return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:

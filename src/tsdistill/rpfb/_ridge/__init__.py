@@ -14,10 +14,11 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
-from tsdistill.rpfb._ridge.algebra import panels, quiet_blas
+from tsdistill.rpfb._ridge.algebra import panels, quiet_blas, row_blocks
 from tsdistill.rpfb._ridge.scaling import Columns, Scaling, clip
-from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, Solution
+from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, Solution, add_cases
 from tsdistill.rpfb._ridge.targets import N_FOLDS, N_VALIDATION_CASES, Targets
 
 __all__ = ["Columns", "HeldOut", "Ridge", "Targets", "fit_ridge"]
@@ -26,10 +27,10 @@ _PENALTIES = tuple(10.0**power for power in range(-5, 6))  # for features of tot
 _FIRST_PENALTY = 0.1
 _LEAST_GAIN = 0.005  # a smaller relative fall in the error is not worth another penalty's time
 _CLEAR_RISE = 0.03
-_CASES_PER_BLOCK = 4096
+_CASES_PER_BLOCK = 2048
 
-#: Returns the features of the given cases, as a new array.
-FeaturesOf: TypeAlias = Callable[[Indices], Array]
+#: Returns the features of cases that are in memory, as a new array.
+Describe: TypeAlias = Callable[[Cases], Array]
 
 
 class Ridge(NamedTuple):
@@ -61,6 +62,12 @@ class HeldOut(NamedTuple):
     targets: Array
     weights: Array
 
+    def unexplained(self) -> Array:
+        """Each output's squared error over that of predicting 0; or 1, if that is exact."""
+        errors = self.weights @ np.square(self.scores - self.targets)
+        squares = self.weights @ np.square(self.targets)
+        return np.divide(errors, squares, out=np.ones(len(errors)), where=squares > 0)
+
 
 class _Problem(NamedTuple):
     scaling: Scaling
@@ -71,7 +78,8 @@ class _Problem(NamedTuple):
 
 @quiet_blas()
 def fit_ridge(
-    features_of: FeaturesOf,
+    cases: Cases,
+    describe: Describe,
     columns: Columns,
     targets: Targets,
     rng: np.random.Generator,
@@ -83,48 +91,57 @@ def fit_ridge(
     Outputs whose scores will be compared should share a penalty. Otherwise each gets its own.
     """
     set_up = _dual_problem if len(targets) <= columns.weights.size else _primal_problem
-    scaling, system, rows, parts = set_up(features_of, columns, targets, rng)
+    scaling, system, rows, parts = set_up(cases, describe, columns, targets, rng)
     validation = targets.sample(rows)
-    counts = targets.can_be_held_out(parts)[rows]
-    truths, weights = validation.values[counts], validation.weights[counts]
+    counts, n_outputs = targets.can_be_held_out(parts)[rows], targets.values.shape[1]
     errors: dict[float, Array] = {}
 
     def error_of(outputs: slice, penalty: float) -> float:
         if penalty not in errors:
             report("trying ridge penalty", len(errors) + 1)
             try:
-                errors[penalty] = weights @ np.square(system.held_out(penalty)[counts] - truths)
+                errors[penalty] = _squared_errors(system.held_out(penalty), counts, validation)
             except np.linalg.LinAlgError:  # the penalty is below the system's rounding error
-                errors[penalty] = np.full(truths.shape[1], np.inf)
+                errors[penalty] = np.full(n_outputs, np.inf)
         return float(errors[penalty][outputs].sum())
 
-    penalties = np.empty(truths.shape[1])
-    for outputs in panels(len(penalties), len(penalties) if shares_penalty else 1):
+    penalties = np.empty(n_outputs)
+    for outputs in panels(n_outputs, n_outputs if shares_penalty else 1):
         penalties[outputs] = _best_penalty(partial(error_of, outputs), len(targets))
-    solution = _solve(system, penalties)
-    ridge = Ridge(*scaling.undo(solution.weights, solution.intercepts))
-    return ridge, HeldOut(solution.held_out[counts], truths, weights)
+    weights, intercepts, scores = _solve(system, penalties)
+    kept = slice(None) if counts.all() else counts
+    held_out = HeldOut(scores[kept], validation.values[kept], validation.weights[kept])
+    return Ridge(*scaling.undo(weights, intercepts)), held_out
+
+
+def _squared_errors(scores: Array, counts: Array, targets: Targets) -> Array:
+    """The weighted sum for each output, over the cases that count."""
+    total = np.zeros(scores.shape[1])
+    for rows in row_blocks(scores):
+        errors = (scores[rows] - targets.values[rows])[counts[rows]]
+        total += targets.weights[rows][counts[rows]] @ np.square(errors)
+    return total
 
 
 def _dual_problem(
-    features_of: FeaturesOf, columns: Columns, targets: Targets, rng: np.random.Generator
+    cases: Cases, describe: Describe, columns: Columns, targets: Targets, rng: np.random.Generator
 ) -> _Problem:
     is_grouped = targets.n_groups < len(targets)
     validation = targets.draw(len(targets) if is_grouped else N_VALIDATION_CASES, rng)
     rows = np.append(np.delete(np.arange(len(targets)), validation), validation)
-    features, ordered = features_of(rows), targets.sample(rows)
+    features, ordered = cases[rows].map(describe), targets.sample(rows)
     scaling = Scaling(features, ordered, columns)
     system = DualSystem(features, ordered, len(validation))
     return _Problem(scaling, system, validation, targets.groups)
 
 
 def _primal_problem(
-    features_of: FeaturesOf, columns: Columns, targets: Targets, rng: np.random.Generator
+    cases: Cases, describe: Describe, columns: Columns, targets: Targets, rng: np.random.Generator
 ) -> _Problem:
     """Hold the features of a sample of cases; those of the rest pass by in blocks."""
     folds, n_validation_folds = targets.draw_folds(rng)
     held = targets.draw(N_FOLDS * N_VALIDATION_CASES, rng)
-    features = features_of(held)
+    features = cases[held].map(describe)
     scaling = Scaling(features, targets.sample(held), columns)
     is_validated = folds[held] < n_validation_folds
     system = PrimalSystem(
@@ -133,14 +150,24 @@ def _primal_problem(
         validation=features[is_validated],
         validation_folds=folds[held[is_validated]],
     )
-    system.add(features, targets.values[held], targets.weights[held], folds[held])
-    del features
+    for fold in np.unique(folds[held]).tolist():
+        own = held[folds[held] == fold]
+        block = features[folds[held] == fold]
+        add_cases(system.sums(fold), block, targets.values[own], targets.weights[own])
+    del features, block
+
+    def add(
+        sums: dict[str, Array], part: Cases, rows: Indices, values: Array, weights: Array
+    ) -> None:
+        for block in panels(len(rows), _CASES_PER_BLOCK):
+            features = scaling.apply(describe(part[rows[block]]))
+            with quiet_blas():
+                add_cases(sums, features, values[block], weights[block])
+
     rest = np.delete(np.arange(len(targets)), held)
-    rest = rest[np.argsort(folds[rest], kind="stable")]  # most blocks then go to a single fold
-    for block in panels(len(rest), _CASES_PER_BLOCK):
-        rows = rest[block]
-        features = scaling.apply(features_of(rows))
-        system.add(features, targets.values[rows], targets.weights[rows], folds[rows])
+    for fold in np.unique(folds[rest]).tolist():
+        own = rest[folds[rest] == fold]
+        cases.add_up(add, system.sums(fold), own, targets.values[own], targets.weights[own])
     system.finish()
     return _Problem(scaling, system, held[is_validated], folds)
 

@@ -14,6 +14,7 @@ import numpy as np
 from tsdistill._input.arrays import Array
 
 _MOST_PRODUCTS = 1 << 34  # in one call of BLAS, during which Ctrl-C must wait
+_VALUES_PER_BLOCK = 1 << 18
 _GRAM_PANEL = 1024
 _FACTOR_PANEL = 128
 _LARGEST_DIRECT_FACTOR = 48
@@ -29,6 +30,11 @@ def quiet_blas() -> Iterator[None]:
 def panels(size: int, width: int) -> list[slice]:
     """Cut ``range(size)`` into slices of `width`, and a shorter last one."""
     return [slice(start, min(start + width, size)) for start in range(0, size, width)]
+
+
+def row_blocks(matrix: Array) -> list[slice]:
+    """Cut a (cases, outputs) matrix so that temporaries stay small with many outputs."""
+    return panels(len(matrix), max(256, _VALUES_PER_BLOCK // matrix.shape[1]))
 
 
 def product(left: Array, right: Array) -> Array:

@@ -6,13 +6,14 @@ minimise the log loss of held-out scores, with weak priors that decide when ther
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tsdistill._input.arrays import Array
 from tsdistill.rpfb._ridge import HeldOut
-from tsdistill.rpfb._ridge.algebra import Cholesky, product, quiet_blas
+from tsdistill.rpfb._ridge.algebra import Cholesky, product, quiet_blas, row_blocks
 
 _OFFSET_PENALTY = 1.0
 _USUAL_SCALE = 3.0  # the prior's inverse temperature
@@ -41,25 +42,33 @@ def calibrate(held_out: HeldOut, priors: Array) -> Calibration:
     a case that scores as the average one does gets the priors.
     """
     mean_scores, log_priors = 2 * priors - 1, np.log(priors)
-    scores, weights = held_out.scores - mean_scores, held_out.weights[:, np.newaxis]
-    smoothing = _PSEUDO_CASES / (len(scores) + 2 * _PSEUDO_CASES)
-    wanted = weights * ((held_out.targets + 1) * ((1 - smoothing) / 2) + smoothing * priors)
+    smoothing = _PSEUDO_CASES / (len(held_out.scores) + 2 * _PSEUDO_CASES)
 
-    def evaluate(point: Array) -> tuple[float, Array]:
-        """The loss and the probabilities. A point is the inverse temperature, then offsets."""
-        found = probabilities(point[0] * scores + (log_priors + point[1:]))
+    def blocks(point: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Scores, weights, probabilities found, and those wanted times the weights."""
+        for rows in row_blocks(held_out.scores):
+            scores, weights = held_out.scores[rows] - mean_scores, held_out.weights[rows, None]
+            wanted = (held_out.targets[rows] + 1) * ((1 - smoothing) / 2) + smoothing * priors
+            found = probabilities(point[0] * scores + (log_priors + point[1:]))
+            yield scores, weights, found, weights * wanted
+
+    def loss_at(point: Array) -> float:
+        """A point is the inverse temperature, and then the offsets of the logits."""
         loss = _SCALE_PENALTY * (point[0] / _USUAL_SCALE - np.log(point[0]))
         loss += _OFFSET_PENALTY / 2 * point[1:] @ point[1:]
-        return loss - np.vdot(wanted, np.log(np.maximum(found, 1e-300))), found
+        for _, _, found, wanted in blocks(point):
+            loss -= np.vdot(wanted, np.log(np.maximum(found, 1e-300)))
+        return loss
 
     point = np.append(_USUAL_SCALE, np.zeros(len(priors)))
-    loss, found = evaluate(point)
+    loss = loss_at(point)
     for _ in range(_MOST_STEPS):
-        gradient, hessian = _derivatives(point, scores, found, weights * found, wanted)
+        gradient, hessian = _derivatives(point, blocks(point))
         step = Cholesky(hessian, 1e-9 * np.diag(hessian)).solve(gradient)
+        del hessian
         while gradient @ step > _TOLERANCE:
-            if step[0] < point[0] and (tried := evaluate(point - step))[0] < loss:
-                point, (loss, found) = point - step, tried
+            if step[0] < point[0] and (tried := loss_at(point - step)) < loss:
+                point, loss = point - step, tried
                 break
             step /= 2
         else:
@@ -68,17 +77,19 @@ def calibrate(held_out: HeldOut, priors: Array) -> Calibration:
     return Calibration(float(point[0]), offsets - offsets.mean())
 
 
-def _derivatives(
-    point: Array, scores: Array, found: Array, weighted: Array, wanted: Array
-) -> tuple[Array, Array]:
+def _derivatives(point: Array, blocks: Iterator[tuple[Array, ...]]) -> tuple[Array, Array]:
     """The gradient of the loss, and the lower triangle of its Hessian."""
-    excess = weighted - wanted
-    gradient = np.append(np.vdot(excess, scores), excess.sum(axis=0) + _OFFSET_PENALTY * point[1:])
-    gradient[0] += _SCALE_PENALTY * (1 / _USUAL_SCALE - 1 / point[0])
-
-    deviations = scores - np.sum(found * scores, axis=1, keepdims=True)
-    hessian = np.diag(np.append(0, weighted.sum(axis=0) + _OFFSET_PENALTY))
-    hessian[1:, 1:] -= product(weighted.T, found)
-    hessian[1:, 0] = np.sum(weighted * deviations, axis=0)
-    hessian[0, 0] = np.vdot(weighted * deviations, deviations) + _SCALE_PENALTY / point[0] ** 2
+    scale_gradient = _SCALE_PENALTY * (1 / _USUAL_SCALE - 1 / point[0])
+    gradient = np.append(scale_gradient, _OFFSET_PENALTY * point[1:])
+    hessian = np.zeros((len(point), len(point)))
+    diagonal = np.append(_SCALE_PENALTY / point[0] ** 2, np.full(len(point) - 1, _OFFSET_PENALTY))
+    for scores, weights, found, wanted in blocks:
+        weighted = weights * found
+        excess = weighted - wanted
+        gradient += np.append(np.vdot(excess, scores), excess.sum(axis=0))
+        deviations = scores - np.sum(found * scores, axis=1, keepdims=True)
+        diagonal += np.append(np.vdot(weighted * deviations, deviations), weighted.sum(axis=0))
+        hessian[1:, 1:] -= product(weighted.T, found)
+        hessian[1:, 0] += np.sum(weighted * deviations, axis=0)
+    hessian[np.diag_indices(len(point))] += diagonal
     return gradient, hessian

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb._ridge.algebra import Cholesky, panels, product, quiet_blas
+from tsdistill.rpfb._ridge.algebra import Cholesky, panels, product, quiet_blas, row_blocks
 from tsdistill.rpfb._ridge.targets import Targets
 
 _EMPHASIS = 0.35  # a feature is scaled by its unexplained share of variance to minus this power
@@ -26,6 +26,7 @@ class Columns(NamedTuple):
 
     weights: Array  # the variance that it would get if the targets told nothing
     clips: Array  # in standard deviations; beyond them one odd feature would outweigh the rest
+    is_supervised: bool = True  # whether the targets then shift variance to telling features
 
     @classmethod
     def alike(cls, n_filters: int, n_statistics: int, clip: float = 2.0) -> Columns:
@@ -38,7 +39,7 @@ class Scaling:
     @quiet_blas()
     def __init__(self, features: Array, targets: Targets, columns: Columns) -> None:
         """Learn from the features of some cases, which are scaled in place."""
-        priors, clips = columns
+        priors, clips, is_supervised = columns
         shares = (targets.weights / len(targets)).astype(features.dtype)
         blocks = _blocks(features)
         self._centre = shares @ features
@@ -61,12 +62,14 @@ class Scaling:
         rounding = 4 * np.finfo(np.float32).eps * np.abs(self._centre) + 1e-12
         varies = variance > np.square(rounding) + 1e-4 * squares
         variance[~varies] = np.inf
-        explained = np.minimum(_explained_variance(features, targets) / variance, 1)
-        emphasis = varies * (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
-        evidence = relevance(
-            explained.reshape(priors.shape), targets.n_independent, targets.n_directions
-        )
-        emphasis *= np.sqrt(priors * evidence).ravel()
+        emphasis = varies.astype(np.float64)
+        if is_supervised:
+            explained = np.minimum(_explained_variance(features, targets) / variance, 1)
+            emphasis *= (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
+            priors = priors * relevance(
+                explained.reshape(priors.shape), targets.n_independent, targets.n_directions
+            )
+        emphasis *= np.sqrt(priors).ravel()
         total = float(np.square(emphasis).sum()) or 1
         variance = np.maximum(variance, least_variance)
         self._factor = (emphasis / np.sqrt(variance * total)).astype(features.dtype)
@@ -105,12 +108,18 @@ def _blocks(features: Array) -> list[slice]:
 def _explained_variance(features: Array, targets: Targets) -> Array:
     """Of each feature, by least squares on the targets: for classes, the variance between them."""
     shares = targets.weights / len(targets)
-    centred = targets.values - shares @ targets.values
-    weighted = centred.T * shares
-    covariances = product(weighted, centred)
+    blocks = row_blocks(targets.values)
+    means = sum(shares[rows] @ targets.values[rows] for rows in blocks)
+    covariances = np.zeros((targets.values.shape[1],) * 2)
+    crosses = np.zeros((len(covariances), features.shape[1]), features.dtype)
+    for rows in blocks:
+        centred = targets.values[rows] - means
+        weighted = centred.T * shares[rows]
+        covariances += product(weighted, centred)
+        crosses += product(weighted, features[rows])
     # Targets may depend on one another, as those of the classes do.
     factor = Cholesky(covariances, 1e-6 * np.diag(covariances) + 1e-30)
-    return np.square(factor.whiten(product(weighted, features))).sum(axis=0)
+    return np.square(factor.whiten(crosses)).sum(axis=0)
 
 
 def relevance(explained: Array, n_independent: int, n_directions: int) -> Array:

@@ -15,6 +15,8 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram, product
 from tsdistill.rpfb._ridge.targets import Targets
 
+_MOST_CACHED = 1 << 19  # values of one penalty's solution; a larger one is found again
+
 
 class Solution(NamedTuple):
     """Scores are ``features @ weights + intercepts``."""
@@ -78,7 +80,8 @@ class DualSystem:
             self._targets.groups[self._first_validated :],
         )
         fit = _DualFit(duals, intercepts, targets[validation] - errors / roots[validation])
-        self._fits[penalty, first] = fit
+        if duals.size <= _MOST_CACHED:
+            self._fits[penalty, first] = fit
         return fit
 
 
@@ -117,19 +120,12 @@ class PrimalSystem:
         self._grams = np.zeros((n_folds + 1, size, size), validation.dtype)
         self._crosses = np.zeros((n_folds + 1, size, n_outputs))
 
-    def add(self, features: Array, targets: Array, weights: Array, folds: Indices) -> None:
-        """Count a block of cases in."""
-        for fold in np.unique(folds):
-            rows = np.flatnonzero(folds == fold)
-            roots = np.sqrt(weights[rows])[:, np.newaxis]
-            block = np.ones((len(rows), features.shape[1] + 1), features.dtype)
-            block[:, :-1] = features[rows]
-            block *= roots.astype(block.dtype)
-            add_gram(self._grams[fold], block.T)
-            self._crosses[fold] += product((roots * targets[rows]).T, block).T
+    def sums(self, fold: int) -> dict[str, Array]:
+        """Those of one fold, for `add_cases`."""
+        return {"gram": self._grams[fold], "cross": self._crosses[fold]}
 
     def finish(self) -> None:
-        """Call this after the last `add`.
+        """Call this once all cases have been added.
 
         Each fold's sums become those of all other folds, and the last fold's those of all cases.
         """
@@ -140,13 +136,15 @@ class PrimalSystem:
                 np.subtract(sums[-1], own, out=own)
 
     def held_out(self, penalty: float) -> Array:
-        if penalty not in self._held_out:
-            scores = np.empty((len(self._validation), self._crosses.shape[2]))
-            for fold in np.unique(self._validation_folds):
-                weights, rows = self._weights(fold, penalty), self._validation_folds == fold
-                scores[rows] = product(weights[:-1].T, self._validation[rows].T).T + weights[-1]
+        if penalty in self._held_out:
+            return self._held_out[penalty]
+        scores = np.empty((len(self._validation), self._crosses.shape[2]))
+        for fold in np.unique(self._validation_folds).tolist():
+            weights, rows = self._weights(fold, penalty), self._validation_folds == fold
+            scores[rows] = product(weights[:-1].T, self._validation[rows].T).T + weights[-1]
+        if scores.size <= _MOST_CACHED:
             self._held_out[penalty] = scores
-        return self._held_out[penalty]
+        return scores
 
     def solve(self, penalty: float) -> Solution:
         weights = self._weights(-1, penalty)
@@ -155,3 +153,16 @@ class PrimalSystem:
     def _weights(self, fold: int, penalty: float) -> Array:
         penalties = np.append(np.full(self._validation.shape[1], penalty), 0)
         return Cholesky(self._grams[fold], penalties).solve(self._crosses[fold])
+
+
+def add_cases(sums: dict[str, Array], features: Array, targets: Array, weights: Array) -> None:
+    """Add a block of cases to a fold's sums, or to an empty dict."""
+    roots = np.sqrt(weights)[:, np.newaxis]
+    block = np.ones((len(features), features.shape[1] + 1), features.dtype)
+    block[:, :-1] = features
+    block *= roots.astype(block.dtype)
+    if not sums:
+        sums["gram"] = np.zeros((block.shape[1],) * 2, block.dtype)
+        sums["cross"] = np.zeros((block.shape[1], targets.shape[1]))
+    add_gram(sums["gram"], block.T)
+    sums["cross"] += product((roots * targets).T, block).T

@@ -8,9 +8,10 @@ import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.weights import renumber
-from tsdistill.rpfb._sampling import draw_by_class, shuffle_within
+from tsdistill.rpfb._sampling import draw_by_class, ranks_within, shuffle_within
 
 N_FOLDS = 5
+N_BLOCKS = 10  # into which a recording's windows are cut
 N_VALIDATION_CASES = 1024  # cases, for a penalty and a calibration
 _VALIDATION_GROUPS_PER_STRATUM = 40  # groups
 
@@ -79,7 +80,7 @@ class Targets:
         strata[self.groups] = self.strata
         folds = np.empty_like(strata)
         folds[shuffle_within(strata, rng)] = np.arange(len(strata)) % N_FOLDS
-        fewest = max(1, np.bincount(strata, minlength=self.strata.max() + 1).min())
+        fewest = max(1, int(np.bincount(strata, minlength=self.strata.max() + 1).min()))
         share = max(N_VALIDATION_CASES / len(self), _VALIDATION_GROUPS_PER_STRATUM / fewest)
         n_validated = min(int(np.ceil(share * N_FOLDS)), N_FOLDS, len(strata))
         return np.minimum(folds, n_validated)[self.groups], n_validated
@@ -89,3 +90,12 @@ class Targets:
         some_part = np.empty(self.strata.max() + 1, np.intp)
         some_part[self.strata] = parts
         return (np.bincount(self.strata, parts != some_part[self.strata]) > 0)[self.strata]
+
+
+def contiguous_blocks(order: Indices, strata: Indices) -> Indices:
+    """Groups for windows that come in `order`: each stratum's are cut into blocks of equal size."""
+    sizes = np.bincount(strata)
+    by_stratum = order[np.argsort(strata[order], kind="stable")]
+    blocks = np.empty_like(strata)
+    blocks[by_stratum] = ranks_within(sizes) * N_BLOCKS // np.repeat(sizes, sizes)
+    return renumber(strata * N_BLOCKS + blocks)

@@ -1,0 +1,84 @@
+"""Recognising cases that are overlapping windows of a recording, from their values alone.
+
+Each half of a case is *marked* at its sharpest bend, and the second differences around the mark
+are hashed, in units of that bend. Windows that overlap often share a mark, at different places,
+even if each has been centred, scaled or detrended by itself. Other cases hardly ever do.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.cases import Cases
+
+_LEAST_SHARE = 0.1  # of the cases, which must share a mark with the next
+_WIDTHS = (4, 12)  # of a mark, in steps: a quarter of the length, within these
+_LEVELS = 2000.7  # to which a bend is rounded; no simple fraction falls between two of them
+_FACTORS = np.cumprod(np.full(_WIDTHS[1], 0x2545F4914F6CDD1D, np.int64))  # of a polynomial hash
+_VALUES_PER_BLOCK = 1 << 16
+
+
+def window_order(cases: Cases) -> Indices | None:
+    """The cases in an order in which each overlaps the next, or None if they do not overlap."""
+    length = int(np.median(cases.lengths))
+    if length < _WIDTHS[0] + 3 or len(cases) < 2:
+        return None
+    channel = int(cases[len(cases) // 2 :][:1].map(_count_distinct).argmax())
+    marks = cases.map(lambda part: _marks(part, channel, length))
+    hashes, places = marks[:, :2], marks[:, 2:]
+    order = _unshuffled(hashes, places)
+    as_given, as_sorted = (_linked_share(hashes[o], places[o]) for o in (slice(None), order))
+    if max(as_given, as_sorted) < _LEAST_SHARE:
+        return None
+    # Where marks recur by chance the sort goes astray, so it must do clearly better.
+    return order if as_sorted > 1.3 * as_given else np.arange(len(cases))
+
+
+def _count_distinct(case: Cases) -> Array:
+    """Among each channel's first values. A channel with many tells windows apart best."""
+    return np.count_nonzero(np.diff(np.sort(case.items[0][:, :1024])), axis=1)[np.newaxis]
+
+
+def _marks(cases: Cases, channel: int, length: int) -> Array:
+    """For each case the hashes of two marks, and then their places. A hash of 0 is no mark."""
+    width = int(np.clip(length // 4, *_WIDTHS))
+    half = (length - 1 - width) // 2
+    step, marks = max(1, _VALUES_PER_BLOCK // length), []
+    for start in range(0, len(cases), step):
+        lines = np.zeros((min(step, len(cases) - start), length))
+        row = 0
+        for stack in cases.stacks(start, start + step):
+            lines[row : row + len(stack), : stack.shape[2]] = stack[:, channel, :length]
+            row += len(stack)
+        bends = np.diff(lines, 2)
+        sizes = np.abs(bends[:, width // 2 :][:, : 2 * half]).reshape(row, 2, half)
+        places = sizes.argmax(axis=2) + np.array([0, half])
+        around = bends[np.arange(row).reshape(-1, 1, 1), places[..., np.newaxis] + np.arange(width)]
+        unit = np.abs(around).max(axis=2, keepdims=True)
+        rounded = np.rint(around / np.maximum(unit, 1e-305) * _LEVELS).astype(np.int64)
+        # A lone spike or step has at most three sizes of bend, and looks the same in any series.
+        is_distinct = np.count_nonzero(np.diff(np.sort(np.abs(rounded))), axis=2) >= 3
+        marks.append(np.hstack([rounded @ _FACTORS[:width] * is_distinct, places]))
+    return np.concatenate(marks)
+
+
+def _linked_share(hashes: Array, places: Array) -> float:
+    """The share of the cases that have a mark of the next, at another place."""
+    own, following = np.s_[:-1, :, np.newaxis], np.s_[1:, np.newaxis]
+    is_shared = (hashes[own] == hashes[following]) & (places[own] != places[following])
+    return float((is_shared & (hashes[own] != 0)).any(axis=(1, 2)).mean())
+
+
+def _unshuffled(hashes: Array, places: Array) -> Indices:
+    """Link each window to the latest one that has one of its marks, and sort along the links."""
+    rows = np.arange(len(hashes))
+    by_hash = np.lexsort((places.ravel(), hashes.ravel()))
+    latest = by_hash[np.searchsorted(hashes.ravel()[by_hash], hashes)]  # has it at the least place
+    leads = (places - places.ravel()[latest]) * (hashes != 0)
+    side = leads.argmax(axis=1)
+    lead = leads[rows, side]
+    link = np.where(lead > 0, latest[rows, side] // 2, rows)
+    for _ in range(len(rows).bit_length()):  # pointer jumping, to the last window of each chain
+        lead, link = lead + lead[link], link[link]
+    return np.lexsort((-lead, link))
