@@ -109,6 +109,37 @@ def test_wide_integers_beside_small_ones():
     assert td.rdp(np.arange(99) << 56, 2.0**40).tolist() == [0, 98]
 
 
+def test_polars_integers():
+    for dtype in (pl.Int8, pl.UInt16):
+        assert td.paa(pl.Series([1, None, 2], dtype=dtype), 1, nan_policy="omit").dtype == float
+    if not hasattr(pl, "Int128"):
+        return
+    for base in (0, 2**62, 2**70):
+        y = pl.Series([base + value for value in (0, 0, 0, 5, 0, 0, 0)], dtype=pl.Int128)
+        assert td.rdp(y, 1).tolist() == [0, 2, 3, 4, 6]
+        assert td.rdp(y.append(pl.Series([None], dtype=y.dtype)), 1, nan_policy="omit")[2] == 3
+        assert td.deadband(y[:7].to_frame(), 1, axis=0).tolist() == [0, 3, 4, 6]
+    x = pl.Series([2**62, 2**62 + 1, 2**62 + 9], dtype=pl.Int128)
+    assert td.rdp([0, 1, 9], 0.1, x=x).tolist() == [0, 2]
+
+
+def test_a_message_names_only_remedies_that_exist():
+    class Relation:
+        columns = ("a",)
+
+    for call, absent in (
+        (lambda: td.nth_point(np.zeros((3, 2)), 1), "x="),
+        (lambda: td.nth_point(HOURS, 1), "as x"),
+        (lambda: td.compare(np.zeros((3, 2)), 2), "offsets"),
+        (lambda: td.paa_inverse(Relation(), 2), "collect"),
+    ):
+        with pytest.raises((TypeError, ValueError)) as caught:
+            call()
+        assert absent not in str(caught.value)
+    with pytest.raises(TypeError, match="collect it"):
+        td.rdp(pl.LazyFrame({"y": [1]}), 1)
+
+
 def test_the_shapes_of_a_tolerance():
     Y = np.tile([[0, 0], [1, 0], [0, 0], [0, 1], [0, 0]], (3, 1))
     batch = {"axis": 0, "offsets": [0, 5, 10, 15]}

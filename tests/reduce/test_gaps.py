@@ -1,8 +1,10 @@
 """Gaps, jumps and channels: what the harness does for every selector."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -115,3 +117,72 @@ def test_a_budget_on_channels_and_beside_a_bound(policy):
 def test_a_jump_within_a_series_that_is_all_missing(select):
     kept = select([np.nan] * 3, [1], x=[0, 1, 9], max_gap=2, nan_policy="split")
     assert kept.tolist() == [0]
+
+
+@pytest.mark.parametrize("name", BOUNDED)
+@pytest.mark.parametrize("n_channels", [1, 2])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_gaps_among_level_samples_at_one_stamp_keep_nothing(name, n_channels, noise):
+    Y = np.tile([[1, nan], [nan, 2]], (2000, 1))[:, :n_channels]
+    Y += np.random.default_rng(0).uniform(-noise, noise, Y.shape)
+    assert len(getattr(td, name)(Y, 0.1, x=np.arange(4000) // 4, axis=0, nan_policy="omit")) <= 4
+
+
+@pytest.mark.parametrize("name", [*BOUNDED, *BUDGETED[3:]])
+def test_a_sample_without_a_time_is_skipped(name):
+    options = {"epsilon": 1} if name in BOUNDED else {"n_points": 12}
+    select, y = partial(getattr(td, name), nan_policy="omit", **options), signals.walk(90)
+    ticks = 2**62 + np.tile(np.random.default_rng(0).integers(1, 5, 30).cumsum(), 3)
+    missing = np.isin(np.arange(90), [0, 1, 7, 29, *range(30, 60), 60, 75])
+    rows, offsets = np.flatnonzero(~missing), np.array([0, 30, 60, 90])
+    expected = rows[select(y[rows], x=ticks[rows], offsets=np.searchsorted(rows, offsets))]
+    for x in (
+        np.where(missing, nan, ticks - 2**62),
+        np.where(missing, np.datetime64("NaT", "s"), (ticks - 2**62).astype("M8[s]")),
+        np.where(missing, None, (ticks - 2**62).astype("M8[s]").astype(object)),
+        np.ma.masked_array(ticks, missing),
+        pl.Series(np.where(missing, None, ticks).tolist()),
+    ):
+        assert_array_equal(select(y, x=x, offsets=offsets), expected)
+    assert select(y[:3], x=[nan] * 3).size == 0
+    with pytest.raises(ValueError, match="x steps back at index 3"):
+        select(y[:4], x=[1, 5, nan, 2])
+    with pytest.raises(ValueError, match=r"x has a missing value .* index 1"):
+        select(y[:3], x=[0, nan, 2], nan_policy="split")
+
+
+def test_every_other_function_skips_it_too():
+    y, options = [0, 99, 2, 4], {"x": [0, nan, 2, 4], "nan_policy": "omit"}
+    assert_array_equal(td.reconstruct(y, [0, 1, 3], **options), [0, nan, 2, 4])
+    assert td.restore(y=y, at=1, **options) == 1
+    assert td.pla(y, 0.1, **options)[0].tolist() == [0, 3]
+    assert td.rdp_importance(y, **options).tolist() == [np.inf, 0, 0, np.inf]
+    assert td.rdp_polyline(np.c_[y, y], 0.1, **options).tolist() == [0, 3]
+    assert td.paa(y, 3, **options).tolist() == [0, 2, 4]
+    assert td.paa(y, 1, offsets=[0, 2, 4], **options).tolist() == [[0], [3]]
+    assert td.sax(y, 3, 3, **options).tolist() == [0, 1, 2]
+    assert td.ZoomIndex(y, **options).select(4, 0, 3).tolist() == [0, 2]
+    assert td.compare(y, 2, **options)["rdp"].max_diff == 0
+
+
+def test_a_point_without_a_height_counts_by_its_position():
+    simplify = partial(td.rdp_polyline, nan_policy="omit")
+    track = [[8, 47, 500], [8.01, 47.01, nan], [8.02, 47, 500]]
+    assert simplify(track, 5, lonlat=True).tolist() == [0, 1, 2]
+    assert simplify([[0, 0, 0], [1, 0, nan], [10, 0, 1000]], 0.1).tolist() == [0, 2]
+    assert simplify([[0, 0, 0], [nan, 9, 9], [2, 0, 0]], 0.1).tolist() == [0, 2]
+    path = [[0, 0, nan], [1, 0, 0], [2, 0, 0], [3, 5, nan], [6, 0, 0]]
+    assert simplify(path, n_points=3).tolist() == [0, 3, 4]
+    assert 3 in td.visvalingam_polyline(path, 1, nan_policy="omit")
+
+
+@pytest.mark.parametrize("share", [0.05, 0.6, 1])
+def test_a_track_with_missing_heights_comes_back_within_its_bound(share):
+    rng = np.random.default_rng(0)
+    path, x = rng.normal(size=(3000, 3)).cumsum(0), rng.integers(1, 9, 3000).cumsum()
+    path[rng.random(3000) < share, 2] = nan
+    kept = td.rdp_polyline(path, 6, x=x, nan_policy="omit")
+    errors = td.restore(x[kept], path[kept], x, axis=0, nan_policy="omit") - path
+    assert_array_equal(np.isnan(errors), np.isnan(path))
+    assert np.sqrt(np.nansum(errors**2, axis=1)).max() <= 6
+    assert len(kept) < 400

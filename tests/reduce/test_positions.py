@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from numpy.testing import assert_array_equal
 
 import awkward
@@ -152,3 +153,49 @@ def test_recordings_with_gaps_and_repeated_stamps(data_folder, name, select, pol
     joined = td.reconstruct(y, select(y, epsilon, **options), **options)
     assert td.max_diff(y, joined, nan_policy="omit") <= epsilon
     assert_array_equal(np.isnan(joined), np.isnan(y) & (policy == "split"))
+
+
+def test_a_climate_calendar_supplies_x():
+    pytest.importorskip("cftime")
+    days = xr.date_range("2000-02-27", periods=51, calendar="noleap", use_cftime=True)
+    y = xr.DataArray([0, 1, 2, 3], {"time": days[[0, 1, 2, 50]]})
+    assert td.rdp(y, 0.1).tolist() == [0, 2, 3]
+    assert td.rdp(0 * y, 0.1, max_gap=datetime.timedelta(1)).tolist() == [0, 2, 3]
+    assert td.restore(None, y, days[26]) == 2.5
+    assert td.ZoomIndex(y).select(4, days[1], days[9]).tolist() == [1, 2]
+    other = xr.date_range("2000-02-27", periods=2, calendar="360_day", use_cftime=True)
+    with pytest.raises(ValueError, match="noleap calendar, but at holds dates of the 360_day"):
+        td.restore(None, y, other)
+
+
+def test_any_kind_of_xarray_index():
+    days = np.array([0, 1, 2, 50], "M8[D]").astype("M8[ns]")
+    coordinates = {"east": ("p", [0.0, 1, 2, 3]), "north": ("p", [0.0] * 4), "when": ("p", days)}
+    y = xr.DataArray([0, 1, 2, 3], coordinates, "p")
+    assert td.rdp(y.set_index(p=["east", "when"]), 0.1).tolist() == [0, 2, 3]
+    if hasattr(xr.indexes, "NDPointIndex"):
+        y = y.set_xindex(["east", "north"], xr.indexes.NDPointIndex)
+        assert td.rdp(y, 0.1).tolist() == [0, 2, 3]
+        assert td.paa(y.drop_vars("when"), 2).tolist() == [0.5, 2.5]
+
+
+def test_stamps_beyond_int64():
+    assert td.rdp([0, 1, 9], 0.1, x=[2**63 - 1, 2**63, 2**63 + 8]).tolist() == [0, 2]
+    assert td.rdp([0, 1, 2], 0.1, x=[0, 10**30, 2 * 10**30]).tolist() == [0, 2]
+    with pytest.raises(ValueError, match="subtract the first"):
+        td.rdp([0, 1, 9], 0.1, x=[2**70, 2**70 + 1, 2**70 + 9])
+
+
+@pytest.mark.parametrize("select", [td.m4, td.minmax, td.lttb])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u4", "M8[ns]"])
+def test_assume_sorted_skips_the_check(select, dtype):
+    rng, y = np.random.default_rng(0), signals.walk(3000)
+    x = rng.integers(0, 9, 3000).cumsum().astype(dtype)
+    assert_array_equal(select(y, 40, x=x, assume_sorted=True), select(y, 40, x=x))
+    holed = np.where(np.arange(3000) % 50 == 7, np.nan, y)
+    for wrong in (x[::-1], rng.permutation(x), np.roll(x, 1), np.roll(x, -1)):
+        for values, n_points in ((y, 40), (y, 1000), (holed, 40)):
+            kept = select(values, n_points, x=wrong, assume_sorted=True, nan_policy="split")
+            assert 0 <= kept.min() <= kept.max() < 3000
+        with pytest.raises(ValueError, match="steps back"):
+            select(y, 40, x=pd.Index(wrong))

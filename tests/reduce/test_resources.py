@@ -208,3 +208,41 @@ def test_every_kernel_runs_on_a_small_stack(each_level):
         threading.stack_size(usual)
     thread.join()
     assert all(np.array_equal(a, b) for a, b in zip(results, compute(), strict=True))
+
+
+def test_another_thread_may_write_into_the_input():
+    """Any result or exception will do, but not a crash."""
+    code = """
+        import contextlib, sys, threading, time, numpy as np, tsdistill as td
+        n, rng = 20_000, np.random.default_rng(0)
+        clean = rng.normal(size=n).cumsum(), np.arange(n), np.arange(0, n, 4), np.arange(n)
+        y, x, kept, at = arrays = [array.copy() for array in clean]
+        calls = [
+            lambda: td.reconstruct(y, kept, x=x),
+            lambda: td.restore(x, y, at, max_gap=3),
+            lambda: td.restore(kept, y[::4], at),
+            lambda: td.rms_diff(y, x),
+            lambda: td.nth_point(y, 3),
+            lambda: td.rdp(y, 1, x=x, max_gap=5),
+        ]
+
+        def spoil():
+            while not done.is_set():
+                for array, values in zip(arrays, clean):
+                    first = rng.integers(-2000, len(array)).clip(0)
+                    array[first : first + 2000 : 7] = rng.choice([-(2**62), 2**62, 0, n])
+                    time.sleep(0)
+                    array[first : first + 2000] = values[first : first + 2000]
+
+        sys.setswitchinterval(1e-5)
+        done = threading.Event()
+        threading.Thread(target=spoil).start()
+        for call in calls:
+            stop = time.monotonic() + 0.04
+            while time.monotonic() < stop:
+                with contextlib.suppress(Exception), np.errstate(all="ignore"):
+                    call()
+        done.set()
+        print("alive")
+    """
+    assert run_python(code) == "alive"

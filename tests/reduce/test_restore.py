@@ -243,3 +243,14 @@ def test_every_form_equals_its_float64_copy(each_level):
         for name, held in awkward.layouts(x.astype(dtype)):
             assert_array_equal(td.restore(held, clean, at), expected, name)
             assert_array_equal(td.restore(x, clean, held), clean, name)
+
+
+@pytest.mark.parametrize("base", [0, 2**63])
+def test_a_cumulative_meter_with_a_reset(base):
+    counts = np.r_[5000 + 3 * np.arange(400), 3 * np.arange(600)].astype(np.uint64)
+    counts, x = counts + np.uint64(base), np.arange(1000)
+    for select in (td.rdp, td.swinging_door):
+        assert select(counts, 0.5).tolist() == [0, 399, 400, 999]
+    kept = td.deadband(counts, 10)
+    assert 400 in kept
+    assert td.max_diff(counts, td.restore(kept, counts[kept], x, kind="previous")) == 9

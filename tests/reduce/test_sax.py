@@ -79,3 +79,8 @@ def test_gaps():
 def test_bad_alphabets(n_symbols):
     with pytest.raises((ValueError, TypeError), match="n_symbols"):
         td.sax([1, 2], 2, n_symbols)
+
+
+@pytest.mark.parametrize("level", [0, 0.1, -3e200, 2**62 + 1])
+def test_a_constant_series_is_the_middle_symbol(level):
+    assert td.sax(np.full(1001, level), 7, 5).tolist() == [2] * 7

@@ -130,3 +130,18 @@ def test_repr_and_pickle():
     zoom = td.ZoomIndex(signals.walk(1000))
     assert repr(zoom) == "<ZoomIndex of 1,000 samples, in 128 bytes>"
     assert_array_equal(pickle.loads(pickle.dumps(zoom)).select(8), zoom.select(8))
+
+
+def test_neighbours_carry_a_line_to_the_edges():
+    select = td.ZoomIndex([0, 1, 2, 3], [0, 100, 200, 300]).select
+    assert select(100, 120, 180, neighbours=True).tolist() == [1, 2]
+    assert select(100, 100, 100, neighbours=True).tolist() == [0, 1, 2]
+    assert select(100, neighbours=True).tolist() == [0, 1, 2, 3]
+    assert select(100, 400, 500, neighbours=True).tolist() == [3]
+    assert select(100, -9, -5, neighbours=True).tolist() == [0]
+    y = [np.nan, 0, 1, np.nan, np.nan, 4, np.nan, 6, 7, np.nan]
+    for policy, expected in (("omit", [2, 5, 7]), ("split", [4, 5, 6])):
+        assert (
+            td.ZoomIndex(y, nan_policy=policy).select(4, 5, 5, neighbours=True).tolist() == expected
+        )
+    assert td.ZoomIndex(y, nan_policy="omit").select(4, 1, 8, neighbours=True).tolist() == [1, 8]

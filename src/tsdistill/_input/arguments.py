@@ -18,27 +18,30 @@ GAP_REMEDY = f"{OMIT_REMEDY}, or 'split' to keep the gaps"
 
 def whole_number(value: Any, name: str, minimum: int) -> int:
     """Return an integer of at least `minimum`, capped at what a kernel's sizes can hold."""
-    number = value if type(value) is int else int(_scalar(value, name, numbers.Integral))
+    number = _integer(value, name)
     if number < minimum:
         raise ValueError(f"{name} must be at least {minimum}, not {number}")
-    return number if number < sys.maxsize else sys.maxsize
+    return min(number, sys.maxsize)
 
 
 def real_number(value: Any, name: str, minimum: float) -> float:
     """Return a float of at least `minimum`. Infinity passes; NaN does not."""
-    number = value if type(value) is float else float(_scalar(value, name, numbers.Real))
+    number = float(_scalar(value, name, (float, int, numbers.Real), "a single real number"))
     if not number >= minimum:
         raise ValueError(f"{name} must be at least {minimum:g}, not {value}")
     return number
 
 
-def _scalar(value: Any, name: str, kind: type) -> Any:
-    if type(value) is int or (type(value) is np.float64 and kind is numbers.Real):
-        return value  # asking an abstract class takes a tenth of a small call's time
+def _integer(value: Any, name: str) -> int:
+    if type(value) is int:
+        return value
+    return int(_scalar(value, name, (numbers.Integral,), "an integer"))
+
+
+def _scalar(value: Any, name: str, kinds: tuple[type, ...], wanted: str) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if isinstance(value, bool | np.timedelta64) or not isinstance(value, kind):
-        wanted = "an integer" if kind is numbers.Integral else "a single real number"
+    if isinstance(value, (bool, np.timedelta64)) or not isinstance(value, kinds):
         raise TypeError(f"{name} must be {wanted}, not {value!r:.60}")
     return value
 
@@ -51,17 +54,14 @@ def one_of(value: Any, name: str, choices: Collection[str]) -> str:
 
 
 def flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise TypeError(f"{name} must be True or False, not {value!r:.60}")
     return bool(value)
 
 
 def exactly_one(**arguments: object) -> None:
-    n_given = 0
-    for value in arguments.values():
-        n_given += value is not None
-    if n_given != 1:
-        given = [name for name, value in arguments.items() if value is not None]
+    given = [name for name, value in arguments.items() if value is not None]
+    if len(given) != 1:
         raise ValueError(
             f"pass exactly one of {', '.join(arguments)}; got {' and '.join(given) or 'none'}"
         )
@@ -69,7 +69,7 @@ def exactly_one(**arguments: object) -> None:
 
 def axis_number(axis: Any, ndim: int) -> int:
     """Return an axis counted from the front."""
-    number = axis if type(axis) is int else int(_scalar(axis, "axis", numbers.Integral))
+    number = _integer(axis, "axis")
     if not -ndim <= number < ndim:
         raise ValueError(f"axis is {number}, but the array has {ndim} dimension(s)")
     return number % ndim
@@ -77,7 +77,7 @@ def axis_number(axis: Any, ndim: int) -> int:
 
 def check_workers(workers: Any) -> int:
     """Return a number of threads, or -1 for all CPUs."""
-    count = workers if type(workers) is int else int(_scalar(workers, "workers", numbers.Integral))
+    count = _integer(workers, "workers")
     if count < 1 and count != -1:
         raise ValueError(f"workers must be at least 1, or -1 for all CPUs, not {count}")
     return count

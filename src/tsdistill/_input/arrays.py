@@ -25,7 +25,7 @@ _FLOAT64 = np.dtype(np.float64)
 _READABLE = "dfbhilqBHILQ"
 _KIND_NAMES = {
     "c": "complex numbers: pass their real part or their magnitude",
-    "M": "times: pass those as x, and the measured values here",
+    "M": "times: pass the measured values alone",
     "m": "durations: divide them by a unit, such as np.timedelta64(1, 's')",
     "V": "records: pick one field",
 }
@@ -67,10 +67,8 @@ def as_series(y: ArrayLike) -> Array:
 
 
 def not_a_series(shape: tuple[int, ...], other_remedy: str = "") -> ValueError:
-    remedy = (
-        f"{other_remedy}use rdp_polyline for points of shape (n, d), x= for a column of times, "
-        "or offsets= for many series laid end to end"
-    )
+    remedy = f"{other_remedy}or pass" if other_remedy else "pass"
+    remedy += " one column of values at a time"
     if math.prod(shape) == max(shape, default=1):
         remedy = f"pass np.ravel(y) if it is one series; otherwise {remedy}"
     return ValueError(f"y must be one-dimensional, but has shape {shape}: {remedy}")
@@ -125,14 +123,15 @@ def is_null(item: object) -> bool:
 
 
 def _is_of_numpy_numbers(frame: Any) -> bool:
-    dtypes = getattr(frame, "dtypes", [None])
+    dtypes = getattr(frame, "dtypes", [None]) if hasattr(type(frame), "__array__") else [None]
     return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
 
 
 def _from_columns(frame: Any, name: str) -> Array:
     """One at a time: converted whole, a frame may turn its times into numbers."""
     if not hasattr(type(frame), "__array__"):
-        raise TypeError(f"{name} is a {type(frame).__name__}: collect it into a data frame first")
+        verb = "collect it into" if hasattr(frame, "collect") else "convert it to"
+        raise TypeError(f"{name} is a {type(frame).__name__}: {verb} a data frame first")
     columns = [
         as_array(column, f"the column {label!r} of {name}")
         for label, column in zip(column_names(frame), columns_of(frame), strict=True)

@@ -34,7 +34,17 @@ def channel_names(value: Any, time_axis: int) -> list[Any] | None:
 
 def to_numpy(value: Any) -> np.ndarray[Any, Any]:
     """np.asarray, without its probing for other protocols: pandas and Polars fail those slowly."""
+    if type(value).__module__.startswith("polars.series") and value.dtype.is_integer():
+        value = _within_numpy_types(value)
     return np.asarray(value.__array__() if hasattr(type(value), "__array__") else value)
+
+
+def _within_numpy_types(integers: Any) -> Any:
+    """Polars would turn small integers with nulls into float32, and cannot convert 128 bits."""
+    if str(integers.dtype).endswith("128"):
+        narrow = integers.cast(int, strict=False)
+        return integers.cast(float) if narrow.null_count() else narrow
+    return integers.cast(float) if integers.null_count() else integers
 
 
 def unwrap_arrow(value: Any) -> Any:
@@ -53,36 +63,49 @@ def time_index(value: Any, axis: int = 0) -> Any:
     """The times, durations or periods that label an axis of a pandas or xarray object, or None."""
     if hasattr(type(value), "iloc") and hasattr(type(value), "axes"):
         index = value.axes[axis]
-        labels = (
-            [index] if index.nlevels == 1 else map(index.get_level_values, range(index.nlevels))
-        )
+        levels = map(index.get_level_values, range(index.nlevels)) if index.nlevels > 1 else [index]
+        times = [(level.name, level) for level in levels if _holds_times(level)]
     elif hasattr(type(value), "coords"):
-        along = value.dims[axis]
-        labels = [value[name].to_index() for name in value.coords if value[name].dims == (along,)]
-        if along in value.indexes and _holds_times(value.indexes[along]):
-            return value.indexes[along]
+        coordinates = _time_coordinates(value, value.dims[axis])
+        if value.dims[axis] in coordinates:
+            return coordinates[value.dims[axis]]
+        times = list(coordinates.items())
     else:
         return None
-    times = list(filter(_holds_times, labels))
     if len(times) > 1:
-        names = " and ".join(repr(index.name) for index in times)
-        raise ValueError(f"both {names} label the samples with times: pass one of them as x")
-    return times[0] if times else None
+        names = " and ".join(repr(name) for name, _ in times)
+        raise ValueError(f"both {names} label the samples with times: drop one of them")
+    return times[0][1] if times else None
 
 
 def time_dimensions(value: Any) -> list[int]:
     """The axes of an xarray that are named time, or along which a coordinate holds times."""
     if not hasattr(type(value), "coords"):
         return []
-    timed = {c.dims[0] for c in value.coords.values() if c.ndim == 1 and _holds_times(c.to_index())}
-    return [axis for axis, name in enumerate(value.dims) if name == "time" or name in timed]
+    dims = enumerate(value.dims)
+    return [axis for axis, name in dims if name == "time" or _time_coordinates(value, name)]
+
+
+def _time_coordinates(array: Any, dimension: Any) -> dict[Any, Any]:
+    """Each as a pandas index, whatever index xarray keeps for it."""
+    indexes = {
+        name: coordinate.variable.to_index()
+        for name, coordinate in array.coords.items()
+        if coordinate.dims == (dimension,) and coordinate.dtype.kind in "mMO"
+    }
+    return {name: index for name, index in indexes.items() if _holds_times(index)}
 
 
 def _holds_times(index: Any) -> bool:
     index = getattr(index, "categories", index)
     if index.dtype.kind == "O":
-        return index.inferred_type in _TIME_TYPES
+        return index.inferred_type in _TIME_TYPES or calendar_of(index[:1]) is not None
     return index.dtype.kind in "mM"
+
+
+def calendar_of(times: Any) -> str | None:
+    """The calendar of cftime's dates, which climate models use."""
+    return getattr(_first_of(times), "calendar", None)
 
 
 def has_zone(times: Any) -> bool:
@@ -93,5 +116,9 @@ def has_zone(times: Any) -> bool:
     dtype = getattr(times, "dtype", None) or getattr(times, "type", None)
     if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
         return True
-    first = np.ravel(times[:1] if isinstance(times, list | tuple) else times)[:1]
-    return any(getattr(time, "tzinfo", None) is not None for time in first)
+    return getattr(_first_of(times), "tzinfo", None) is not None
+
+
+def _first_of(times: Any) -> Any:
+    items = np.ravel(times[:1] if isinstance(times, list | tuple) else times)
+    return items[0] if len(items) else None

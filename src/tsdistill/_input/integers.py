@@ -49,6 +49,8 @@ def wide_integers(given: Any, array: Array) -> Array | None:
 
 
 def _is_of_floats(column: Any) -> bool:
+    if type(column) is np.ndarray:
+        return column.dtype.kind == "f"
     if is_frame(column):
         return all(map(_is_float, getattr(column, "dtypes", [None])))
     return _is_float(getattr(column, "dtype", None) or getattr(column, "type", None))

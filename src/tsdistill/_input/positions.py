@@ -10,7 +10,7 @@ import numpy as np
 from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, Indices, as_array, check_finite, is_null
 from tsdistill._input.frames import has_zone, time_index, to_numpy, unwrap_arrow
-from tsdistill._input.integers import wide_integers
+from tsdistill._input.integers import rounding_residuals, wide_integers
 from tsdistill._kernels import kernels
 
 #: What a user may pass as `max_gap` or `max_interval`.
@@ -22,6 +22,7 @@ Limit: TypeAlias = tuple[float, float]
 _SECONDS_IN = {"W": 604800, "D": 86400, "h": 3600, "m": 60}
 _IN_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9, "ps": 1e12, "fs": 1e15, "as": 1e18}
 _TIME_OBJECTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+_EPOCH = dict(year=1970, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
 _NAT = -(2**63)
 _ROUNDING_OF_SECONDS = 2.0**-50
 _MISSING = "every sample needs a position, so drop that sample"
@@ -33,7 +34,10 @@ def own_or_given(y: Any, x: Any, axis: int = 0) -> Any:
 
 
 def as_stamps(x: Any, n: int | None, name: str = "x") -> Array:
-    """Return numbers, durations or times (in UTC) at full precision: n of them, or any shape."""
+    """Return numbers, durations or times (in UTC) at full precision: n of them, or any shape.
+
+    Dates of a climate model's calendar become durations since its 1970.
+    """
     stamps = x if type(x) is np.ndarray else _from_container(x, name)
     if (kind := stamps.dtype.kind) == "O":
         stamps = _from_objects(stamps, name)
@@ -45,6 +49,8 @@ def as_stamps(x: Any, n: int | None, name: str = "x") -> Array:
         )
     if kind not in "mM":
         stamps = as_array(stamps, name)
+    if stamps.dtype.kind == "f" and stamps is not x and stamps.ndim == 1:
+        stamps = _unrounded(x, stamps, name)
     if n is not None and stamps.shape != (n,):
         raise ValueError(
             f"{name} has shape {stamps.shape}, but y has {n} samples: pass one for each"
@@ -166,8 +172,7 @@ def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 
         raise ValueError(f"x has NaT at index {first_index + ordered.argmin()}: {_MISSING}")
     raise ValueError(
         f"x steps back at index {first_index + fault}, from {stamps[fault - 1]} to "
-        f"{stamps[fault]}: sort the samples by x (or by their time index), or mark separate "
-        "series with offsets"
+        f"{stamps[fault]}: sort the samples by x, or by their time index if that supplies it"
     )
 
 
@@ -187,11 +192,25 @@ def as_ticks(stamps: Array) -> tuple[Array, float, float]:
     unit, count = np.datetime_data(stamps.dtype)
     if unit in ("Y", "M"):
         if stamps.dtype.kind == "m":
-            raise ValueError(f"x is {stamps.dtype}, whose length varies: pass dates or days")
+            raise ValueError(f"the unit of {stamps.dtype} varies in length: pass dates or days")
         return as_ticks(stamps.astype("datetime64[D]"))
-    is_ready = stamps.flags.carray and stamps.dtype.isnative
-    native = stamps if is_ready else np.require(stamps, stamps.dtype.newbyteorder("="), ["A", "C"])
+    native = np.ascontiguousarray(stamps, stamps.dtype.newbyteorder("="))
+    native = native if native.flags.aligned else native.copy()
     return native.view(np.int64), count * _SECONDS_IN.get(unit, 1), _IN_A_SECOND.get(unit, 1)
+
+
+def _unrounded(given: Any, floats: Array, name: str) -> Array:
+    """Integers that NumPy could only read as floats: as 64-bit integers again, if they fit."""
+    low_bits = rounding_residuals(given, floats)
+    if low_bits is None or np.isnan(floats).any():
+        return floats
+    if (integers := wide_integers(given, floats)) is not None:
+        return integers
+    if (np.abs(np.diff(low_bits)) > 2.0**-44 * np.abs(np.diff(floats))).any():
+        raise ValueError(
+            f"{name} holds integers that neither float64 nor 64 bits can hold: subtract the first"
+        )
+    return floats
 
 
 def _from_container(x: Any, name: str) -> Array:
@@ -210,6 +229,10 @@ def _from_container(x: Any, name: str) -> Array:
 def _from_objects(objects: Array, name: str) -> Array:
     items = [getattr(item, "start_time", item) for item in objects.ravel().tolist()]  # of periods
     present = [item for item in items if not is_null(item)]
+    if present and all(hasattr(item, "calendar") for item in present):  # cftime's dates
+        epoch = present[0].replace(**_EPOCH)
+        since = [None if is_null(item) else item - epoch for item in items]
+        return np.array(since, "m8[us]").reshape(objects.shape)
     if present and all(isinstance(item, _TIME_OBJECTS) for item in present):
         if len({getattr(item, "tzinfo", None) is None for item in present}) > 1:
             raise ValueError(f"{name} mixes times with and without a time zone: give them all one")

@@ -12,7 +12,13 @@ from tsdistill._input.arguments import OMIT_REMEDY, exactly_one, omits_gaps, who
 from tsdistill._input.arrays import Array, as_array, check_finite
 from tsdistill._input.axes import fold, is_transposed, time_axis
 from tsdistill._input.offsets import as_offsets
-from tsdistill._input.positions import as_stamps, as_ticks, check_order, own_or_given
+from tsdistill._input.positions import (
+    as_stamps,
+    as_ticks,
+    check_order,
+    fill_missing_stamps,
+    own_or_given,
+)
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 
@@ -74,6 +80,7 @@ class Segmentation:
 
     x: Array | None = None  # floats, or int64 ticks
     offsets: Array | None = None
+    timed: Array | None = None  # the samples that have an x, unless all do
     is_uneven: Array | None = None  # for each series, whether its steps in x differ
     n_series = 1
 
@@ -92,12 +99,13 @@ class Segmentation:
         self.axis = axis = time_axis(y, values.shape, axis, "y")
         self.omits, self.workers = omits_gaps(nan_policy), workers
         self.is_transposed = is_transposed(values)
-        self.lines = self.fold(values)
-        n, x = values.shape[axis], own_or_given(y, x, axis)
+        x = own_or_given(y, x, axis)
         if offsets is not None:
-            self._cut(as_offsets(offsets, n), level)
+            self._cut(as_offsets(offsets, values.shape[axis]), level)
         if x is not None:
-            self._place(as_stamps(x, n))
+            self._place(x, as_stamps(x, values.shape[axis]))
+        self.lines = self.fold(values)
+        n = self.lines.shape[1]
         if level is None and (offsets is not None or (x is not None and n > 0)):
             self.count = whole_number(n_segments, "n_segments", 1)
         else:
@@ -114,14 +122,24 @@ class Segmentation:
             )
         self.offsets, self.n_series = offsets, len(is_empty)
 
-    def _place(self, stamps: Array) -> None:
-        check_order(stamps, self.offsets)
+    def _place(self, x: Any, stamps: Array) -> None:
+        if not self.omits:
+            check_order(stamps, self.offsets)
+        else:
+            stamps, untimed = fill_missing_stamps(x, stamps, self.offsets)
+            if untimed is not None:
+                self.timed = np.delete(np.arange(len(stamps)), untimed)
+                stamps = stamps[self.timed]
+                if self.offsets is not None:
+                    self.offsets = np.searchsorted(self.timed, self.offsets)
         self.x = stamps if stamps.dtype.kind == "f" else as_ticks(stamps)[0]
         self.is_uneven = np.empty(self.n_series, bool)
         kernels.find_uneven_series(self.x, self.offsets, self.is_uneven)
 
     def fold(self, array: Array) -> Array:
         """An array of the shape of the values, as `lines` is."""
+        if self.timed is not None:
+            array = array.take(self.timed, self.axis)
         if self.is_transposed:
             return fold(array.T, array.ndim - 1 - self.axis)
         return fold(array, self.axis)

@@ -56,21 +56,25 @@ _NANOSECONDS_TO_SPLIT = 3
 def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
     """The `Method` of RDP.
 
-    The kernel counts seconds from a series' first stamp, as floats. Links that are too short for
-    their distance from it are simplified again, each from its own first stamp.
+    The kernel counts seconds from a series' first stamp, as floats. Where links are too short for
+    their distance from it, that range is simplified again, from its own first stamp.
     """
     if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
         kept = _share_series(distance, lonlat, batch)
     else:
         kept = run_kernel(partial(kernels.Rdp, distance, lonlat), batch)
-    if batch.x is None:
+    if batch.x is None or batch.x.dtype.kind == "f":
         return kept
-    links = kernels.find_imprecise_links(batch, kept, _METRES_PER_DEGREE if lonlat else 1)
-    if len(links) == 0:
+    ranges = kernels.find_imprecise_ranges(batch, kept, _METRES_PER_DEGREE if lonlat else 1)
+    if len(ranges) == 0:
         return kept
-    pieces = batch.in_pieces(kept[links], kept[links + 1] + 1)
-    more = merge(kept, simplify(distance, lonlat, replace(pieces, n_points=None, pinned=None)))
-    return more if batch.n_points is None else where_affordable(batch, more, kept)
+    if batch.n_points is not None:
+        bounded = simplify(distance, lonlat, replace(batch, n_points=None, pinned=None))
+        return where_affordable(batch, bounded, kept)
+    firsts, lasts = ranges[::2], ranges[1::2]
+    again = simplify(distance, lonlat, batch.in_pieces(kept[firsts], kept[lasts] + 1))
+    is_replaced = np.searchsorted(ranges, np.arange(len(kept)), "right") % 2 == 1
+    return merge(kept[~is_replaced], again)
 
 
 def _is_one_long_series(batch: Batch) -> bool:

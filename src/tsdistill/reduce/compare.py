@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NAN_POLICIES, NanPolicy, one_of, whole_number
+from tsdistill._input.arguments import NanPolicy, whole_number
 from tsdistill._input.arrays import Array, Indices, as_series
-from tsdistill._input.positions import as_stamps, check_order, own_or_given
+from tsdistill._input.positions import own_or_given
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._methods import methods_named
 from tsdistill.reduce.metrics import max_diff, mean_diff, rms_diff
@@ -140,16 +141,15 @@ def compare(
     >>> td.compare([0, 1, 2, 9, 4, 3, 2, 1], 4, methods=["m4", "lttb"])["m4"].indices
     array([0, 3, 7])
     """
-    series, x = as_series(y), own_or_given(y, x)
+    batch = Batch.of_series(as_series(y), None, nan_policy, 1)
+    batch.set_x(own_or_given(y, x))
+    batch.check_values()
+    series, stamps = batch.y, batch.stamps
     if len(series) == 0:
         raise ValueError("y is empty: pass at least one sample to compare")
     if np.isnan(series[0]) and np.isnan(series).all():
         raise ValueError(f"all {len(series):,} values of y are missing (NaN): nothing to compare")
     budget, chosen = whole_number(n_points, "n_points", 2), methods_named(methods)
-    one_of(nan_policy, "nan_policy", NAN_POLICIES)
-    stamps = None if x is None else as_stamps(x, len(series))
-    if stamps is not None:
-        check_order(stamps)
 
     results = Comparison()
     for name, method in chosen.items():

@@ -120,8 +120,7 @@ def _difference(
     if (a.size if axis is None else a.shape[axis]) == 0:
         raise ValueError(f"a and b have shape {a.shape}: pass at least one sample to compare")
     kind = np.float32 if a.dtype.char == "f" == b.dtype.char else np.float64
-    a_residuals = None if given_a is a and a.dtype.kind == "f" else rounding_residuals(given_a, a)
-    b_residuals = None if given_b is b and b.dtype.kind == "f" else rounding_residuals(given_b, b)
+    a_residuals, b_residuals = rounding_residuals(given_a, a), rounding_residuals(given_b, b)
     if a_residuals is None and b_residuals is None:
         try:
             return kind(_measure(metric, a, b, axis))
@@ -131,9 +130,8 @@ def _difference(
     check_finite(b, "b", allow_nan=omits, remedy=OMIT_REMEDY)
     differences = np.subtract(a, b, dtype=np.float64)
     if a_residuals is not None or b_residuals is not None:
-        differences += (0 if a_residuals is None else a_residuals) - (
-            0 if b_residuals is None else b_residuals
-        )
+        a_low, b_low = (0 if low is None else low for low in (a_residuals, b_residuals))
+        differences += a_low - b_low
     return kind(_measure_present(metric, differences, axis))
 
 

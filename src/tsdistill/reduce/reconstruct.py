@@ -82,12 +82,13 @@ def reconstruct(
     kept, n = as_indices(indices), len(batch.y)
     if (len(kept) == 0 and not np.isnan(batch.y).all()) or (len(kept) and nan_policy == "omit"):
         check_indices(kept, n)
-    channels = np.atleast_2d(batch.y.T)
+    channels = batch.y.T if batch.y.ndim == 2 else batch.y[np.newaxis]
     integers = wide_integers(y, as_array(y, "y")) if kind == "previous" else None
     if integers is not None:
         integers, channels = integers if batch.time_axis else integers.T, places_of(channels)
     lines = np.empty(channels.shape, float_type(channels))
-    for channel, line in zip(channels, lines, strict=True):
+    for number in range(len(channels)):
+        channel, line = channels[number], lines[number]
         own = kept[~np.isnan(channel[kept])] if nan_policy == "omit" else kept
         try:
             kernels.reconstruct(
@@ -101,7 +102,7 @@ def reconstruct(
     if integers is not None:
         lines = values_at(integers, lines)
     if axis is None or np.ndim(y) == 1:
-        return np.asanyarray(lines[0])
+        return lines[0, :]
     return lines if batch.time_axis else lines.T
 
 
@@ -114,7 +115,7 @@ def as_indices(indices: ArrayLike) -> Array:
         raise TypeError(f"indices must be integers, not {given.dtype}: {remedy}")
     if given.ndim != 1:
         raise ValueError(f"indices must be one-dimensional, but has shape {given.shape}")
-    return np.require(given, np.intp, ["A", "C"])
+    return given.astype(np.intp, "C", copy=not given.flags.aligned)
 
 
 def check_indices(indices: Array, n: int) -> None:

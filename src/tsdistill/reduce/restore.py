@@ -17,7 +17,7 @@ from tsdistill._input.arguments import (
     one_of,
 )
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
-from tsdistill._input.frames import channel_names
+from tsdistill._input.frames import calendar_of, channel_names
 from tsdistill._input.integers import wide_integers
 from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import (
@@ -26,6 +26,7 @@ from tsdistill._input.positions import (
     as_stamps,
     check_order,
     check_same_kind,
+    fill_missing_stamps,
     kind_of_stamps,
     own_or_given,
 )
@@ -82,7 +83,8 @@ def restore(
         of a batch is restored at all of `at`, and the result gains a first axis for the series.
     nan_policy : {"split", "omit", "raise"}
         With ``"split"`` a missing value marks a gap in its channel: the lines on both sides of it
-        are NaN, and a held value ends there. ``"omit"`` draws through it.
+        are NaN, and a held value ends there. ``"omit"`` draws through it, and skips a point
+        without an `x`.
 
     Returns
     -------
@@ -123,12 +125,17 @@ def restore(
     one_of(kind, "kind", INTERPOLATIONS)
     one_of(nan_policy, "nan_policy", NAN_POLICIES)
     check_finite(values, "y", allow_nan=nan_policy != "raise", remedy=GAP_REMEDY)
-    stamps, wanted = _as_comparable(own_or_given(y, x, time_axis), values.shape[time_axis], at)
+    x = own_or_given(y, x, time_axis)
+    stamps, wanted = _as_comparable(x, values.shape[time_axis], at)
     borders, at_borders, shape = None, None, wanted.shape
     if offsets is not None or at_offsets is not None:
         borders, at_borders = _as_batches(offsets, len(stamps), at_offsets, wanted)
         shape = shape if at_borders is not None else (len(borders) - 1, *shape)
-    check_order(stamps, borders)
+    untimed = None
+    if nan_policy == "omit":
+        stamps, untimed = fill_missing_stamps(x, stamps, borders)
+    else:
+        check_order(stamps, borders)
     knots, positions, is_lost, tick = on_common_scale(stamps, wanted.ravel())
     longest = as_span(max_gap, "max_gap", stamps, tick) if len(stamps) else None
 
@@ -152,6 +159,9 @@ def restore(
     if integers is not None:
         values = places_of(values)
     channels = np.atleast_2d(values.T if time_axis == 0 else values)
+    if untimed is not None:
+        channels = channels.astype(float_type(channels))
+        channels[:, untimed] = np.nan
     lines = np.empty((len(channels), *shape), float_type(values))
     if lonlat:
         check_lonlat(channels.T, channel_names(y, time_axis), "y")
@@ -188,7 +198,13 @@ def _as_comparable(x: Any, n: int, at: Any) -> tuple[Array, Array]:
     if n == 0:
         return np.empty(0, wanted.dtype), wanted
     check_same_kind("x", kind_of_stamps(x, stamps), "at", kind_of_stamps(at, wanted))
+    if stamps.dtype.kind == "m":
+        check_same_kind("x", _calendar_or_durations(x), "at", _calendar_or_durations(at))
     return stamps, wanted
+
+
+def _calendar_or_durations(stamps: Any) -> str:
+    return f"dates of the {calendar} calendar" if (calendar := calendar_of(stamps)) else "durations"
 
 
 def _as_batches(offsets: Any, n: int, at_offsets: Any, at: Array) -> tuple[Array, Array | None]:

@@ -5,14 +5,21 @@ from __future__ import annotations
 import numbers
 from bisect import bisect_left, bisect_right
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arguments import NanPolicy, whole_number
-from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.positions import as_stamps, as_ticks, kind_of_stamps, own_or_given
+from tsdistill._input.arguments import NanPolicy, flag, whole_number
+from tsdistill._input.arrays import Indices
+from tsdistill._input.positions import (
+    as_stamps,
+    as_ticks,
+    kind_of_stamps,
+    own_or_given,
+    tick_length,
+)
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
 
@@ -49,6 +56,8 @@ class ZoomIndex:
     >>> zoom = td.ZoomIndex(y)
     >>> zoom.select(4, 600_000, 700_000)
     array([600000, 654321, 700000])
+    >>> td.ZoomIndex([0, 1, 2, 3], [0, 100, 200, 300]).select(100, 120, 180, neighbours=True)
+    array([1, 2])
     """
 
     def __init__(
@@ -74,7 +83,9 @@ class ZoomIndex:
         """The memory that the index takes, besides the `y` and `x` that it refers to."""
         return self._pyramid.nbytes
 
-    def select(self, n_points: int, start: Any = None, stop: Any = None) -> Indices:
+    def select(
+        self, n_points: int, start: Any = None, stop: Any = None, *, neighbours: bool = False
+    ) -> Indices:
         """Return what `m4` keeps of the samples with ``start <= x <= stop``.
 
         The time depends on `n_points`, and hardly on the number of samples. With
@@ -88,27 +99,19 @@ class ZoomIndex:
         start, stop : number, time or duration, optional
             The ends of the range, both included, and of the same kind as `x`. By default, the ends
             of the series.
+        neighbours : bool
+            Add the sample before the range and the one after it, on top of `n_points`, so that a
+            line runs to the edges of the view. Under ``"omit"`` they are the nearest present ones.
 
         Returns
         -------
         ndarray of intp
-            Rising indices into the whole of `y`. A range without samples gives none.
+            Rising indices into the whole of `y`. A range without samples gives none of its own.
 
         Raises
         ------
         ValueError
             If `start` lies after `stop`.
-
-        See Also
-        --------
-        m4 : The rules for buckets, ties and gaps.
-
-        Examples
-        --------
-        >>> days = np.arange("2024-01", "2024-03", dtype="datetime64[D]")
-        >>> zoom = td.ZoomIndex(np.arange(60) % 7, days)
-        >>> zoom.select(4, start=np.datetime64("2024-02-01"))
-        array([31, 34, 35, 59])
         """
         budget = whole_number(n_points, "n_points", LEAST_POINTS)
         low = -np.inf if start is None else self._exact_bound(start, "start")
@@ -119,7 +122,14 @@ class ZoomIndex:
         position_of = None if x is None else x.item
         first_row = bisect_left(rows, low, key=position_of)
         stop_row = bisect_right(rows, high, key=position_of)
-        return self._pyramid.select(budget, first_row, stop_row, keeps_bucket_ends=True)
+        select = partial(self._pyramid.select, keeps_bucket_ends=True)
+        kept = select(budget, first_row, stop_row)
+        if not flag(neighbours, "neighbours"):
+            return kept
+        reach = len(self) if self._pyramid.batch.nan_policy == "omit" else 1
+        before = select(LEAST_POINTS, max(first_row - reach, 0), first_row)
+        after = select(LEAST_POINTS, stop_row, min(stop_row + reach, len(self)))
+        return np.concatenate([before[-1:], kept, after[:1]])
 
     def _exact_bound(self, given: Any, name: str) -> Any:
         """A Python number on the scale of the batch's x. Those compare without any rounding."""
@@ -135,15 +145,10 @@ class ZoomIndex:
             raise TypeError(f"x holds {self._kind}, but {name} is {given!r:.60}, one of {kind}")
         stamps = self._pyramid.batch.stamps
         if stamps is not None and kind != "numbers":
-            ticks = as_ticks(bound)[0].item() * _tick_seconds(bound) / _tick_seconds(stamps)
+            ticks = Fraction(as_ticks(bound)[0].item() * tick_length(bound), tick_length(stamps))
             return ticks.numerator if ticks.denominator == 1 else ticks
         number = int(given) if isinstance(given, numbers.Integral) else float(given)
         if stamps is None or stamps.dtype.kind == "f" or abs(number) == np.inf:
             return number
         zero = as_ticks(np.zeros(1, stamps.dtype))[0].item()  # the ticks of uint64 are shifted
         return Fraction(number) + zero if zero else number
-
-
-def _tick_seconds(stamps: Array) -> Fraction:
-    _, multiplier, divisor = as_ticks(stamps[:0])
-    return Fraction(int(multiplier), int(divisor))

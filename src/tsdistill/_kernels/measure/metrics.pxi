@@ -123,7 +123,10 @@ cdef int measure_lines(
 
 
 def difference(Metric metric, a, b):
-    """The metric of two vectors. Raises FloatingPointError if it is not finite."""
+    """Return the mean, RMS or maximum of |a - b| for two vectors.
+
+    Raises FloatingPointError if it is not finite.
+    """
     cdef View a_view = view_of(a, 1), b_view = view_of(b, 1)
     cdef Samples a_line = a_view.along(0), b_line = b_view.along(0)
     cdef Py_ssize_t work = 0
@@ -137,7 +140,7 @@ def difference(Metric metric, a, b):
 
 
 def differences(Metric metric, a, b, out):
-    """The same along the middle of three axes."""
+    """`difference` along the middle of three axes, into the flat float64 `out`."""
     cdef View a_view = view_of(a, 3), b_view = view_of(b, 3), target = view_of(out, 1, True)
     cdef Py_ssize_t n_inner = a_view.buffer.shape[2], n_lines = a_view.buffer.shape[0] * n_inner
     cdef double* results = <double*>target.contiguous(FLOAT64, n_lines)

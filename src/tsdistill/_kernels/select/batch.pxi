@@ -45,15 +45,19 @@ cdef class BatchView:
         cdef Layout layout = batch.layout
         self.y = view_of(batch.y, 1 if layout == SERIES else 2)
         cdef Samples y = self.y.along(0)
-        longest = INFINITY if batch.max_interval is None else batch.max_interval
+        cdef double multiplier, divisor
         multiplier, divisor = batch.tick
         self.whole = Series(
             layout=layout, y=y, x=Samples(NULL, y.n, 0, FLOAT64), is_sorted=batch.is_sorted,
             multiplier=multiplier, divisor=divisor, n_columns=1, column_stride=0, origin=0,
-            epsilon=NULL, n_points=0,
-            max_interval=Limit(longest * multiplier / divisor, 0 if divisor == 1 else 2.0**-50),
-            max_ticks=whole_ticks(longest), share_start=0, share_stop=y.n,
+            epsilon=NULL, n_points=0, max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0),
+            share_start=0, share_stop=y.n,
         )
+        if batch.max_interval is not None:
+            self.whole.max_ticks = whole_ticks(batch.max_interval)
+            self.whole.max_interval = Limit(
+                batch.max_interval * multiplier / divisor, 0 if divisor == 1 else 2.0**-50
+            )
         if layout != SERIES:
             self.whole.n_columns = self.y.buffer.shape[1]
             self.whole.column_stride = self.y.buffer.strides[1]

@@ -1,53 +1,73 @@
-# Finding the links of a selection that the rounding of positions may have let through.
+# Finding the parts of a selection that the rounding of positions may have spoilt.
 #
 # A position is rounded by up to 2**-52 of its distance from the series' first stamp. That moves
 # the line of a link by up to 2**-51 of its rise, times that distance over the link's width.
 
-cdef inline bint is_imprecise(
+cdef enum LinkPrecision:
+    PRECISE
+    DOUBTFUL  # its line may be off by over 2**-26 of the tolerance, or it is too long
+    BLURRED   # so short for its distance that rounding may also have made it needlessly
+
+
+cdef inline LinkPrecision precision_of_link(
     const Series* series, Py_ssize_t first, Py_ssize_t last, double scale
 ) noexcept nogil:
-    """Whether the line may be off by over 2**-26 of the tolerance and 2**-44 of the rise."""
     cdef const uint64_t* ticks = <const uint64_t*>series.x.data
     cdef uint64_t width = ticks[last] - ticks[first], distance = ticks[last] - ticks[0]
-    cdef double leverage, rise = 0
+    cdef double leverage = 2.0**-25 * scale * <double>distance, rise = 0
     cdef Py_ssize_t column
     cdef Samples y
+    if width == 0 or (series.divisor == 1 and distance * series.multiplier < 2.0**53):
+        return PRECISE
+    if distance >> 32 > width:
+        return BLURRED
+    if last - first == 1:
+        return PRECISE
     if width > series.max_ticks:
-        return True
-    if width == 0 or distance >> 7 < width:
-        return False
-    leverage = 2.0**-25 * scale * <double>distance
+        return DOUBTFUL
+    if distance >> 7 < width:  # off by at most 2**-44 of the rise
+        return PRECISE
     for column in range(series.n_columns):
         y = column_of(series, column)
         rise = fabs(sample_at(&y, last) - sample_at(&y, first)) + (
             rise if series.layout == POLYLINE else 0
         )
         if rise * leverage > series.epsilon[column if series.layout == CHANNELS else 0] * width:
-            return True
-    return False
+            return DOUBTFUL
+    return PRECISE
 
 
-def find_imprecise_links(batch, kept, double scale):
-    """The places in `kept` at which such links start, in a batch with ticks and a tolerance.
+def find_imprecise_ranges(batch, kept, double scale):
+    """Find each doubtful link, and each run of blurred ones, in a batch with a tolerance.
 
     `scale` turns a difference of values into the unit of the tolerance, or overestimates that.
+    Returns the places in `kept` of each range's first and last row, in one vector.
     """
     cdef BatchView view = BatchView.__new__(BatchView, batch)
     cdef View kept_view = view_of(kept, 1)
     cdef Py_ssize_t n_kept = kept_view.buffer.shape[0], work = 0, k = 0, first, last, i
     cdef const int64_t* rows = <const int64_t*>kept_view.contiguous(INT64, n_kept)
-    cdef GrowingArray links = growing_array(intp)
+    cdef GrowingArray ranges = growing_array(intp)
+    cdef LinkPrecision precision, before
+    cdef int64_t* ends = NULL
     cdef Series series
     if view.whole.x.dtype != INT64 or batch.epsilon is None:
-        return links.release()
+        return ranges.release()
     with nogil:
         for i in range(view.count_series()):
             view.locate(i, &series)
+            precision = PRECISE
             while k + 1 < n_kept and rows[k + 1] < series.origin + series.y.n:
                 first, last = rows[k] - series.origin, rows[k + 1] - series.origin
-                if 0 < first < last - 1 and is_imprecise(&series, first, last, scale):
-                    (<int64_t*>links.room_for(1))[0] = k
-                    links.n += 1
+                before, precision = precision, PRECISE
+                if 0 < first < last:
+                    precision = precision_of_link(&series, first, last, scale)
+                if precision == before == BLURRED:
+                    ends[1] = k + 1
+                elif precision != PRECISE:
+                    ends = <int64_t*>ranges.room_for(2)
+                    ends[0], ends[1] = k, k + 1
+                    ranges.n += 2
                 k += 1
                 poll_interrupt(&work, 4 * series.n_columns)
-    return links.release()
+    return ranges.release()

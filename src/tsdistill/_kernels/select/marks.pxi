@@ -1,13 +1,14 @@
-# From marks to indices, at a steady cost however the marks are scattered.
+# From a mask, with a byte of 0 or 1 for each sample, to the indices that are set. The cost is
+# steady however they are scattered.
 
-cdef uint64_t LOW_BITS = 0x0101010101010101ULL
+cdef uint64_t ONE_IN_EACH_BYTE = 0x0101010101010101ULL
 cdef uint8_t[256 * 8] PLACES_IN_PATTERN  # for each pattern of 8 marks, where those that are set lie
 
 
 cdef inline uint64_t word_at(const uint8_t* marks) noexcept nogil:
     cdef uint64_t word
     memcpy(&word, marks, 8)
-    return word & LOW_BITS
+    return word & ONE_IN_EACH_BYTE
 
 
 cdef inline uint8_t* places_in(uint64_t word) noexcept nogil:
@@ -53,9 +54,9 @@ cdef inline Py_ssize_t list_places(
             words[k] = word_at(marks + 32 * group + 8 * k)
             memcpy(&found[k], places_in(words[k]), 8)
         for k in range(4):
-            found[k] += (32 * group + 8 * k) * LOW_BITS
+            found[k] += (32 * group + 8 * k) * ONE_IN_EACH_BYTE
             memcpy(places + count, &found[k], 8)
-            count += words[k] * LOW_BITS >> 56  # the sum of the bytes
+            count += words[k] * ONE_IN_EACH_BYTE >> 56  # the sum of the bytes
     return count
 
 

@@ -6,7 +6,9 @@ cdef enum:
 
 @cython.final
 cdef class NthPoint(Selector):
-    cdef Py_ssize_t step  # 0 if there is a budget
+    """Decimation: keeps every `step`-th sample and the last, or with a step of 0, the budget."""
+
+    cdef Py_ssize_t step
 
     def __cinit__(self, Py_ssize_t step):
         self.step = step

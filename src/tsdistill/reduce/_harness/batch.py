@@ -83,7 +83,7 @@ class Batch:
     def of_series(cls, y: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
         values = as_array(y, "y")
         if values.ndim != 1:
-            raise not_a_series(values.shape)
+            raise not_a_series(values.shape, "lay many series end to end, with offsets=; ")
         return cls._of(values, SERIES, y, offsets, nan_policy, workers)
 
     @classmethod
@@ -92,7 +92,9 @@ class Batch:
         values = as_array(y, "y")
         if axis is None and values.ndim != 1:
             remedy = (
-                "pass axis=0 (time down the rows) or axis=1 for channels that share their rows; "
+                "pass axis=0 (time down the rows) or axis=1 for channels that share their rows, x= "
+                "for a column of times, or offsets= for many series laid end to end; use "
+                "rdp_polyline for points of shape (n, d); "
             )
             raise not_a_series(values.shape, remedy)
         time_axis = 0 if axis is None else axis_number(axis, values.ndim)

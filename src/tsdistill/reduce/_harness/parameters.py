@@ -48,9 +48,9 @@ max_interval : float or duration, optional
 """,
     nan_policy="""
 nan_policy : {"raise", "omit", "split"}
-    ``"omit"`` skips missing values. ``"split"`` keeps the samples on both sides of each gap and
-    its first index, so that the gap shows. A budget pays for those with at most half of its
-    points, the widest gaps first, and bridges the rest.
+    ``"omit"`` skips missing values, and samples without a time. ``"split"`` keeps the samples on
+    both sides of each gap and its first index, so that the gap shows. A budget pays for those with
+    at most half of its points, the widest gaps first, and bridges the rest.
 """,
     workers="""
 workers : int

@@ -46,6 +46,8 @@ def select(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indic
 
 def run_kernel(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
     """The usual `Method`. Each thread makes its own selector, for its working memory."""
+    if batch.starts is None:
+        return make_selector().run(batch, 0, 1)
     parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
