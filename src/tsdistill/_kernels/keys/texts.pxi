@@ -17,7 +17,7 @@ cdef inline int are_one_text(
     cdef int64_t start = borders[0], stop = borders[n_texts], length = borders[1] - start
     cdef text_border uneven = 0
     cdef Py_ssize_t i
-    if not 0 <= start <= borders[1] <= stop <= n_bytes:
+    if not (0 <= start <= stop <= n_bytes and 0 <= length <= stop - start):
         raise ValueError("a text lies outside its buffer")
     for i in range(1, n_texts):
         uneven |= (borders[i + 1] - borders[i]) ^ <text_border>length
@@ -41,7 +41,10 @@ cdef int list_text_changes(
 
 
 def text_changes(borders, data):
-    """The indices of the texts that differ from the one before."""
+    """Return the indices of the texts that differ from the one before.
+
+    Takes the int32 or int64 offsets of an Arrow text array, and its bytes.
+    """
     cdef View view = view_of(borders, 1), text = view_of(data, 1)
     cdef Py_ssize_t n_texts = view.buffer.shape[0] - 1, n_bytes = text.buffer.shape[0]
     cdef const void* places = view.contiguous(INT32 if view.dtype == INT32 else INT64, n_texts + 1)
