@@ -41,9 +41,10 @@ def test_paa_along_any_axis(axis, dtype):
     assert result.dtype == td.paa(y, 4).dtype
 
 
-def test_paa_with_gaps():
+@pytest.mark.parametrize("chunks", [3, 6, 20])
+def test_paa_with_gaps(chunks):
     y = np.ma.masked_array(signals.walk(50), (np.arange(50) > 8) & (np.arange(50) < 30))
-    result = tdd.paa(da.from_array(y, 6, asarray=False), 7, nan_policy="omit").compute()
+    result = tdd.paa(da.from_array(y, chunks, asarray=False), 7, nan_policy="omit").compute()
     assert_allclose(result, td.paa(y, 7, nan_policy="omit"))
 
 

@@ -113,12 +113,28 @@ def _require_even_steps(index: Any) -> None:
 def _paa_shares(origin: Origin, axis: int, n: int, count: int, omits: bool, chunk: Any) -> Array:
     """With time last. When omitting gaps, a second layer holds the shares of what is present."""
     with checked(chunk, "y", origin, allow_nan=omits, remedy=OMIT_REMEDY) as array:
-        part = np.moveaxis(array, axis, -1)
-        layers = [part]
-        if omits:
+        part, start = np.moveaxis(array, axis, -1), origin[axis]
+        try:
+            layers = [shares_of_means(part, start, n, count)]
+        except FloatingPointError:
+            if not omits:
+                raise
             present = ~np.isnan(part)
             layers = [np.where(present, part, 0), present.view("u1")]
-        return np.stack([shares_of_means(layer, origin[axis], n, count) for layer in layers])
+            return np.stack([shares_of_means(layer, start, n, count) for layer in layers])
+    if omits:
+        layers.append(_coverage(start, start + part.shape[-1], n, count))
+    return np.stack(np.broadcast_arrays(*layers))
+
+
+def _coverage(start: int, stop: int, n: int, count: int) -> Array:
+    """The fraction of each of their segments that the samples `start` to `stop` make up."""
+    touched = segments_touched(start, stop, n, count)
+    fractions = np.ones(len(touched))
+    for end in (0, -1):
+        low = touched[end] * n
+        fractions[end] = (min(low + n, stop * count) - max(low, start * count)) / n
+    return fractions
 
 
 def _last_share(shares: Array, earlier: Array | None) -> Array:
