@@ -47,10 +47,10 @@ def rpfb_transformer(size):
     return Calls(partial(fitted.transform, X), peers={"core": partial(fitted.rpfb_.transform, X)})
 
 
-@case(sizes=[4 * 10**7], **NEAR_THE_CORE)
-def dask_paa(size):
-    y = machine_signal(size)
-    return on_one_thread(tsdistill.dask.paa(quarters(y), 99_999), partial(td.paa, y, 99_999))
+@case(sizes=[4 * 10**7], nan_policy=["raise", "omit"], **NEAR_THE_CORE)
+def dask_paa(size, nan_policy):
+    y, options = machine_signal(size), {"n_segments": 99_999, "nan_policy": nan_policy}
+    return on_one_thread(tsdistill.dask.paa(quarters(y), **options), partial(td.paa, y, **options))
 
 
 @case(sizes=[4 * 10**7], **NEAR_THE_CORE)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -52,11 +52,31 @@ def reduce_table(size, library):
     return Calls(partial(tables.reduce, frame, epsilon, **WHERE), peers={"core": core})
 
 
-@case(sizes=SIZES, against=[], library=list(LIBRARIES))
-def restore_table(size, library):
+@case(sizes=SIZES, against=["numbers alone"], library=list(LIBRARIES))
+def reduce_table_with_a_state(size, library):
     frame, epsilon, _ = fleet(size, library)
+    modes = np.array(["run", "idle", "fault"])[np.arange(size) // 300 % 3].tolist()
+    wrapped = nw.from_native(frame)
+    mode = nw.new_series("mode", modes, backend=wrapped.implementation)
+    reduce = partial(tables.reduce, wrapped.with_columns(mode).to_native(), **WHERE)
+    peers = {"numbers alone": partial(reduce, epsilon)}
+    return Calls(partial(reduce, {**epsilon, "mode": 0}), peers=peers)
+
+
+def join_and_interpolate(small, at):
+    joined = at.select("device", "ts").join(
+        small, on=["device", "ts"], how="left", maintain_order="left"
+    )
+    return joined.with_columns(pl.col("temp").interpolate_by("ts").over("device"))
+
+
+@case(sizes=SIZES, against=["Polars"], library=list(LIBRARIES), order=["sorted", "interleaved"])
+def restore_table(size, library, order):
+    frame, epsilon, _ = fleet(size, library, order == "interleaved")
     small = tables.reduce(frame, epsilon, **WHERE)
-    return Calls(partial(tables.restore, small, frame, **WHERE), n_samples=size)
+    peer = partial(join_and_interpolate, *(nw.from_native(t).to_polars() for t in (small, frame)))
+    ours = partial(tables.restore, small, frame, **WHERE)
+    return Calls(ours, peers={"Polars": peer}, n_samples=size)
 
 
 @case(sizes=SIZES, against=[], library=list(LIBRARIES))
