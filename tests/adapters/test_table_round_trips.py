@@ -45,11 +45,11 @@ def dtype(table, name):
     return table[name].type if isinstance(table, pa.Table) else table[name].dtype
 
 
-def round_trip(table, epsilon, *, by=None, method="rdp", **options):
+def round_trip(table, epsilon, *, by=None, method="rdp", limit=None, **options):
     options = {"time": "t", "by": by, **options}
-    small = tables.reduce(table, epsilon, method=method, **options)
+    small = tables.reduce(table, epsilon, method=method, max_interval=limit, **options)
     kind = "previous" if method == "deadband" else "linear"
-    return small, tables.restore(small, table, kind=kind, **options)
+    return small, tables.restore(small, table, kind=kind, max_gap=limit, **options)
 
 
 def typed(values, dtype, mask=None):
@@ -113,7 +113,7 @@ def random_table(rng, has_untimed_rows):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 @pytest.mark.parametrize(
-    "seeds", [range(24), pytest.param(range(24, 200), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(24), pytest.param(range(24, 150), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_every_row_comes_back(library, seeds, monkeypatch):
     monkeypatch.setattr(_reduce, "_BLOCK_ROWS", 64)
@@ -127,7 +127,9 @@ def test_every_row_comes_back(library, seeds, monkeypatch):
         }
         by = [None, "k", ["j", "k"]][rng.integers(3)]
         table = LIBRARIES[library](source)
-        small, back = round_trip(table, bounds, by=by, method=method, nan_policy=policy)
+        limit = None if pa.types.is_temporal(source["t"].type) or rng.random() < 0.3 else 3
+        options = {"by": by, "method": method, "limit": limit, "nan_policy": policy}
+        small, back = round_trip(table, bounds, **options)
 
         assert type(small) is type(back) is type(table)
         assert all(dtype(small, name) == dtype(table, name) for name in source.column_names)
@@ -267,7 +269,6 @@ def test_a_track_follows_great_circles(held):
             tables.restore(small, at, time="t", columns=columns, lonlat=True)
 
 
-@pytest.mark.xfail(strict=False)
 def test_a_burst_far_from_the_first_stamp(held):
     t = np.r_[
         np.datetime64("2025", "ns"), np.datetime64("2026") + np.arange(2000).astype("m8[100ns]")

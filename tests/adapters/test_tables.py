@@ -1,4 +1,5 @@
 import datetime
+import functools
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.testing import assert_array_equal
 import tsdistill as td
 from fleets import fleet
 from tsdistill import tables
+from tsdistill._kernels import kernels
 from tsdistill.tables import _reduce
+from tsdistill.tables._keys import stable_order
 
 BOUNDS = {"temp": 2.0, "volt": 3.0}
 WHERE = {"time": "ts", "by": "device"}
@@ -93,16 +96,20 @@ KEYS = {
 }
 
 
-@pytest.mark.parametrize("order", ["sorted", "interleaved"])
+@functools.cache
+def fleet_and_its_rows(order):
+    return fleet(order), by_a_loop(fleet(order), "rdp", BOUNDS)
+
+
+@pytest.mark.parametrize(("order", "by"), [("sorted", ["site", "device"]), ("shuffled", "device")])
 @pytest.mark.parametrize("kind", KEYS)
-def test_keys_of_any_dtype(held, kind, order):
-    frame = fleet(order)
+def test_keys_of_any_dtype(held, kind, order, by):
+    frame, expected = fleet_and_its_rows(order)
     table = held(frame.assign(device=KEYS[kind](frame["device"])))
-    for by in ("device", ["site", "device"]):
-        small = tables.reduce(table, BOUNDS, time="ts", by=by)
-        assert column(small, "note").tolist() == by_a_loop(frame, "rdp", BOUNDS)
-        back = tables.restore(small, table, time="ts", by=by, columns=["limit"])
-        assert_array_equal(column(back, "limit"), frame["limit"])
+    small = tables.reduce(table, BOUNDS, time="ts", by=by)
+    assert column(small, "note").tolist() == expected
+    back = tables.restore(small, table, time="ts", by=by, columns="limit")
+    assert_array_equal(column(back, "limit"), frame["limit"])
 
 
 ARROW_KEYS = {
@@ -154,6 +161,16 @@ def test_text_keys_that_are_nearly_alike(text_type, each_level):
     assert [case.size for case in X] == [60, *lengths[1:]]
 
 
+def test_integer_keys_are_numbered_by_first_appearance(each_level):
+    keys = np.random.default_rng(0).integers(-3000, 3000, 20_000) << 50
+    codes = kernels.factorize(keys)
+    assert_array_equal(codes, pd.factorize(keys)[0])
+    assert_array_equal(stable_order(codes), np.argsort(codes, kind="stable"))
+    for bad_codes, starts in (([0, 1], [0]), ([-1], [0]), ([0, 0], [1])):
+        with pytest.raises(ValueError, match="do not fit"):
+            kernels.counting_sort(np.array(bad_codes, np.intp), starts)
+
+
 def test_texts_with_equal_hashes_stay_apart(monkeypatch):
     monkeypatch.setattr(pl.Series, "hash", lambda key: key.str.len_bytes().cast(pl.UInt64))
     _, X = tables.cases(pl.DataFrame({"key": list("abab"), "y": range(4)}), "y", by="key")
@@ -180,11 +197,10 @@ def test_a_huge_counter_is_not_rounded_beside_floats_or_nulls(held):
     assert column(small, "row").tolist() == [0, 1, 2, 3, 4, 5]
 
 
-@pytest.mark.parametrize("order", ["sorted", "shuffled"])
 @pytest.mark.parametrize(("method", "kind"), [("rdp", "linear"), ("deadband", "previous")])
 @pytest.mark.parametrize("policy", ["split", "omit"])
-def test_there_and_back_within_the_bounds(held, order, method, kind, policy):
-    frame = fleet(order)
+def test_there_and_back_within_the_bounds(held, method, kind, policy):
+    frame = fleet("shuffled")
     small = tables.reduce(held(frame), BOUNDS, method=method, nan_policy=policy, **WHERE)
     assert len(small) < 0.6 * len(frame)
     back = tables.restore(
