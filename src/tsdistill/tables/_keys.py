@@ -1,4 +1,4 @@
-"""Grouping a table's rows by their keys, and matching the groups of two tables.
+"""Grouping a table's rows by their keys.
 
 A key's *code* is its number, from 0, in the order in which the keys first appear. Null and NaN are
 one key, and so are the two zeros of a float.
@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterator
-from numbers import Number
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -38,7 +37,6 @@ _Key: TypeAlias = "Column | Array"
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024
 _ROWS_COMPARED = 1 << 16  # at once, so that their copies stay in the cache
-_KINDS = {"text": str, "numeric": Number, "duration": datetime.timedelta}
 
 
 def group_rows(columns: list[Column], n_rows: int) -> tuple[Indices | None, Indices]:
@@ -61,6 +59,7 @@ def group_rows(columns: list[Column], n_rows: int) -> tuple[Indices | None, Indi
 
 
 def codes_of(column: Column) -> Array:
+    """The code of each row."""
     if len(column) == 0:
         return np.zeros(0, np.intp)
     borders, codes = _codes_of_runs([column])
@@ -85,15 +84,6 @@ def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
 
 
-def match_keys(known: dict[Any, Column], wanted: dict[Any, Column]) -> Indices:
-    """For each row of `wanted`, its place among the distinct rows of `known`, or -1."""
-    codes = _combine([_shared_codes(label, known[label], wanted[label]) for label in known])
-    n_known = len(next(iter(known.values())))
-    places = np.full(len(codes), -1)
-    places[codes[:n_known]] = np.arange(n_known)
-    return places[codes[n_known:]]
-
-
 def _codes_of_runs(columns: list[Column]) -> tuple[Indices | None, Array]:
     """The borders of runs of one key, and their codes. With no borders, each row is a run."""
     keys: list[Any] = list(map(_as_key, columns))
@@ -101,11 +91,11 @@ def _codes_of_runs(columns: list[Column]) -> tuple[Indices | None, Array]:
     for n in (min(n_rows, _ROWS_SAMPLED), n_rows):
         changes: list[Any] = [_changes(key[:n]) for key in keys]
         if any(rows is None or len(rows) > n // _ROWS_PER_RUN for rows in changes):
-            return None, _combine(list(map(_factorize, keys)))
+            return None, combine_codes(list(map(_factorize, keys)))
     starts = np.sort(np.concatenate([[0], *changes]).astype(np.intp), kind="stable")
     starts = starts[np.diff(starts, prepend=-1) > 0]
     firsts = [key[starts] if isinstance(key, np.ndarray) else take(key, starts) for key in keys]
-    return np.append(starts, n_rows), _combine(list(map(_factorize, firsts)))
+    return np.append(starts, n_rows), combine_codes(list(map(_factorize, firsts)))
 
 
 def _as_key(column: Column) -> _Key:
@@ -147,7 +137,8 @@ def _changes(key: _Key) -> Array | None:
     return np.flatnonzero((key[1:] != key[:-1]).fill_null(True).to_numpy()) + 1
 
 
-def _combine(codes_by_column: list[Array]) -> Array:
+def combine_codes(codes_by_column: list[Array]) -> Array:
+    """The codes of rows that several columns tell apart."""
     codes = codes_by_column[0]
     for further in codes_by_column[1:]:
         codes = _factorize(codes.astype(np.int64) * (int(further.max(initial=0)) + 1) + further)
@@ -155,18 +146,18 @@ def _combine(codes_by_column: list[Array]) -> Array:
 
 
 def _factorize(key: _Key) -> Array:
-    """The code of each row. Narwhals has no call for this, and each library has a quick one."""
+    """Number the keys. Narwhals has no call for this, and each library has its own."""
     if isinstance(key, np.ndarray):
         return kernels.factorize(np.ascontiguousarray(key, np.int64))
     native = key.to_native()
     if key.implementation.is_pyarrow():
         return arrow().factorize(native)
     if key.implementation.is_polars():
-        return _factorize_values(key) if key.dtype == nw.Object else _factorize_in_polars(key)
+        return factorize_values(key) if key.dtype == nw.Object else _factorize_in_polars(key)
     try:
         return native.factorize(use_na_sentinel=False)[0]
     except (TypeError, NotImplementedError):  # pandas hashes no lists, arrays or dicts
-        return _factorize_values(key)
+        return factorize_values(key)
 
 
 def _factorize_in_polars(key: Column) -> Array:
@@ -185,41 +176,7 @@ def _factorize_in_polars(key: Column) -> Array:
     return _factorize(firsts.to_numpy())
 
 
-def _shared_codes(label: Any, known: Column, wanted: Column) -> Array:
-    """The codes of a key's values in two tables, laid end to end."""
-    plain = [decoded(column).alias("key") for column in (known, wanted)]
-    is_one_type = len({(c.implementation, str(_native_type(c))) for c in plain}) == 1
-    if is_one_type:
-        codes = codes_of(nw.concat([column.to_frame() for column in plain])["key"])
-    else:  # any cast to a common type could round them
-        codes = _factorize_values(known, wanted)
-    if is_one_type and not holds_objects(plain[0]):
-        return codes
-    kinds = _kind_of(known), _kind_of(wanted)
-    if None not in kinds and kinds[0] != kinds[1]:
-        is_shared = codes[len(known) :] <= codes[: len(known)].max()
-        if not (is_shared & ~find_missing(wanted)).any():  # all would pass for unknown groups
-            raise TypeError(
-                f"the column {label!r} holds {kinds[0]} keys in small, but {kinds[1]} keys in at: "
-                "cast one to the type of the other"
-            )
-    return codes
-
-
-def _native_type(column: Column) -> Any:
-    native = column.to_native()
-    return native.type if column.implementation.is_pyarrow() else native.dtype
-
-
-def _kind_of(column: Column) -> str | None:
-    item = first_value(column)
-    if isinstance(item, datetime.date):
-        return "zoned time" if getattr(item, "tzinfo", None) else "time"
-    kinds = (name for name, kind in _KINDS.items() if isinstance(item, kind))
-    return None if item is None else next(kinds, type(item).__name__)
-
-
-def _factorize_values(*columns: Column) -> Array:
+def factorize_values(*columns: Column) -> Array:
     """Codes by exact value, whatever the library and the width, unit or zone of the type."""
     codes: dict[Any, int] = {}
     values = (value for column in columns for value in _exact_values(column))

@@ -22,7 +22,8 @@ from tsdistill.tables._columns import (
     new_table,
     take,
 )
-from tsdistill.tables._keys import match_keys, ranges
+from tsdistill.tables._keys import ranges
+from tsdistill.tables._matching import match_keys
 from tsdistill.tables._table import (
     Table,
     as_names,
