@@ -1,4 +1,4 @@
-"""A small long table of devices, with all that real ones have."""
+"""A small table of several devices, for the tests of tables and Dask."""
 
 import numpy as np
 import pandas as pd

@@ -79,7 +79,8 @@ def rdp(
     """
     time_axis = 0 if axis is None else axis_number(axis, np.ndim(y))
     x = lazy_time_index(y, time_axis) if x is None else x
-    if is_partitioned(y) and time_axis == 0 and (x is None or _are_partitioned_alike(x, y)):
+    is_alike = is_partitioned(x) and is_partitioned(y) and x.divisions == y.divisions
+    if is_partitioned(y) and time_axis == 0 and (x is None or is_alike):
         empty = y._meta
         y = partitions_of(y, _unchanged, np.empty(empty.shape))
         x = None if x is None else lazy_stamps(x, with_lengths=False)
@@ -101,16 +102,12 @@ def rdp(
     graph: dict[Any, Any] = {}
     for t in range(y.numblocks[0]):
         chunk, stamps = (y.name, t, *[0] * (y.ndim - 1)), None if x is None else (x.name, t)
-        earlier = (f"seen-{name}", t - 1) if t else None
-        graph[f"own-{name}", t] = _summarise, chunk, stamps
-        graph[f"seen-{name}", t] = _join, earlier, (f"own-{name}", t)
+        earlier = (f"prefix-{name}", t - 1) if t else None
+        graph[f"summary-{name}", t] = _summarise, chunk, stamps
+        graph[f"prefix-{name}", t] = _join, earlier, (f"summary-{name}", t)
         graph[name, t] = partial(_reduce_chunk, select, nan_policy), chunk, stamps, earlier
     chunks = ((np.nan,) * y.numblocks[0],)
     return assemble(name, graph, [y] if x is None else [y, x], chunks, np.dtype(np.intp))
-
-
-def _are_partitioned_alike(x: Any, y: Any) -> bool:
-    return is_partitioned(x) and x.divisions == y.divisions
 
 
 def _unchanged(partition: Any) -> Any:
@@ -132,26 +129,26 @@ def _in_equal_chunks(y: Any, x: Any, axis: int | None, time_axis: int) -> tuple[
     return y, da.asarray(x, chunks=y.chunks[:1]).rechunk(y.chunks[:1])
 
 
-class _Seen(NamedTuple):
-    """Of a run of chunks, what the next one must know."""
+class _Summary(NamedTuple):
+    """The length and the end of a run of chunks, which the next chunk needs."""
 
     n_samples: int
     last_stamp: Array | None  # a vector of one
 
 
-def _summarise(chunk: Any, x: Any) -> _Seen:
-    return _Seen(len(chunk), as_stamps(x[-1:], 1).copy() if x is not None and len(x) else None)
+def _summarise(chunk: Any, x: Any) -> _Summary:
+    return _Summary(len(chunk), as_stamps(x[-1:], 1).copy() if x is not None and len(x) else None)
 
 
-def _join(earlier: _Seen | None, own: _Seen) -> _Seen:
+def _join(earlier: _Summary | None, own: _Summary) -> _Summary:
     if earlier is None:
         return own
     last_stamp = earlier.last_stamp if own.last_stamp is None else own.last_stamp
-    return _Seen(earlier.n_samples + own.n_samples, last_stamp)
+    return _Summary(earlier.n_samples + own.n_samples, last_stamp)
 
 
 def _reduce_chunk(
-    select: Callable[..., Array], nan_policy: str, chunk: Any, x: Any, earlier: _Seen | None
+    select: Callable[..., Array], nan_policy: str, chunk: Any, x: Any, earlier: _Summary | None
 ) -> Array:
     start, last_stamp = earlier or (0, None)
     stamps = None if x is None else as_stamps(x, len(chunk))

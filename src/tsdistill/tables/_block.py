@@ -1,4 +1,4 @@
-"""Selecting the rows of some groups: the selector's own, and those that it must be made to keep.
+"""Selecting the rows of some groups: those that a selector picks, and those that are pinned.
 
 A row is *pinned* where a state changes, and where the rows of one stamp differ too much for one
 value to stand for all. The groups are cut into pieces at the pinned rows, so that the selector's
@@ -64,7 +64,7 @@ def _within_bounds(
 ) -> Indices:
     channels, stamps, offsets = block.numbers, block.stamps, block.offsets
     if block.states:
-        # A flat channel has the selector keep a state's ends, jumps and heartbeats.
+        # A flat channel has the selector keep a state's ends, and honour the limits on time.
         flat = [0.0 * codes for codes in block.states if codes.dtype.kind == "f"]
         flat += [np.zeros(offsets[-1], np.float32)] * (len(flat) < len(block.states))
         channels = channels + flat

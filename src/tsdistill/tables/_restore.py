@@ -185,9 +185,9 @@ class _Lookup:
         if is_within(values, LARGEST, allow_nan=True):
             return self._in_order(self._draw(values), np.nan)
         # `reduce` watched no such column, but may have read its tolerances there.
-        is_endless = np.abs(values) > np.float64(LARGEST)
-        line, knots = self._draw(np.where(is_endless, np.nan, values)), self._latest
-        np.copyto(line, values[knots], where=(knots >= 0) & is_endless[knots])
+        is_huge = np.abs(values) > np.float64(LARGEST)
+        line, knots = self._draw(np.where(is_huge, np.nan, values)), self._latest
+        np.copyto(line, values[knots], where=(knots >= 0) & is_huge[knots])
         return self._in_order(line, np.nan)
 
     def track(self, labels: list[Any]) -> list[Array]:
@@ -204,7 +204,7 @@ class _Lookup:
         knots = (
             self._latest_of(is_present) if self._omits and not is_present.all() else self._latest
         )
-        # Nulls stay behind, since they could turn integers into floats in another library.
+        # Nulls are left out first, since they could turn integers into floats in another library.
         present = in_library(take(column, self._rows[is_present]), library)
         places = np.append(np.where(is_present, is_present.cumsum() - 1, -1), -1)
         return take(present, self._in_order(places[knots], -1))

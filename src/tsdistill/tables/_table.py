@@ -28,7 +28,7 @@ from tsdistill.tables._columns import (
 )
 from tsdistill.tables._keys import group_rows, stable_order
 
-#: Rows of a table. A slice spares the columns a copy.
+#: Rows of a table. A slice avoids a copy of the columns.
 Rows: TypeAlias = Indices | slice
 
 with_table_parameters = documented(
@@ -92,7 +92,7 @@ class Table:
         return None
 
     def _set_untimed_aside(self) -> None:
-        """Lend such rows another's time, since a null would turn integers into floats."""
+        """Fill the missing times with a valid one, since a null would turn integers into floats."""
         column = wrap(self.times)
         if (is_untimed := find_missing(column)).any():
             rows = np.where(is_untimed, is_untimed.argmin(), np.arange(len(column)))
@@ -175,7 +175,7 @@ class Table:
             order = np.argsort(sortable, kind="stable")
             order = order[stable_order(groups[order])]
             rows, stamps = rows_at(rows, order), stamps[order]
-        ends = np.append(offsets[:-1], offsets[1:] - 1)  # where sorting puts what is no time
+        ends = np.append(offsets[:-1], offsets[1:] - 1)  # sorting puts NaT and NaN at the ends
         if not np.isfinite(stamps[ends]).all():
             self.check_times()
         return rows, stamps
