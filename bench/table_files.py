@@ -23,6 +23,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pcodec import ChunkConfig, standalone
+from pysz import sz, szConfig, szErrorBoundMode
 
 from tsdistill import tables
 
@@ -58,41 +60,63 @@ def parquet_bytes(table, **options):
     return sink.tell()
 
 
-def rounded_bytes(table, bounds):
-    """Integer steps of twice the bound, as differences or by a dictionary, whichever is less."""
-    for name, bound in bounds.items():
-        steps = pc.round(pc.divide(table[name].cast("double"), 2 * bound)).cast("int64")
-        table = table.set_column(table.column_names.index(name), name, steps)
-    total = 0
-    for name in table.column_names:
-        sizes = [parquet_bytes(table.select([name]))]
-        if table[name].type == pa.int64() or pa.types.is_timestamp(table[name].type):
-            delta = {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
-            sizes.append(parquet_bytes(table.select([name]), **delta))
-        total += min(sizes) - parquet_bytes(table.select([name]).slice(0, 0))
-    return total + parquet_bytes(table.slice(0, 0))
+def column_bytes(column):
+    """What a column adds to a Parquet file: by differences or a dictionary, whichever is less."""
+    table = pa.table({"": column})
+    sizes = [parquet_bytes(table)]
+    if column.type == pa.int64() or pa.types.is_timestamp(column.type):
+        delta = {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
+        sizes.append(parquet_bytes(table, **delta))
+    return min(sizes) - parquet_bytes(table.slice(0, 0))
+
+
+def peer_bytes(table, bounds):
+    """Rounded Parquet; that with pcodec for integers and times; that with SZ3 where bounded."""
+    totals = np.full(3, parquet_bytes(table.slice(0, 0)))
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        nulls = column_bytes(column.is_null()) if column.null_count else 0
+        exact = column
+        if name in bounds:
+            exact = pc.round(pc.divide(column.cast("double"), 2 * bounds[name])).cast("int64")
+        sizes = [column_bytes(exact)] * 3
+        if exact.type == pa.int64() or pa.types.is_timestamp(exact.type):
+            steps = exact.drop_null().cast("int64").to_numpy()
+            sizes[1:] = [nulls + len(standalone.simple_compress(steps, ChunkConfig()))] * 2
+        if name in bounds:
+            config = szConfig()
+            config.errorBoundMode, config.absErrorBound = szErrorBoundMode.ABS, bounds[name]
+            values = column.drop_null().to_numpy().astype(float)
+            sizes[2] = nulls + len(sz.compress(values, config)[0])
+        totals += sizes
+    return totals
 
 
 def recorded(folder):
-    print("table            lossless    rounded       ours  ratio   write  Polars    read  Polars")
+    names = ("lossless", "rounded", "pcodec", "SZ3", "ours", "ours, exact")
+    print(f"{'table':14}", *(f"{name:>11}" for name in names), "  write  Polars    read  Polars")
     ours, theirs, ratios = folder / "a.tsd", folder / "a.parquet", []
     for name, (by, bounds) in RECORDED.items():
         frame = pl.read_parquet(Path(os.environ["TSDISTILL_DATA"], f"tables/{name}.parquet"))
         in_order = frame.sort(*by, "ts", maintain_order=True).to_arrow()
+
+        def size_within(bounds, frame=frame, by=by):
+            tables.write(frame, ours, bounds, time="ts", by=by)
+            return ours.stat().st_size
+
         milliseconds = 1e3 * best_seconds(
-            partial(tables.write, frame, ours, bounds, time="ts", by=by),
+            partial(size_within, bounds),
             lambda frame=frame, by=by: frame.sort(*by, "ts").write_parquet(theirs),
             partial(tables.read, ours, backend="polars"),
             partial(pl.read_parquet, theirs),
         )
-        sizes = parquet_bytes(in_order), rounded_bytes(in_order, bounds), ours.stat().st_size
-        ratios.append(sizes[1] / sizes[2])
-        print(f"{name:14}", *(f"{size:10,}" for size in sizes), f"{ratios[-1]:6.2f}", end=" ")
+        peers = parquet_bytes(in_order), *peer_bytes(in_order, bounds)
+        sizes = *peers, size_within(bounds), size_within({})
+        ratios.append(sizes[1] / sizes[4])
+        print(f"{name:14}", *(f"{size:11,}" for size in sizes), end=" ")
         print(*(f"{own:7.1f}" for own in milliseconds), "ms")
         if name == "room_climate":
-            tables.write(frame, ours, bounds | {"ts": "1s"}, time="ts", by=by)
-            print(f"{'  time within 1 s':36} {ours.stat().st_size:10,}")
-    print(f"geometric mean of the ratios: {geometric_mean(ratios):.2f}")
+            print(f"{'  time within 1 s':62} {size_within(bounds | {'ts': '1s'}):11,}")
+    print("rounded / ours:", *np.round(ratios, 2), f"geometric mean {geometric_mean(ratios):.2f}")
 
 
 def shapes(folder):

@@ -4,9 +4,13 @@ import os
 import sys
 from pathlib import Path
 
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from polars.testing import assert_frame_equal
+from pyarrow import feather
 
 from table_files import BOUNDS, assert_within, every_type, fleet, in_order
 from tsdistill import tables
@@ -69,6 +73,33 @@ def test_arrow_files_of_every_type(run, new):
     with pytest.raises(SystemExit, match="unpack: "):  # Parquet has no unions
         run("unpack all.tsd all.parquet")
     assert not os.path.exists("all.parquet")
+
+
+def test_a_pandas_index_that_is_only_in_the_metadata(run):
+    frame = pd.DataFrame({"t": [2, 0, 1]}, pd.RangeIndex(10, 16, 2, name="id"))
+    frame.to_parquet("a.parquet", row_group_size=2)
+    feather.write_feather(pa.table(frame), "a.arrow", chunksize=2)
+    run("pack a.parquet a.arrow a.tsd --time t")
+    run("unpack a.tsd b.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("b.parquet"), frame.iloc[[1, 1, 2, 2, 0, 0]])
+
+
+def test_polars_dtypes_through_parquet(run):
+    frame = pl.DataFrame(
+        {
+            "level": pl.Series(["high", None], dtype=pl.Enum(["low", "high"])),
+            "kind": pl.Series(["b", "a"], dtype=pl.Categorical),
+            "ts": pl.Series([1, 2], dtype=pl.Datetime("ns", "Asia/Tokyo")),
+            "text": ["a", None],
+            "tags": [["a" * 20], None],
+        }
+    )
+    frame.write_parquet("a.parquet")
+    run("pack a.parquet packed.tsd --time ts")
+    tables.write(frame, "written.tsd", {}, time="ts")
+    for name in ("packed", "written"):
+        run(f"unpack {name}.tsd {name}.parquet")
+        assert_frame_equal(pl.read_parquet(f"{name}.parquet"), frame)
 
 
 def test_a_folder_with_keys_in_its_names(run):

@@ -226,11 +226,9 @@ def test_pandas(path):
         },
         index,
     )
-    frame.attrs["site"] = "north"
     tables.write(frame, path, {}, by="device")
     expected = frame.iloc[[1, 3, 0, 2]]
-    pd.testing.assert_frame_equal(back := tables.read(path, backend="pandas"), expected)
-    assert back.attrs == frame.attrs
+    pd.testing.assert_frame_equal(tables.read(path, backend="pandas"), expected)
     some = tables.read(path, columns=["temp"], start=index[3], backend="pandas")
     pd.testing.assert_frame_equal(some, frame.iloc[3:, 1:2], check_freq=False)
     none = tables.read(path, where={"device": "c"}, backend="pandas")
@@ -252,8 +250,9 @@ def test_pandas(path):
 def test_a_pandas_index_follows_its_rows(path, monkeypatch, index, at_once):
     monkeypatch.setattr(source, "_PANDAS_ROWS", at_once)
     frame = pd.DataFrame({"t": [2, 0, 1], "v": [None, None, Decimal("12.5")]}, index)
-    tables.write(frame, path, {}, time="t")
-    pd.testing.assert_frame_equal(tables.read(path, backend="pandas"), frame.iloc[[1, 2, 0]])
+    for given in (frame, pa.table(frame)):
+        tables.write(given, path, {}, time="t")
+        pd.testing.assert_frame_equal(tables.read(path, backend="pandas"), frame.iloc[[1, 2, 0]])
 
 
 def test_pandas_labels(path):

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from tsdistill._command.sources import Source
 from tsdistill._storage.atomic import replacing
-from tsdistill.tables._file.columns import plain_type, value_type
+from tsdistill.tables._file.columns import convert, plain_field, plain_type, size_of, value_type
 from tsdistill.tables._file.reading import list_files
 from tsdistill.tables._file.times import duration_text, nanoseconds, tick_of
 from tsdistill.tables._file.writing import write
@@ -51,13 +51,15 @@ def unpack(options: Namespace) -> None:
     _check_target(options, list_files(options.source))
     selection = {"start": options.start, "stop": options.stop, "where": _where(options)}
     stream = scan(options.source, columns=options.columns, workers=options.workers, **selection)
-    n_rows = 0
+    # Parquet has no views or runs, but its Arrow metadata keeps extension types.
+    fields = (f if hasattr(f.type, "storage_type") else plain_field(f) for f in stream.schema)
+    schema, n_rows = pa.schema(fields, stream.schema.metadata), 0
     with (
         _progress(None) as show,
         replacing(options.target) as file,
-        pq.ParquetWriter(file, stream.schema, compression="zstd") as writer,
+        pq.ParquetWriter(file, schema, compression="zstd") as writer,
     ):
-        for group in _row_groups(stream):
+        for group in _row_groups(stream, schema):
             writer.write_table(group, row_group_size=max(len(group), 1))
             show(n_rows := n_rows + len(group))
     print(f"{options.target}: {n_rows:,} rows in {os.path.getsize(options.target):,} bytes")
@@ -97,12 +99,14 @@ def _check_target(options: Namespace, sources: list[str]) -> None:
         raise FileExistsError(f"{options.target} exists: pass --force to replace it")
 
 
-def _row_groups(stream: Any) -> Iterator[Any]:
+def _row_groups(stream: Any, schema: Any) -> Iterator[Any]:
     batches: list[Any] = []
     n_rows = n_bytes = 0
     for batch in stream:
-        batches.append(batch)
-        n_rows, n_bytes = n_rows + len(batch), n_bytes + batch.nbytes
+        batches.append(
+            pa.record_batch(list(map(convert, batch.columns, schema.types)), schema=schema)
+        )
+        n_rows, n_bytes = n_rows + len(batch), n_bytes + size_of(batch)
         if n_rows >= _ROW_GROUP_ROWS or n_bytes >= _ROW_GROUP_BYTES:
             yield pa.Table.from_batches(batches)
             batches, n_rows, n_bytes = [], 0, 0

@@ -11,10 +11,12 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from tsdistill.tables._file.columns import convert, plain_type
 from tsdistill.tables._file.reading import as_batch, common_schema, files_under
+from tsdistill.tables._file.source import settle_range_index
 
 _READ_AT_ONCE = 2**16  # rows of a Parquet file, and bytes of each of its columns
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -30,7 +32,7 @@ class Source:
         self.files, self._keys = [file for file, _ in found], [keys for _, keys in found]
         schemas, counts = [], []
         for file in self.files:
-            with _opened(file) as (schema, n_rows, _):
+            with _opened(file) as (schema, _, n_rows):
                 schemas.append(schema)
                 counts.append(n_rows)
         #: None if a file does not say.
@@ -48,7 +50,7 @@ class Source:
 
     def _batches(self) -> Iterator[Any]:
         for file, keys in zip(self.files, self._keys, strict=True):
-            with _opened(file) as (schema, _, batches):
+            with _opened(file) as (schema, batches, _):
                 for batch in batches:
                     if schema.equals(self._schema):
                         yield batch
@@ -72,8 +74,8 @@ def _files_and_keys(path: str) -> Iterator[tuple[str, dict[str, str | None]]]:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[Any, Any, Iterator[Any]]]:
-    """A file's schema, its number of rows if it says, and its batches."""
+def _opened(path: str) -> Iterator[tuple[Any, Iterator[Any], Any]]:
+    """A file's schema, its batches, and its number of rows if it says."""
     with pa.OSFile(path) as file:
         magic = file.read(6)
         file.seek(0)
@@ -81,14 +83,16 @@ def _opened(path: str) -> Iterator[tuple[Any, Any, Iterator[Any]]]:
             if magic.startswith(b"PAR1"):
                 parquet = pq.ParquetFile(file, buffer_size=_READ_AT_ONCE, pre_buffer=False)
                 batches = parquet.iter_batches(_READ_AT_ONCE, use_threads=False)
-                yield parquet.schema_arrow, parquet.metadata.num_rows, batches
+                n_rows = parquet.metadata.num_rows
+                yield *settle_range_index(parquet.schema_arrow, batches, n_rows), n_rows
             elif magic == b"ARROW1":
                 arrow = pa.ipc.open_file(file)
                 batches = map(arrow.get_batch, range(arrow.num_record_batches))
-                yield arrow.schema, None, map(_validated, batches)
+                n_rows = ds.IpcFileFormat().make_fragment(file).count_rows()
+                yield *settle_range_index(arrow.schema, map(_validated, batches), n_rows), n_rows
             elif magic.startswith(b"\xff\xff\xff\xff"):
                 arrow = pa.ipc.open_stream(file)
-                yield arrow.schema, None, map(_validated, arrow)
+                yield arrow.schema, map(_validated, arrow), None
             else:
                 raise ValueError(
                     "it is neither a Parquet nor an Arrow file. CSV is not read, since its types "

@@ -96,7 +96,7 @@ def write_table(
     drafts = os.path.join(target, f".tsdistill-{os.urandom(8).hex()}.tmp")
     os.makedirs(drafts)
     try:
-        options = {"time": settings.time, "by": settings.by, "workers": workers}
+        options: Any = {"time": settings.time, "by": settings.by, "workers": workers}
         task = dask.delayed(partial(write, epsilon=dict(epsilon), **options))
         partitions = frame.to_delayed()
         paths = [os.path.join(drafts, f"{number}.tsd") for number in range(len(partitions))]

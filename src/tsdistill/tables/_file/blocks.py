@@ -88,7 +88,7 @@ def _as_numbers(time: Any) -> Any:
 
 def _number_groups(keys: list[Any], n_rows: int) -> Array:
     """Numbers that sort as the keys do. An ordered dictionary sorts by its codes."""
-    groups = np.zeros(n_rows, np.int32)
+    groups: Array = np.zeros(n_rows, np.int32)
     for place, key in enumerate(keys):
         own = ranks(key.indices if getattr(key.type, "ordered", False) else key)
         groups = groups.astype(np.int64) * (int(own.max()) + 1) + own if place else own
@@ -123,5 +123,5 @@ def _block(runs: Array, order: Indices | None, is_first: Array) -> Block:
     starts_group[runs[:, 1].cumsum() - runs[:, 1]] = True
     if len(spans) == 1:
         return Block(spans[0] if order is None else order[spans[0]], starts_group, runs)
-    places = np.r_[tuple(spans)]
+    places = np.concatenate([np.arange(span.start, span.stop) for span in spans])
     return Block(places if order is None else order.take(places), starts_group, runs)

@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import compress
-from tsdistill.tables._file.columns import from_numbers, number_dtype, to_numbers, types, validity
+from tsdistill.tables._file.columns import (
+    from_numbers,
+    from_stream,
+    number_dtype,
+    to_numbers,
+    to_stream,
+    types,
+    validity,
+)
 from tsdistill.tables._file.items import (
     MAX_BYTES,
     Bytes,
@@ -46,7 +54,7 @@ def encode(
         return join_items(_encode_text(column))
     values = to_numbers(column)
     if values is None:
-        return join_items([b"a", zstd(_as_stream(column))])
+        return join_items([b"a", zstd(to_stream(column))])
     mask = b""
     if column.null_count:
         is_valid = validity(column)
@@ -77,7 +85,7 @@ def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any]
         return _decode_text(items, kind, n_rows)
     if letter == b"a":
         (stream,) = items
-        column = pa.ipc.open_stream(read_zstd(stream)).read_next_batch().column(0)
+        column = from_stream(read_zstd(stream))
         require(column.type == kind and len(column) == n_rows, "a cell has another type or length")
         column.validate(full=True)
         return column
@@ -161,10 +169,3 @@ def _check_total_length(lengths: Array, codes: Any) -> None:
     if len(codes) * int(lengths.max(initial=0)) > MAX_BYTES:
         total = lengths.take(codes.drop_null().to_numpy()).sum()
         require(total <= MAX_BYTES, "a block of it takes over 2 GiB")
-
-
-def _as_stream(column: Any) -> Any:
-    batch, sink = pa.record_batch([column], names=[""]), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions()) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue()

@@ -12,6 +12,10 @@ from tsdistill._input.arrays import Array
 
 types = pa.types
 
+# Older PyArrow leaves views of short texts with a null buffer, and crashes when it hands them to
+# Polars or DuckDB. A trip through its IPC format gives them an empty one.
+_CAST_BREAKS_VIEWS = any(b is None for b in pa.array([""]).cast("string_view").buffers()[2:])
+
 
 def plain_type(kind: Any) -> Any:
     """The type without views, extensions and run-end encoding, which `take` cannot handle."""
@@ -54,7 +58,20 @@ def convert(column: Any, kind: Any) -> Any:
         return pa.ExtensionArray.from_storage(kind, convert(column, kind.storage_type))
     if types.is_run_end_encoded(kind):
         return pc.run_end_encode(convert(column, kind.value_type), run_end_type=kind.run_end_type)
+    if _CAST_BREAKS_VIEWS and "_view" in str(kind):
+        return from_stream(to_stream(column.cast(kind)))
     return column.cast(kind)
+
+
+def to_stream(column: Any) -> Any:
+    batch, sink = pa.record_batch([column], names=[""]), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def from_stream(data: Any) -> Any:
+    return pa.ipc.open_stream(data).read_next_batch().column(0)
 
 
 def join(chunks: list[Any]) -> Any:
@@ -67,6 +84,14 @@ def join(chunks: list[Any]) -> Any:
             raise
     # Arrow cannot merge dictionaries that hold nulls, or more entries than the indices can count.
     return pa.concat_arrays(list(map(looked_up, chunks))).dictionary_encode().cast(kind)
+
+
+def size_of(rows: Any) -> int:
+    """The bytes of a column or a batch."""
+    try:
+        return rows.nbytes
+    except pa.ArrowTypeError:  # older PyArrow cannot tell what share of its buffers a view uses
+        return rows.get_total_buffer_size()
 
 
 def looked_up(column: Any) -> Any:

@@ -86,8 +86,9 @@ class Writer:
 
     def finish(self) -> None:
         settings, start = self._settings, self._offset
-        facts = {"time": settings.time, "by": settings.by, "bounds": settings.bounds}
-        facts["blocks"] = len(self._runs)
+        facts = dict(
+            time=settings.time, by=settings.by, bounds=settings.bounds, blocks=len(self._runs)
+        )
         head = join_items([json.dumps(facts).encode(), settings.schema.serialize().to_pybytes()])
         places, lengths = np.concatenate([np.empty((0, 2), np.int64), *self._runs]).T
         arrays = np.array(self._sizes).T.ravel(), np.array(list(map(len, self._runs))), lengths

@@ -16,7 +16,15 @@ import numpy as np
 import pyarrow as pa
 
 from tsdistill._input.frames import time_index
-from tsdistill.tables._file.columns import convert, join, plain_type, ranks, types, value_type
+from tsdistill.tables._file.columns import (
+    convert,
+    join,
+    plain_type,
+    ranks,
+    size_of,
+    types,
+    value_type,
+)
 from tsdistill.tables._file.container import MAX_PART_ROWS, Settings
 from tsdistill.tables._file.times import nanoseconds, tick_of
 from tsdistill.tables._table import as_names
@@ -37,7 +45,7 @@ def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, 
         if time is None and (index := time_index(frame)) is not None:
             time = index_fields[list(frame.index.names).index(index.name)]
     elif isinstance(frame, pa.Table | pa.RecordBatch):
-        schema, batches = frame.schema, _batches_of(pa.table(frame))
+        schema, batches = frame.schema, iter(_batches_of(pa.table(frame)))
     elif hasattr(type(frame), "__arrow_c_stream__"):
         is_reader = isinstance(frame, pa.RecordBatchReader)  # whose errors then keep their types
         batches = frame if is_reader else pa.RecordBatchReader.from_stream(frame)
@@ -45,9 +53,41 @@ def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, 
     else:
         raise TypeError(
             "frame must give an Arrow stream, as a pandas, Polars, PyArrow or DuckDB table does, "
-            f"and a {type(frame).__name__} does not. For Dask, use tsdistill.dask.write_table"
+            f"and a {type(frame).__name__} does not: collect a lazy frame first, or use "
+            "tsdistill.dask.write_table"
         )
-    return _check(_without_range_index(schema), epsilon, time, by), iter(batches)
+    n_rows = frame.num_rows if isinstance(frame, pa.Table | pa.RecordBatch) else None
+    schema, batches = settle_range_index(schema, iter(batches), n_rows)
+    return _check(schema, epsilon, time, by), batches
+
+
+def settle_range_index(
+    schema: Any, batches: Iterator[Any], n_rows: int | None
+) -> tuple[Any, Iterator[Any]]:
+    """Deal with a pandas index that only the metadata holds, and that would not follow the sort.
+
+    One that has a name, and still has `n_rows` values, becomes a column. Any other is forgotten.
+    """
+    facts = schema.pandas_metadata or {}
+    index, *_ = facts.get("index_columns") or [None]
+    if not isinstance(index, dict):
+        return schema, batches
+    name, labels = index["name"], range(index["start"], index["stop"], index["step"])
+    if name is None and labels == range(len(labels)):
+        return schema, batches
+    facts["index_columns"] = []
+    if isinstance(name, str) and name not in schema.names and len(labels) == n_rows:
+        kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+        facts["columns"].append({"name": name, "field_name": name, **kinds})
+        facts["index_columns"] = [name]
+        schema, batches = schema.append(pa.field(name, pa.int64())), _label(batches, name, labels)
+    return schema.with_metadata(schema.metadata | {b"pandas": json.dumps(facts)}), batches
+
+
+def _label(batches: Iterator[Any], name: str, labels: range) -> Iterator[Any]:
+    for batch in batches:
+        own, labels = labels[: len(batch)], labels[len(batch) :]
+        yield batch.append_column(name, pa.array(np.arange(own.start, own.stop, own.step)))
 
 
 def bound_in_ticks(settings: Settings, name: str) -> float:
@@ -79,14 +119,14 @@ def parts(schema: Any, batches: Iterator[Any]) -> Iterator[list[Any]]:
     for batch in batches:
         if not kinds and batch.num_rows:
             raise ValueError("frame has rows, but no columns")
-        step = batch.num_rows * PART_BYTES // (_SLICES_PER_PART * batch.nbytes + 1)
+        step = batch.num_rows * PART_BYTES // (_SLICES_PER_PART * size_of(batch) + 1)
         start = 0
         while kinds and (start < batch.num_rows or not chunks[0]):
             piece = batch.slice(start, min(max(step, 1), PART_ROWS - n_rows))
             for name, kind, own, column in zip(names, kinds, chunks, piece.columns, strict=True):
                 with naming_column(name):
                     own.append(convert(column, kind))
-                n_bytes += (own[-1].indices if types.is_dictionary(kind) else own[-1]).nbytes
+                n_bytes += size_of(own[-1].indices if types.is_dictionary(kind) else own[-1])
             start, n_rows = start + piece.num_rows, n_rows + piece.num_rows
             if n_rows == PART_ROWS or n_bytes >= PART_BYTES:
                 yield from joined()
@@ -135,16 +175,6 @@ def _from_pandas(frame: Any) -> tuple[Any, Iterator[Any], list[str]]:
             .to_batches()
         )
     return schema, batches, schema.pandas_metadata["index_columns"]
-
-
-def _without_range_index(schema: Any) -> Any:
-    """Forget a pandas index that the metadata gives as a range: it would not follow the sort."""
-    facts = schema.pandas_metadata
-    ranges = [index for index in (facts or {}).get("index_columns", ()) if isinstance(index, dict)]
-    if all((index["name"], index["start"], index["step"]) == (None, 0, 1) for index in ranges):
-        return schema
-    pandas = json.dumps(facts | {"index_columns": []})
-    return schema.with_metadata(schema.metadata | {b"pandas": pandas})
 
 
 def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
