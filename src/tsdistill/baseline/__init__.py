@@ -13,6 +13,7 @@ from tsdistill.baseline.averages import (
     rms_diff,
     sax,
 )
+from tsdistill.baseline.compression import decompress
 from tsdistill.baseline.detection import anomaly_score
 from tsdistill.baseline.douglas_peucker import rdp, rdp_importance, rdp_polyline
 from tsdistill.baseline.filters import filter, transform
@@ -24,6 +25,7 @@ from tsdistill.baseline.selectors import important_points, nth_point
 __all__ = [
     "anomaly_score",
     "deadband",
+    "decompress",
     "filter",
     "important_points",
     "lttb",

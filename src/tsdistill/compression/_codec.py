@@ -2,59 +2,87 @@
 
 from __future__ import annotations
 
-import json
-import zlib
+import datetime
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tsdistill._input.arrays import Array
-from tsdistill._input.axes import time_axis
-from tsdistill._input.positions import as_stamps
+from tsdistill._input.arrays import Array, as_array
+from tsdistill._input.axes import fold, time_axis
+from tsdistill._input.frames import is_frame
+from tsdistill._input.integers import wide_integers
+from tsdistill._input.positions import as_span, as_stamps
+from tsdistill._input.tolerances import as_tolerances
+from tsdistill._kernels import kernels
+from tsdistill._threads import run_parts
+from tsdistill.compression._container import Header, unwrap, wrap
+
+_USUAL_BLOCK = 2**17
+_DURATIONS = (datetime.timedelta, np.timedelta64)
 
 
 def compress(y: Any, epsilon: Any, *, axis: int | None = None, workers: int = 1) -> bytes:
-    """Compress by rounding.
+    """Compress a series into bytes, from which every value comes back within `epsilon`.
 
     Parameters
     ----------
-    y, epsilon, axis, workers
-        The values, their tolerance, the time axis and the number of threads.
+    y : array_like
+        Floats, integers, booleans, times or durations: one series, or channels. NaN, NaT,
+        infinities and fill values come back exactly.
+    epsilon : float, duration or array_like
+        The greatest error, as one tolerance or one for each channel. For times and durations it
+        is a duration. With 0, every bit comes back.
+    axis : int, optional
+        The time axis. By default the last, if that is not in doubt.
+    workers : int
+        Threads to use, or -1 for all CPUs. The bytes do not depend on it.
 
     Returns
     -------
     bytes
+        They say all that `decompress` needs. No value leaves the range of its series, the mean
+        error is under a third of `epsilon`, and a series that never falls comes back so.
 
     See Also
     --------
     decompress : The way back.
+    pla : Knots of connected lines, to use as points.
 
     Examples
     --------
-    >>> type(td.compress([1.0, 2.0], 0.1))
-    <class 'bytes'>
+    >>> y = np.sin(np.arange(100_000) / 500)
+    >>> data = td.compress(y, 0.01)
+    >>> len(data) < y.nbytes / 1000
+    True
+    >>> bool(abs(td.decompress(data) - y).max() <= 0.01)
+    True
     """
-    array = np.array(y if type(y) is np.ndarray else as_stamps(y, None, "y"))
-    time_axis(y, array.shape, axis, "y")
-    if array.dtype.kind == "f" and np.ndim(epsilon) == 0 and epsilon > 0:
-        with np.errstate(all="ignore"):
-            rounded = np.rint(array / epsilon) * epsilon
-            is_good = abs(rounded - array) <= epsilon
-            finite = array[np.isfinite(array)]
-            if finite.size:
-                array = np.where(is_good, rounded.clip(finite.min(), finite.max()), array)
-    return zlib.compress(
-        json.dumps([array.dtype.str, array.shape]).encode() + b"\n" + array.tobytes()
-    )
+    array = _as_values(y)
+    axis = time_axis(y, array.shape, axis, "y")
+    n = array.shape[axis]
+    # An even number of blocks keeps two threads busy to the end.
+    n_parts = 1 if n <= _USUAL_BLOCK else 2 * math.ceil(n / (2 * _USUAL_BLOCK))
+    header = Header(array.dtype, array.shape, axis, n_parts)
+    tolerances = _tolerances(epsilon, y, array, axis)
+    values = fold(_for_kernel(array), axis)
+    task = partial(kernels.compress_blocks, values, tolerances, array.dtype.kind in "mM", n_parts)
+    n_blocks = header.n_blocks
+    blocks = run_parts(task if n_blocks else lambda *_: b"", n_blocks, 6 * array.size, workers)
+    return wrap(header, blocks)
 
 
 def decompress(data: Any, *, workers: int = 1) -> Array:
-    """Return what `compress` was given.
+    """Return the values that `compress` stored, in their shape and dtype.
 
     Parameters
     ----------
-    data, workers
-        The bytes and the number of threads.
+    data : bytes-like
+        The result of `compress`, in this or any earlier version. It gives the same bits on every
+        CPU. If it is damaged or cut short, that is a ValueError.
+    workers : int
+        Threads to use, or -1 for all CPUs.
 
     Returns
     -------
@@ -66,12 +94,108 @@ def decompress(data: Any, *, workers: int = 1) -> Array:
 
     Examples
     --------
-    >>> td.decompress(td.compress([1, 2], 0))
-    array([1, 2])
+    >>> td.decompress(td.compress([3.25, np.nan, 1e30], 0))
+    array([3.25e+00,      nan, 1.00e+30])
     """
-    try:
-        header, _, raw = zlib.decompress(data).partition(b"\n")
-    except zlib.error:
-        raise ValueError("the data is damaged") from None
-    dtype, shape = json.loads(header)
-    return np.frombuffer(raw, dtype).reshape(shape).copy()
+    header, blocks = unwrap(data)
+    dtype, shape, axis, n_parts = header
+    n_blocks = header.n_blocks
+    bounds = kernels.locate_blocks(blocks, n_blocks)
+    out = np.empty(shape, _kernel_dtype(dtype))
+    task = partial(kernels.decompress_blocks, blocks, bounds, fold(out, axis), n_parts)
+    run_parts(task if n_blocks else lambda *_: None, n_blocks, 3 * out.size, workers)
+    if dtype.char == "e":
+        return _narrow_to_half(out).astype(dtype, copy=False)
+    if dtype.kind == "b":
+        return np.bitwise_and(out, 1, out=out).view(dtype)
+    return (out if dtype.isnative else out.byteswap(inplace=True)).view(dtype)
+
+
+def _as_values(y: Any) -> Array:
+    """An array in the dtype that is to come back. Missing numbers become NaN."""
+    if type(y) is np.ndarray and y.dtype.kind != "O":
+        array = y
+    elif is_frame(y) and len(set(map(str, getattr(y, "dtypes", "ab")))) > 1:
+        array = as_array(y, "y")
+    else:
+        array = as_stamps(y, None, "y")
+    if array is not y and array.dtype.kind == "f" and wide_integers(y, array) is not None:
+        raise ValueError(
+            "y has integers beyond 2**53 beside floats or missing values, and float64 would round "
+            "them: compress each column alone, with its missing values filled in"
+        )
+    if array.dtype.kind not in "fiubmM":
+        as_array(array, "y")  # names what is wrong
+    if array.dtype.itemsize > 8:
+        raise TypeError(f"y is {array.dtype}, which differs between CPUs: convert it to float64")
+    if array.ndim == 0:
+        raise ValueError("y is a single value: pass a series")
+    return array
+
+
+def _tolerances(epsilon: Any, y: Any, array: Array, axis: int) -> Array:
+    """One float64 for each channel, in what the kernel sees of the values."""
+    channels = array.shape[:axis] + array.shape[axis + 1 :]
+    n_channels = math.prod(channels)
+    if array.dtype.kind in "mM":
+        spans = epsilon if np.ndim(epsilon) else [epsilon]
+        ticks = [_in_ticks(span, array.dtype) for span in spans]
+        epsilon = ticks if np.ndim(epsilon) else ticks[0]
+    elif isinstance(epsilon, _DURATIONS):
+        raise ValueError(f"epsilon is the duration {epsilon}, but y holds numbers: pass a number")
+    elif len(channels) > 1 and np.shape(epsilon) == channels:
+        epsilon = np.ravel(epsilon)
+    given = as_tolerances(epsilon, "epsilon", 1, n_channels, y, axis)
+    tolerances = np.empty(n_channels if array.size else 0)
+    if array.size:
+        tolerances[:] = given
+    if array.dtype.char == "e" and array.size:
+        # Rounding a result to float16 adds half a spacing to its error, and at most doubles it.
+        greatest = np.max(abs(array), axis, initial=2**-14, where=np.isfinite(array))
+        spacing = np.ravel(greatest).astype(float) * 2**-10
+        tolerances = np.maximum(tolerances - 1.5 * spacing, tolerances / 4) * 0.998
+    return tolerances * 0 if array.dtype.kind == "b" else tolerances
+
+
+def _in_ticks(span: Any, dtype: np.dtype[Any]) -> int:
+    if not isinstance(span, _DURATIONS):
+        if span == 0:
+            return 0
+        raise ValueError(
+            f"y holds {'times' if dtype.kind == 'M' else 'durations'}, so epsilon must be 0 or a "
+            f"duration, such as np.timedelta64(5, 's'), not {span!r:.60}"
+        )
+    return min(int(as_span(span, "epsilon", np.empty(0, dtype)) or 0), 2**53)
+
+
+def _kernel_dtype(dtype: np.dtype[Any]) -> str:
+    """Times are read as integers, booleans as bytes and float16 as float32."""
+    kind = dtype.kind
+    return "i8" if kind in "mM" else "u1" if kind == "b" else dtype.str[1:].replace("f2", "f4")
+
+
+def _for_kernel(array: Array) -> Array:
+    if not (array.dtype.isnative and array.flags.aligned):
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype.char == "e":
+        return _widen_half(array)
+    return array.view(_kernel_dtype(array.dtype))
+
+
+# A CPU's own conversion may change a NaN's bits, so those are moved as integers.
+def _widen_half(halves: Array) -> Array:
+    is_nan = np.isnan(halves)
+    bits = halves.view("u2")[is_nan].astype("u4")
+    with np.errstate(invalid="ignore"):
+        singles = halves.astype("f4")
+    singles.view("u4")[is_nan] = bits >> 15 << 31 | 0x7F800000 | (bits & 0x3FF) << 13
+    return singles
+
+
+def _narrow_to_half(singles: Array) -> Array:
+    is_nan = np.isnan(singles)
+    bits = singles.view("u4")[is_nan]
+    with np.errstate(all="ignore"):
+        halves = singles.astype("f2")
+    halves.view("u2")[is_nan] = bits >> 31 << 15 | 0x7C00 | bits >> 13 & 0x3FF
+    return halves

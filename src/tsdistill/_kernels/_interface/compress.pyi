@@ -1,0 +1,9 @@
+from tsdistill._input.arrays import Array
+
+def compress_blocks(
+    values: Array, tolerances: Array, is_time: bool, n_parts: int, start: int, stop: int
+) -> Array: ...
+def locate_blocks(data: memoryview, n_blocks: int) -> Array: ...
+def decompress_blocks(
+    data: memoryview, bounds: Array, out: Array, n_parts: int, start: int, stop: int
+) -> None: ...

@@ -1,0 +1,232 @@
+# The three ways to code a block's levels: by a forecast, as lines, and by interpolation.
+
+cdef enum CodingMode:
+    AS_CONSTANT, BY_FORECAST, AS_LINES, BY_INTERPOLATION
+
+cdef enum:
+    MOST_DIFFERENCES = 7
+    MOST_RECENT = 32  # taps at the lags 1, 2, 3...
+    N_SEASONAL = 5  # taps at the lags season, season + 1...
+    MOST_TAPS = MOST_RECENT + N_SEASONAL
+    FARTHEST_TAP = 4096
+
+
+cdef struct Forecast:
+    Py_ssize_t period  # the lag of a first difference, or 0 for none
+    int n_differences  # further ones, at lag 1
+    int64_t drift  # subtracted from what is left
+    # Then linear prediction. Its taps are n_recent recent ones, and then seasonal ones or none.
+    int n_recent
+    int season
+    int shift
+    int n_strands
+    int32_t[MOST_TAPS] weights
+
+
+cdef inline int n_taps_of(const Forecast* forecast) noexcept nogil:
+    return forecast.n_recent + (N_SEASONAL if forecast.season else 0)
+
+
+cdef inline int lag_of(const Forecast* forecast, int tap) noexcept nogil:
+    return tap + 1 if tap < forecast.n_recent else forecast.season + tap - forecast.n_recent
+
+
+cdef void write_forecast(BitWriter* writer, const Forecast* forecast) noexcept nogil:
+    cdef int tap
+    put_number(writer, forecast.period)
+    put_number(writer, forecast.n_differences)
+    put_number(writer, zigzag(forecast.drift))
+    put_number(writer, forecast.n_recent)
+    put_number(writer, forecast.season)
+    if n_taps_of(forecast):
+        put_few_bits(writer, forecast.shift - 1, 4)
+        put_few_bits(writer, forecast.n_strands > 1, 1)
+    for tap in range(n_taps_of(forecast)):
+        put_number(writer, zigzag(forecast.weights[tap]))
+
+
+cdef int read_forecast(BitReader* reader, Py_ssize_t n, Forecast* forecast) except -1 nogil:
+    cdef int tap
+    forecast.shift = forecast.n_strands = 1
+    forecast.period = take_count(reader, n)
+    forecast.n_differences = take_count(reader, MOST_DIFFERENCES)
+    forecast.drift = unzigzag(take_number(reader))
+    forecast.n_recent = take_count(reader, MOST_RECENT)
+    forecast.season = take_count(reader, FARTHEST_TAP - N_SEASONAL + 1)
+    if n_taps_of(forecast):
+        forecast.shift = take_few_bits(reader, 4) + 1
+        forecast.n_strands = N_STRANDS if take_few_bits(reader, 1) else 1
+    for tap in range(n_taps_of(forecast)):
+        forecast.weights[tap] = <int32_t>unzigzag(take_number(reader))
+    return 0
+
+
+cdef inline int64_t predicted(uint32_t total, int shift) noexcept nogil:
+    """`total` is the weighted sum plus a half."""
+    return <int32_t>total >> shift
+
+
+cdef inline int64_t oriented(int64_t residual, uint32_t total, int shift) noexcept nogil:
+    """Negate the residual if the prediction was rounded down, so that -1 is likelier than 1."""
+    cdef int64_t is_down = (total >> (shift - 1)) & 1
+    return plus(residual ^ -is_down, is_down)
+
+
+cdef void subtract_predictions(
+    const int64_t* values, Py_ssize_t n, const Forecast* forecast, uint32_t* history,
+    uint64_t* residuals,
+) noexcept nogil:
+    cdef Py_ssize_t n_rows = n_rows_of(n, forecast.n_strands, False), first, count, start, i
+    cdef int shift = forecast.shift, strand, tap
+    cdef const uint32_t* lagged
+    cdef uint32_t[64] totals
+    cdef uint32_t weight
+    memset(history, 0, FARTHEST_TAP * sizeof(uint32_t))
+    history += FARTHEST_TAP
+    for strand in range(forecast.n_strands):
+        first = strand * n_rows
+        count = min(n_rows, n - first)
+        for i in range(count):
+            history[i] = <uint32_t>values[first + i]
+        for start in range(0, count, 64):
+            for i in range(64):
+                totals[i] = 1 << (shift - 1)
+            for tap in range(n_taps_of(forecast)):
+                weight, lagged = forecast.weights[tap], history + start - lag_of(forecast, tap)
+                for i in range(64):
+                    totals[i] += weight * lagged[i]
+            for i in range(min(64, count - start)):
+                residuals[first + start + i] = zigzag(oriented(
+                    minus(values[first + start + i], predicted(totals[i], shift)), totals[i], shift
+                ))
+
+
+cdef inline void add_predictions(
+    int64_t* items, Py_ssize_t n, const Forecast* forecast, int n_strands, uint32_t* history
+) noexcept nogil:
+    """Undo `subtract_predictions`, in place. The strands advance together, as one vector."""
+    cdef Py_ssize_t n_rows = n_rows_of(n, n_strands, False), row, s
+    cdef int shift = forecast.shift, n_recent = forecast.n_recent, tap
+    cdef int n_taps = n_taps_of(forecast), longest = max(n_recent, forecast.season + N_SEASONAL - 1)
+    cdef Py_ssize_t[MOST_TAPS] offsets
+    cdef uint32_t[MOST_TAPS] weights
+    cdef uint32_t[N_STRANDS] totals
+    cdef int64_t[N_STRANDS] values
+    for tap in range(n_taps):  # the latest value is added last
+        offsets[n_taps - 1 - tap] = -lag_of(forecast, tap) * n_strands
+        weights[n_taps - 1 - tap] = forecast.weights[tap]
+    memset(items + n, 0, N_STRANDS * sizeof(int64_t))
+    memset(history, 0, longest * n_strands * sizeof(uint32_t))
+    history += longest * n_strands
+    for row in range(n_rows):
+        for s in range(n_strands):
+            totals[s] = 1 << (shift - 1)
+            values[s] = items[s * n_rows + row]
+        for tap in range(n_taps):
+            for s in range(n_strands):
+                totals[s] += weights[tap] * history[offsets[tap] + s]
+        for s in range(n_strands):
+            values[s] = plus(
+                oriented(unzigzag(values[s]), totals[s], shift), predicted(totals[s], shift)
+            )
+            history[s] = <uint32_t>values[s]
+        for s in range(n_strands):
+            items[s * n_rows + row] = values[s]
+        history += n_strands
+
+
+cdef void undo_forecast(
+    int64_t* items, Py_ssize_t n, const Forecast* forecast, uint32_t* history
+) noexcept nogil:
+    """Turn residuals into levels, in place."""
+    cdef int64_t drift = forecast.drift, total
+    cdef Py_ssize_t period = forecast.period, i
+    if n_taps_of(forecast) == 0:
+        for i in range(n):
+            items[i] = unzigzag(items[i])
+    elif forecast.n_strands == 1:
+        add_predictions(items, n, forecast, 1, history)
+    else:
+        add_predictions(items, n, forecast, N_STRANDS, history)
+    for _ in range(forecast.n_differences):
+        total = 0
+        for i in range(n):
+            total = plus(total, plus(items[i], drift))
+            items[i] = total
+        drift = 0
+    for i in range(n if drift else 0):
+        items[i] = plus(items[i], drift)
+    for i in range(period, n if period else 0):
+        items[i] = plus(items[i], items[i - period])
+
+
+cdef bint draw_links(
+    const uint64_t* pairs, Py_ssize_t n_links, int64_t spacing, int64_t* levels, Py_ssize_t n
+) noexcept nogil:
+    """Set the levels from each link's length and rise. Return whether the links are valid."""
+    cdef int64_t height = 0, direction = 1, steps, rise
+    cdef Py_ssize_t link, length, start, j
+    cdef double slope, position
+    for link in range(n_links):
+        if pairs[2 * link] >= <uint64_t>n:
+            return False
+        length, steps = pairs[2 * link] + 1, times(unzigzag(pairs[2 * link + 1]), direction)
+        direction = pick(steps == 0, direction, (steps >> 63) | 1)
+        rise = times(steps, spacing)
+        if <uint64_t>plus(rise, <int64_t>1 << 51) >> 52 and length > 1:
+            return False
+        slope = <double>rise / length
+        for start in range(0, length, 16):
+            position = start + 1
+            for j in range(16):
+                levels[start + j] = plus(height, nearest_integer((position + RAMP[j]) * slope))
+        height = plus(height, rise)
+        levels[length - 1] = height
+        levels += length
+        n -= length
+    return n == 0
+
+
+cdef inline int64_t cubic_midpoint(const int64_t* known) noexcept nogil:
+    """The value in the middle of four."""
+    return plus(minus(times(9, plus(known[1], known[2])), plus(known[0], known[3])), 8) >> 4
+
+
+cdef void interpolate_levels(
+    uint64_t* residuals, Py_ssize_t n, int64_t spacing, int64_t* levels, int64_t* spare,
+    const int64_t* units, int64_t anchor,
+) noexcept nogil:
+    """Set the levels from the residuals, halving the stride in each pass.
+
+    The encoder passes `units`. Each residual is then first set to what brings its level nearest
+    to the unit less the anchor.
+    """
+    cdef int n_passes = n_bits_in(n - 1), shift
+    cdef Py_ssize_t n_known = 1, n_new, i
+    cdef double inverse = 1.0 / spacing if units else 0
+    cdef int64_t* known = spare if n_passes & 1 else levels
+    cdef int64_t* merged = levels if n_passes & 1 else spare
+    cdef const int64_t* wanted
+    if units:
+        residuals[0] = zigzag(nearest_integer(small_to_double(units[0] - anchor) * inverse))
+    known[0] = times(spacing, unzigzag(residuals[0]))
+    residuals += 1
+    for shift in range(n_passes - 1, -1, -1):
+        n_new = ((n - 1) >> shift) + 1 - n_known
+        (known - 1)[0] = known[0]
+        known[n_known] = known[n_known + 1] = known[n_known - 1]
+        if units:
+            wanted = units + (<Py_ssize_t>1 << shift)
+            for i in range(n_new):
+                residuals[i] = zigzag(nearest_integer(inverse * small_to_double(
+                    wanted[i << shift << 1] - anchor - cubic_midpoint(known + i - 1)
+                )))
+        for i in range(n_new):
+            merged[2 * i] = known[i]
+            merged[2 * i + 1] = plus(
+                cubic_midpoint(known + i - 1), times(spacing, unzigzag(residuals[i]))
+            )
+        merged[2 * n_known - 2] = known[n_known - 1]
+        known, merged = merged, known
+        residuals += n_new
+        n_known += n_new
