@@ -56,12 +56,16 @@ def test_every_form_equals_its_float64_copy(shape, m, each_level):
             assert_array_equal(stretched, expected, name, strict=True)
 
 
-@pytest.mark.parametrize("n_inner", [1, 3, 4, 257])
-@pytest.mark.parametrize(("n", "m"), [(24, 12), (24, 7), (90, 9), (95, 4), (2100, 2), (2101, 2)])
-def test_any_axis_gives_the_bits_of_one_series(n, m, n_inner):
-    y = np.random.default_rng(0).normal(size=(3, n, n_inner))
-    expected = np.apply_along_axis(lambda line: td.paa(line.copy(), m), 1, y)
-    assert_array_equal(td.paa(y, m, axis=1), expected)
+@pytest.mark.parametrize("n_inner", [1, 2, 5, 8, 13, 136, 300, 4100])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
+def test_any_axis_gives_the_bits_of_one_series(n_inner, dtype, each_level):
+    sizes = [(24, 12), (24, 7), (25, 3), (32, 2), (65, 4), (95, 4), (67, 2), (2056, 2), (2101, 2)]
+    for n, m in sizes[: 7 if n_inner > 136 else None]:
+        y = (1e8 * np.random.default_rng(0).normal(size=(2, n, n_inner)) / 7).astype(dtype)
+        expected = td.paa(y.swapaxes(1, 2).copy(), m).swapaxes(1, 2)
+        assert_array_equal(td.paa(y, m, axis=1), expected)
+        assert_array_equal(td.paa(y[..., n_inner // 9 :], m, axis=1), expected[..., n_inner // 9 :])
+        assert_array_equal(td.paa(y[..., ::-1], m, axis=1), expected[..., ::-1])
 
 
 @pytest.mark.parametrize("shape", [(4_000_037,), (37, 100_003), (100_003, 37)])

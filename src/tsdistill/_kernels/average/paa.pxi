@@ -216,22 +216,22 @@ cdef int average_lines(
     Py_ssize_t* work,
 ) except -1 nogil:
     """`count` segments of each inner line. A line may run on through `n_joined` outer places."""
-    cdef Py_ssize_t n_inner = y.buffer.shape[2], inner, j
+    cdef Py_ssize_t n_inner = y.buffer.shape[2], inner
     cdef Samples line
-    cdef Columns columns
-    if n_inner < FEWEST_COLUMNS:
-        for inner in range(n_inner):
-            line = y.line(outer, inner)
-            line.n *= n_joined
-            average_line(&line, at, count, out + inner, n_inner, work)
-        return 0
-    for j in range(count):
-        inner = 0
-        while inner < n_inner:
-            columns = columns_of(y, outer, inner)
-            average_columns(&columns, &at, out + j * n_inner + inner, work)
-            inner += TILE
-        next_segment(&at)
+    cdef Columns table
+    cdef Scratch memory = Scratch(NULL, 0)
+    if n_inner > 1:
+        table = columns_of(y, outer, 0)
+        table.row.n = n_inner
+        if n_inner >= FEWEST_COLUMNS or rows_are_adjacent(&table):
+            try:
+                return average_columns(table, at, count, &memory, out, work)
+            finally:
+                free(memory.data)
+    for inner in range(n_inner):
+        line = y.line(outer, inner)
+        line.n *= n_joined
+        average_line(&line, at, count, out + inner, n_inner, work)
     return 0
 
 
