@@ -83,7 +83,7 @@ cdef Py_ssize_t wrap_node(
     cdef Py_ssize_t left = n_left - 1, right = n_left
     cdef HullVertex a = vertex_at(builder, vertices[left]), b = vertex_at(builder, vertices[right])
     cdef Bridge* bridge = builder.bridges + 2 * (first + half) + builder.side
-    cdef double sign = sign_of_side(builder.side)
+    cdef double sign = sign_of_side(builder.side), reach
 
     if a.x == b.x:
         if b.y > a.y:
@@ -91,8 +91,12 @@ cdef Py_ssize_t wrap_node(
         else:
             right += 1
     if left < 0 or right == n:
-        # One half hides wholly below the other: an upright bridge points the way, unbounded.
-        bridge[0] = Bridge(a.x, a.y * sign, 0, sign if left < 0 else -sign, INFINITY, INFINITY)
+        # One half lies wholly below the other, and a vertical bridge points to the higher. It
+        # bounds the node only if all of that has one x.
+        reach = 0 if n == 2 else INFINITY
+        bridge[0] = Bridge(
+            a.x, larger(a.y, b.y) * sign, 0, sign if left < 0 else -sign, reach, reach
+        )
     else:
         find_bridge(builder, vertices, n, &left, &right)
         a, b = vertex_at(builder, vertices[left]), vertex_at(builder, vertices[right])
