@@ -40,7 +40,9 @@ _GREATEST_BOUND = 2**53  # in ticks: a float holds every integer up to it
 
 def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, Iterator[Any]]:
     """Check the arguments of `write`, and return them with the frame's record batches."""
-    if hasattr(type(frame), "iloc") and hasattr(type(frame), "__arrow_c_stream__"):
+    if hasattr(type(frame), "to_arrow") and not hasattr(type(frame), "__arrow_c_stream__"):
+        frame = frame.to_arrow()  # Polars before 1.3
+    if hasattr(type(frame), "iloc") and not hasattr(type(frame), "npartitions"):
         schema, batches, index_fields = _from_pandas(frame)
         if time is None and (index := time_index(frame)) is not None:
             time = index_fields[list(frame.index.names).index(index.name)]
