@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import decompress
+from tsdistill.compression._container import unwrap
 
 Bytes: TypeAlias = bytes | memoryview
 
@@ -54,12 +55,12 @@ def read_varint(data: Bytes) -> tuple[int, memoryview]:
 
 
 def read_array(data: Bytes, dtype: DTypeLike, length: int, *, or_fewer: bool = False) -> Array:
-    """`decompress`, for an array whose dtype and length are known."""
-    values = decompress(data)
-    found, shape = values.dtype, values.shape
+    """`decompress`, for an array whose dtype and length are known. It checks them first."""
+    header, _ = unwrap(data)
+    shape = header.shape
     fits = len(shape) == 1 and (shape[0] <= length if or_fewer else shape[0] == length)
-    require(fits and found == np.dtype(dtype), "an array has the wrong dtype or length")
-    return values
+    require(fits and header.dtype == np.dtype(dtype), "an array has the wrong dtype or length")
+    return decompress(data)
 
 
 def zstd(data: Any) -> bytes:
