@@ -92,7 +92,7 @@ def pla(
     """
     batch = Batch.of_series(y, offsets, nan_policy, workers)
     batch.set_residuals()
-    batch.set_x(x)
+    batch.set_x(x, reads_ticks=True)
     batch.set_limits(max_gap, max_interval)
     batch.set_tolerance(epsilon)
     batch.reads_residuals = True

@@ -91,8 +91,7 @@ cdef inline int follow_runs(Extrema extrema, const Samples* y, Contrast contrast
         low, high = smaller(low * sign, high * sign), larger(low * sign, high * sign)
         if not far_apart(contrast, threshold, low, larger(peak, high)):  # the run goes on
             if high > peak:
-                i = find_first(values, <int>count, high * sign)  # absent if another thread wrote
-                peak, peak_index = high, start + min(i, count - 1)
+                peak, peak_index = high, start + find_first(values, <int>count, high * sign)
         else:
             for i in range(count):
                 value = values[i] * sign

@@ -12,11 +12,12 @@ cdef struct Gate:
 
 cdef struct Gates:
     Samples x
+    const int64_t* ticks  # x, if it is such; otherwise NULL
     Samples y
     double zero        # a height h stands for the value zero + h / scale
     double scale
     double tolerance   # in heights
-    Limit max_interval
+    const Series* series  # for the length of a tick, and max_interval
     Py_ssize_t start   # of the samples at hand
     Py_ssize_t n_at_hand
     double[GATES_AT_HAND] positions
@@ -33,7 +34,7 @@ cdef void fetch_around(Gates* gates, Py_ssize_t index) noexcept nogil:
     if gates.x.data == NULL:
         for i in range(count):
             gates.positions[i] = <double>start + i
-    else:
+    elif gates.ticks == NULL:
         copy_samples(&gates.x, start, count, gates.positions)
     gates.start, gates.n_at_hand = start, count
 
@@ -46,7 +47,12 @@ cdef inline Py_ssize_t place_at_hand(Gates* gates, Py_ssize_t index) noexcept no
     return index - gates.start
 
 
-cdef inline double position_at(Gates* gates, Py_ssize_t index) noexcept nogil:
+cdef inline double position_from(Gates* gates, Py_ssize_t origin, Py_ssize_t index) noexcept nogil:
+    """Ticks count from those of an earlier sample, so that none is lost. Floats are as they are."""
+    if gates.ticks != NULL:
+        return position_from_tick(
+            gates.ticks[index], gates.ticks[origin], gates.series.multiplier, gates.series.divisor
+        )
     cdef Py_ssize_t place = place_at_hand(gates, index)
     return gates.positions[place]
 
@@ -59,11 +65,25 @@ cdef inline Gate gate_at(Gates* gates, Py_ssize_t index) noexcept nogil:
 
 cdef inline bint shares_stamp(Gates* gates, Py_ssize_t index) noexcept nogil:
     """Whether the next sample has the same x."""
-    return index + 1 < gates.y.n and position_at(gates, index) == position_at(gates, index + 1)
+    if index + 1 == gates.y.n:
+        return False
+    if gates.ticks != NULL:
+        return gates.ticks[index] == gates.ticks[index + 1]
+    return position_from(gates, 0, index) == position_from(gates, 0, index + 1)
+
+
+cdef inline bint is_long_link(
+    const Gates* gates, Py_ssize_t first, Py_ssize_t last, double x0, double x1
+) noexcept nogil:
+    """Whether it exceeds max_interval, given the positions of its ends."""
+    if gates.ticks != NULL:
+        return <uint64_t>gates.ticks[last] - <uint64_t>gates.ticks[first] > gates.series.max_ticks
+    return exceeds(gates.series.max_interval, x0, x1)
 
 
 cdef bint is_long_step(Gates* gates, Py_ssize_t index) noexcept nogil:
-    return exceeds(gates.max_interval, position_at(gates, index), position_at(gates, index + 1))
+    cdef double x0 = position_from(gates, index, index), x1 = position_from(gates, index, index + 1)
+    return is_long_link(gates, index, index + 1, x0, x1)
 
 
 cdef inline bint join_gate(Gate* gate, Gate other) noexcept nogil:

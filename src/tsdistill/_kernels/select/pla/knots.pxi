@@ -131,7 +131,8 @@ cdef class FreeKnots(Selector):
         )
         gates.x, gates.y = part_of(series.x, start, stop), part_of(series.y, start, stop)
         gates.zero, gates.scale = sample_at(&gates.y, 0), unit_scale(tolerance)
-        gates.tolerance, gates.max_interval = tolerance * gates.scale, series.max_interval
+        gates.ticks = <const int64_t*>gates.x.data if gates.x.dtype == INT64 else NULL
+        gates.tolerance, gates.series = tolerance * gates.scale, series
         gates.start = gates.n_at_hand = 0
 
     cdef int place_knots(self) except -1 nogil:

@@ -88,8 +88,8 @@ cdef int sweep_from(
 ) except -1 nogil:
     """Pass at least one gate. `hulls` is working memory for the two sides."""
     cdef Py_ssize_t n_passed = 0, room = 0
-    cdef double x0 = knot.index if leg.is_upright else position_at(gates, knot.index)
-    cdef double x, highest, lowest
+    cdef double x0 = knot.index if leg.is_upright else position_from(gates, knot.index, knot.index)
+    cdef double x = x0, previous, highest, lowest
     cdef bint has_stamps = gates.x.data != NULL and not leg.is_upright
     cdef Side tops = side_from(room_for_corners(&hulls[0], 1), x0, knot.high)
     cdef Side feet = side_from(room_for_corners(&hulls[1], 1), x0, -knot.low)
@@ -101,9 +101,14 @@ cdef int sweep_from(
             tops.hull = room_for_corners(&hulls[0], tops.last + 1 + BLOCK)
             feet.hull = room_for_corners(&hulls[1], feet.last + 1 + BLOCK)
             poll_interrupt(work, 16 * BLOCK if n_passed else 64)
-        x = gate.index + 1 if leg.is_upright else position_at(gates, gate.index + 1)
-        if n_passed and not leg.is_upright and exceeds(gates.max_interval, x0, x):
-            break
+        previous, x = x, gate.index + 1
+        if not leg.is_upright:
+            x = position_from(gates, knot.index, gate.index + 1)
+            # Far from the knot, different ticks may round to one position.
+            if n_passed and (
+                x == previous or is_long_link(gates, knot.index, gate.index + 1, x0, x)
+            ):
+                break
         gate = (
             gate_of_stamp(gates, gate.index + 1, leg.last) if has_stamps
             else gate_at(gates, gate.index + 1)
