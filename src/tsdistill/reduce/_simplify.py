@@ -73,8 +73,13 @@ def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
         return where_affordable(batch, bounded, kept)
     firsts, lasts = ranges[::2], ranges[1::2]
     again = simplify(distance, lonlat, batch.in_pieces(kept[firsts], kept[lasts] + 1))
-    is_replaced = np.searchsorted(ranges, np.arange(len(kept)), "right") % 2 == 1
-    return merge(kept[~is_replaced], again)
+    if (lasts - firsts > 1).any():
+        edges = np.zeros(len(kept), np.int8)
+        edges[firsts] = 1
+        edges[lasts] -= 1
+        kept = kept[edges.cumsum(dtype=np.int8) == 0]
+    added = again[kept.take(np.searchsorted(kept, again), mode="clip") != again]
+    return merge(kept, added) if len(added) else kept
 
 
 def _is_one_long_series(batch: Batch) -> bool:

@@ -14,16 +14,15 @@ cdef inline LinkPrecision precision_of_link(
 ) noexcept nogil:
     cdef const uint64_t* ticks = <const uint64_t*>series.x.data
     cdef uint64_t width = ticks[last] - ticks[first], distance = ticks[last] - ticks[0]
-    cdef double leverage = 2.0**-25 * scale * <double>distance, rise = 0
+    cdef int64_t has_inner = last - first > 1  # too irregular to branch on
+    cdef double leverage = 2.0**-25 * scale * <double>(distance & -has_inner), rise = 0
     cdef Py_ssize_t column
     cdef Samples y
     if width == 0 or (series.divisor == 1 and distance * series.multiplier < 2.0**53):
         return PRECISE
     if distance >> 32 > width:
         return BLURRED
-    if last - first == 1:
-        return PRECISE
-    if width > series.max_ticks:
+    if (width > series.max_ticks) & has_inner:
         return DOUBTFUL
     if distance >> 7 < width:  # off by at most 2**-44 of the rise
         return PRECISE
