@@ -1,6 +1,7 @@
 """The rules for x, in every function that takes it."""
 
 import datetime
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -199,3 +200,18 @@ def test_assume_sorted_skips_the_check(select, dtype):
             assert 0 <= kept.min() <= kept.max() < 3000
         with pytest.raises(ValueError, match="steps back"):
             select(y, 40, x=pd.Index(wrong))
+
+
+@pytest.mark.parametrize("select", [td.m4, td.lttb])
+def test_x_is_not_copied(select):
+    y, x = np.zeros(200_000), np.arange(200_000)
+    zoned = pd.to_datetime(x, utc=True).tz_convert("CET")
+    for stamps in (*(x.astype(dtype) for dtype in ("f4", "i4", "u8", "M8[us]")), zoned):
+        tracemalloc.start()
+        kept = select(y, 40, x=stamps, assume_sorted=True)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 100_000
+        assert_array_equal(kept, select(y, 40))
+    with pytest.raises(ValueError, match="steps back at index 2"):
+        select([0, 0, 0], 4, x=np.uint64([0, 2**63, 5]))

@@ -199,6 +199,17 @@ def as_ticks(stamps: Array) -> tuple[Array, float, float]:
     return native.view(np.int64), count * _SECONDS_IN.get(unit, 1), _IN_A_SECOND.get(unit, 1)
 
 
+def integers_in_place(stamps: Array) -> Array | None:
+    """One series' integers without `as_ticks`' copy, where a kernel can read them exactly."""
+    if stamps.dtype.kind not in "iu" or len(stamps) == 0:
+        return None
+    first, last = stamps.item(0), stamps.item(-1)
+    if stamps.itemsize < 8:  # its differences must not overflow
+        return stamps if last - first < 2 ** (8 * stamps.itemsize - 1) else None
+    fits_int64 = max(first, last) < 2**63  # a greater one between them steps back
+    return stamps.view(np.int64) if fits_int64 and stamps.flags.c_contiguous else None
+
+
 def _unrounded(given: Any, floats: Array, name: str) -> Array:
     """Integers that NumPy could only read as floats: as 64-bit integers again, if they fit."""
     low_bits = rounding_residuals(given, floats)

@@ -143,12 +143,12 @@ class ZoomIndex:
             raise ValueError(f"{name} is {given}: pass None for the end of the series")
         if (kind := kind_of_stamps([given], bound)) != self._kind:
             raise TypeError(f"x holds {self._kind}, but {name} is {given!r:.60}, one of {kind}")
-        stamps = self._pyramid.batch.stamps
+        stamps, x = self._pyramid.batch.stamps, self._pyramid.batch.x
         if stamps is not None and kind != "numbers":
             ticks = Fraction(as_ticks(bound)[0].item() * tick_length(bound), tick_length(stamps))
             return ticks.numerator if ticks.denominator == 1 else ticks
         number = int(given) if isinstance(given, numbers.Integral) else float(given)
-        if stamps is None or stamps.dtype.kind == "f" or abs(number) == np.inf:
+        if stamps is None or x is None or len(x) == 0 or abs(number) == np.inf:
             return number
-        zero = as_ticks(np.zeros(1, stamps.dtype))[0].item()  # the ticks of uint64 are shifted
-        return Fraction(number) + zero if zero else number
+        shift = x.item(0) - stamps.item(0)  # the ticks of uint64 may be shifted
+        return Fraction(number) + shift if shift else number

@@ -32,6 +32,7 @@ from tsdistill._input.positions import (
     as_ticks,
     check_order,
     fill_missing_stamps,
+    integers_in_place,
     is_known_sorted,
     own_or_given,
     starts_with_nat,
@@ -64,7 +65,7 @@ class Batch:
     starts: Indices | None = None
     stops: Indices | None = None
     stamps: Array | None = None  # x in its own dtype
-    x: Array | None = None  # floats, or else int64 ticks
+    x: Array | None = None  # int64 ticks, or else numbers that float64 holds exactly
     tick: tuple[float, float] = (1, 1)  # its length in seconds, as a fraction
     is_sorted: bool = False  # x need not be checked
     untimed: Indices | None = None  # rows that had no x, and now count as missing
@@ -149,7 +150,9 @@ class Batch:
                 self.y = self.y.astype(float_type(self.y))
                 self.y[self.untimed] = np.nan
         self.stamps = self.x = stamps
-        if stamps.dtype.kind != "f":
+        if reads_ticks and offsets is None and (in_place := integers_in_place(stamps)) is not None:
+            self.x = in_place
+        elif stamps.dtype.kind != "f":
             self.x, multiplier, divisor = as_ticks(stamps)
             self.tick = multiplier, divisor
             if starts_with_nat(stamps, self.x, offsets):

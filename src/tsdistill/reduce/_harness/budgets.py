@@ -73,8 +73,10 @@ def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -
 
 
 def _widths(batch: Batch, first: Indices, last: Indices) -> Array:
-    steps = last - first if batch.x is None else batch.x[last] - batch.x[first]
-    return steps if steps.dtype.kind == "f" else steps.view(np.uint64).astype(float)
+    earlier, later = (first, last) if batch.x is None else (batch.x[first], batch.x[last])
+    if earlier.dtype == np.int64:  # ticks, whose difference may need all 64 bits
+        return (later - earlier).view(np.uint64).astype(float)
+    return np.subtract(later, earlier, dtype=float)
 
 
 def _interpolated(batch: Batch, missing: Array) -> Array:
