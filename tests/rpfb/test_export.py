@@ -18,7 +18,7 @@ import tsdistill as td
 from tsdistill.export import to_c
 
 COMPILERS = [name for name in ("gcc", "clang", "clang-16") if shutil.which(name)]
-STRICT = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wdouble-promotion -Wshadow -Werror".split()
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"]
 
 
 class Compiled:
@@ -134,7 +134,7 @@ def test_a_wrong_length(length):
 
 def test_models_that_cannot_be_exported():
     X, kinds = cases(1, 50)
-    with pytest.raises(TypeError, match="not RPFB$"):
+    with pytest.raises(TypeError, match=r"not RPFB$"):
         to_c(td.RPFB(8).fit(X), 50)
     with pytest.raises(td.NotFittedError):
         to_c(td.RPFBClassifier(), 50)
