@@ -91,6 +91,7 @@ def to_c(model: RPFBClassifier | RPFBRegressor, length: int, name: str = "model"
     return string.Template(template).substitute(
         dict.fromkeys(["classes", "summaries", "units", "linear_weights"], "{0}") | fields,
         name=name,
+        index_type="short" if max(length * n_channels, is_term.size) < 2**15 else "long",
         is_classifier=int(is_classifier),
         n_filters=len(stored.poles),
         n_channels=n_channels,

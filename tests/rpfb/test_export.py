@@ -18,7 +18,16 @@ import tsdistill as td
 from tsdistill.export import to_c
 
 COMPILERS = [name for name in ("gcc", "clang", "clang-16") if shutil.which(name)]
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"]
+STRICT = [
+    "-std=c99",
+    "-pedantic",
+    "-Wall",
+    "-Wextra",
+    "-Wconversion",
+    "-Wdouble-promotion",
+    "-Wshadow",
+    "-Werror",
+]
 
 
 class Compiled:
@@ -66,7 +75,7 @@ def classifier():
     return td.RPFBClassifier(16, seed=0).fit(X, kinds)
 
 
-@pytest.mark.parametrize(("n_channels", "length"), [(1, 5), (1, 101), (3, 64), (2, 1003)])
+@pytest.mark.parametrize(("n_channels", "length"), [(1, 5), (1, 101), (3, 64), (33, 1003)])
 def test_a_classifier_scores_as_the_kernels_do(tmp_path, n_channels, length):
     X, kinds = cases(n_channels, length)
     model = td.RPFBClassifier(128, keep=64, seed=0).fit(X[:60], kinds[:60])

@@ -15,6 +15,7 @@ from tsdistill.baseline.averages import (
 )
 from tsdistill.baseline.compression import decompress
 from tsdistill.baseline.detection import anomaly_score
+from tsdistill.baseline.distillation import score_filters
 from tsdistill.baseline.douglas_peucker import rdp, rdp_importance, rdp_polyline
 from tsdistill.baseline.filters import filter, transform
 from tsdistill.baseline.free_knots import pla
@@ -44,6 +45,7 @@ __all__ = [
     "restore",
     "rms_diff",
     "sax",
+    "score_filters",
     "swinging_door",
     "transform",
     "visvalingam",
