@@ -1,6 +1,5 @@
 import threading
 
-import fastrdp
 import numpy as np
 import pytest
 import shapely
@@ -112,6 +111,7 @@ def test_polylines_equal_the_baseline(n_axes, distance, each_level):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_agrees_with_fastrdp_and_shapely(seed):
+    fastrdp = pytest.importorskip("fastrdp")
     y = signals.walk(20_000, seed)
     x = np.random.default_rng(seed).random(len(y)).cumsum()
     for epsilon in (0.3, 4.0):
@@ -128,6 +128,7 @@ def test_coastline_agrees_with_shapely(data_folder):
 
 
 def test_ecg_agrees_with_fastrdp(data_folder):
+    fastrdp = pytest.importorskip("fastrdp")
     y = np.load(data_folder / "signals/ecg_mitbih_100.npz")["y"]
     y = y + 1e-3 * signals.noise(len(y))  # fastrdp leaves exact ties to rounding
     expected = fastrdp.rdp_index(np.arange(len(y), dtype=float), y, 9.37)

@@ -118,7 +118,7 @@ def test_max_gap_keeps_both_sides_of_a_jump():
         ([0] * 8, {"epsilon": 1, "max_interval": 3}, [0, 3, 6, 7]),
         ([0] * 4, {"epsilon": np.inf, "max_interval": 0}, [0, 1, 2, 3]),
         ([0] * 6, {"epsilon": 1, "max_interval": 5, "x": [0, 1, 2, 9, 10, 11]}, [0, 2, 3, 5]),
-        # Sample 1 is within 1 of the whole chord, but 1.5 from the line to the heartbeat.
+        # Sample 1 is within 1 of the whole chord, but 1.5 from the line to the added sample.
         ([0, 1, -1, 0], {"epsilon": 1, "max_interval": 2}, [0, 1, 2, 3]),
         ([0, 9, 0, 0, 0, 0, 0, 0], {"n_points": 4, "max_interval": 3}, [0, 1, 4, 7]),
         ([0, 9, 0, 0, 0, 0, 0, 0], {"n_points": 3, "max_interval": 4}, [0, 4, 7]),

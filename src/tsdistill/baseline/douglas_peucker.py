@@ -13,7 +13,7 @@ import numpy as np
 from tsdistill._input.arrays import Array
 
 #: Given a chord's first and last sample: its priority and where it splits, or None if it does not.
-Judge: TypeAlias = Callable[[int, int], tuple[float, int] | None]
+FindSplit: TypeAlias = Callable[[int, int], tuple[float, int] | None]
 
 _EARTH_RADIUS = 6371008.8
 
@@ -31,15 +31,15 @@ def rdp(
     """`max_interval` goes with a tolerance alone."""
     channels = np.atleast_2d(np.moveaxis(np.asarray(y, float), axis or 0, -1))
     x = _positions(x, channels.shape[1])
-    judge = _judge_of_channels(x, channels, -1 if epsilon is None else epsilon, distance)
-    return _select(judge, x, n_points, max_interval)
+    find_split = _splitter_of_channels(x, channels, -1 if epsilon is None else epsilon, distance)
+    return _select(find_split, x, n_points, max_interval)
 
 
 def rdp_importance(y: Any, *, x: Any = None, distance: str = "vertical") -> Array:
     importance = np.zeros(len(y))
     importance[:1] = importance[-1:] = np.inf
-    judge = _judge_of_channels(_positions(x, len(y)), np.array([y], float), 0, distance)
-    for priority, split, first, last in _splits(judge, 0, len(y) - 1):
+    find_split = _splitter_of_channels(_positions(x, len(y)), np.array([y], float), 0, distance)
+    for priority, split, first, last in _splits(find_split, 0, len(y) - 1):
         importance[split] = min(priority, importance[first], importance[last])
     return importance
 
@@ -59,21 +59,21 @@ def rdp_polyline(
     if x is not None:
         axes, distance = np.vstack([times, axes]), "synchronous"
 
-    def judge(first: int, last: int) -> tuple[float, int] | None:
+    def find_split(first: int, last: int) -> tuple[float, int] | None:
         chord = axes[:, first : last + 1]
         if lonlat:
             chord = np.vstack([chord[: x is not None], _on_map(*chord[x is not None :])])
         farthest, offset = _farthest(chord, distance)
         return (farthest, first + offset) if epsilon is None or farthest > epsilon else None
 
-    return _select(judge, times, n_points, max_interval)
+    return _select(find_split, times, n_points, max_interval)
 
 
 def _positions(x: Any, n: int) -> Array:
     return np.asarray(np.arange(n) if x is None else x, float)
 
 
-def _judge_of_channels(x: Array, channels: Array, epsilon: Any, distance: str) -> Judge:
+def _splitter_of_channels(x: Array, channels: Array, epsilon: Any, distance: str) -> FindSplit:
     planes = [np.array([x, channel]) for channel in channels]
     epsilons, units = np.broadcast_to(epsilon, len(planes)), np.ones(len(planes))
     if len(planes) > 1 and len(x):
@@ -81,7 +81,7 @@ def _judge_of_channels(x: Array, channels: Array, epsilon: Any, distance: str) -
         units = np.select([ranges == 0, epsilons < 0], [1, ranges], epsilons)
         units = np.where(units == 0, ranges * 2.0**-60, units)
 
-    def judge(first: int, last: int) -> tuple[float, int] | None:
+    def find_split(first: int, last: int) -> tuple[float, int] | None:
         found = (_farthest(plane[:, first : last + 1], distance) for plane in planes)
         beyond = [
             (farthest / unit, first + offset)
@@ -90,11 +90,11 @@ def _judge_of_channels(x: Array, channels: Array, epsilon: Any, distance: str) -
         ]
         return max(beyond, key=lambda split: (split[0], -split[1]), default=None)
 
-    return judge
+    return find_split
 
 
-def _select(judge: Judge, x: Array, n_points: int | None, max_interval: float) -> Array:
-    splits = islice(_splits(judge, 0, len(x) - 1), n_points and n_points - 2)
+def _select(find_split: FindSplit, x: Array, n_points: int | None, max_interval: float) -> Array:
+    splits = islice(_splits(find_split, 0, len(x) - 1), n_points and n_points - 2)
     kept = sorted({0, len(x) - 1, *(split for _, split, _, _ in splits)})[: len(x)]
     added = []
     for first, last in pairwise(kept):
@@ -102,19 +102,19 @@ def _select(judge: Judge, x: Array, n_points: int | None, max_interval: float) -
         while x[last] - x[first] > max_interval and start < last:
             latest = int(np.searchsorted(x, x[start] + max_interval, "right")) - 1
             stop = min(max(latest, start + 1), last)
-            added += [stop, *(split for _, split, _, _ in _splits(judge, start, stop))]
+            added += [stop, *(split for _, split, _, _ in _splits(find_split, start, stop))]
             start = stop
     return np.unique(np.array(kept + added, np.intp))
 
 
-def _splits(judge: Judge, first: int, last: int) -> Iterator[tuple[float, int, int, int]]:
+def _splits(find_split: FindSplit, first: int, last: int) -> Iterator[tuple[float, int, int, int]]:
     """Yield (priority, split, first, last), worst chord first."""
     heap: list[tuple[float, int, int, int]] = []
     chords = [(first, last)]
     while True:
         for first, last in chords:
-            if last - first > 1 and (verdict := judge(first, last)):
-                heapq.heappush(heap, (-verdict[0], verdict[1], first, last))
+            if last - first > 1 and (found := find_split(first, last)):
+                heapq.heappush(heap, (-found[0], found[1], first, last))
         if not heap:
             return
         priority, split, first, last = heapq.heappop(heap)

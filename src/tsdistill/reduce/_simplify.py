@@ -49,7 +49,7 @@ to represent a digitized line or its caricature", The Canadian Cartographer 10, 
 
 _METRES_PER_DEGREE = 112_000  # at most
 _WORTH_SHARING = 1 << 17  # samples
-_NANOSECONDS_TO_SURVEY = 0.5
+_NANOSECONDS_TO_PREPARE = 0.5
 _NANOSECONDS_TO_SPLIT = 3
 
 
@@ -95,14 +95,14 @@ def _share_series(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Ind
         positions = np.empty(len(batch.x))
         kernels.positions_from_ticks(batch.x[start:stop], *batch.tick, positions[start:stop])
         batch = replace(batch, x=positions, is_sorted=True)
-    survey = kernels.RdpSurvey(batch, distance, lonlat)
-    run_parts(survey.enclose, n, batch.y.size * _NANOSECONDS_TO_SURVEY, batch.workers)
-    survey.finish()
+    prepared = kernels.SharedCurve(batch, distance, lonlat)
+    run_parts(prepared.enclose, n, batch.y.size * _NANOSECONDS_TO_PREPARE, batch.workers)
+    prepared.finish()
     n_shares = count_workers(batch.workers)  # no more, since each repeats the widest chords
 
     def split(first: int, stop: int) -> Indices:
         share = n * first // n_shares, n * stop // n_shares
-        return kernels.Rdp(distance, lonlat, survey=survey).run(batch, 0, 1, share)
+        return kernels.Rdp(distance, lonlat, prepared=prepared).run(batch, 0, 1, share)
 
     cost = batch.y.size * _NANOSECONDS_TO_SPLIT
     return np.concatenate(run_parts(split, n_shares, cost, batch.workers))

@@ -19,7 +19,7 @@ cdef Timeline timeline_of(Samples x) noexcept nogil:
             timeline.scale = unit_scale(span)
             timeline.duration = span * timeline.scale * x.n / (x.n - 1)
             magnitude = 0 if x.dtype == INT64 else fabs(sample_at(&x, 0)) * timeline.scale
-    # Floats that are too coarse for their steps are taken at their word.
+    # The allowance stays far below a step, even where floats are too coarse for their steps.
     timeline.rounding = smaller(
         ldexp(1, -50) * (magnitude + timeline.duration), timeline.duration / max(x.n, 1) / 1024
     )
@@ -89,7 +89,7 @@ cdef Samples positions_in(View x) except *:
 
 
 def find_uneven_series(x, offsets, out):
-    """For each series, whether its steps in x differ by more than rounding."""
+    """Write into `out`, for each series, whether its steps in x differ by more than rounding."""
     cdef View x_view = view_of(x, 1), target = view_of(out, 1, True)
     cdef Samples positions = positions_in(x_view)
     cdef Offsets batch = Offsets.__new__(Offsets, offsets, positions.n)

@@ -258,8 +258,9 @@ cdef int average_all(
 def paa(
     y, Py_ssize_t n, Py_ssize_t m, lead, Py_ssize_t per_line, out, Py_ssize_t first, Py_ssize_t stop
 ):
-    """Average y, folded to (outer, time, inner), into a flat (outer, per_line, inner).
+    """Write the segment means (PAA) of y, folded to (outer, time, inner), into `out`.
 
+    That is a flat (outer, per_line, inner), of which this call fills segments `first` to `stop`.
     Segments are n / m samples wide, and the first starts at lead / m, where `lead` may exceed 64
     bits. Raises FloatingPointError if a sum is not finite.
     """

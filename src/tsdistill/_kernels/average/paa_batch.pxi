@@ -2,7 +2,7 @@
 #
 # A series with even steps, and no more segments than samples, takes the plain kernel. Any other is
 # summed sample by sample, each weighted by the time that it spends in the segment. A border within
-# rounding of a sample's start moves there, so that no sliver of a neighbour gets into a segment.
+# rounding of a sample's start moves there, so that a segment gets no tiny share of a neighbour.
 
 cdef inline double border_of(const Timeline* timeline, Py_ssize_t j, Py_ssize_t m) noexcept nogil:
     return timeline.duration * (<double>j / m)
@@ -122,8 +122,10 @@ cdef int average_batch(
 
 
 def paa_of_batch(y, x, offsets, is_uneven, Py_ssize_t m, out, Py_ssize_t first, Py_ssize_t stop):
-    """Average y, folded to (outer, time, inner), into a flat (series, outer, m, inner).
+    """Write the m segment means (PAA) of each series, weighted by duration, into `out`.
 
+    y is folded to (outer, time, inner), and `out` is a flat (series, outer, m, inner), of which
+    this call fills segments `first` to `stop`. `is_uneven` comes from `find_uneven_series`.
     Raises FloatingPointError if a sum is not finite.
     """
     cdef TimedBatch batch = TimedBatch.__new__(TimedBatch, y, x, offsets, is_uneven)

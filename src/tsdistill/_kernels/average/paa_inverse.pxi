@@ -17,7 +17,7 @@ cdef int repeat_means(
     cdef const double* values
     cdef Py_ssize_t n_done = 0, first = 0, count, stop, j
     cdef double value
-    # Short runs are written in whole strokes; the next run covers the excess.
+    # Short runs are rounded up to whole vectors. The next run overwrites the excess.
     cdef Py_ssize_t last_short = at.n - at.q - STROKE if at.q < BLOCK else -1
     while n_done < at.m:
         count = min(BLOCK, at.m - n_done)
@@ -89,7 +89,10 @@ cdef int expand_all(View means, Segments at, bint linear, real* out) except -1 n
 
 
 def paa_inverse(means, Py_ssize_t length, bint linear, out):
-    """Expand means, folded to (outer, time, inner), into a flat (outer, inner, length)."""
+    """Expand means, folded to (outer, time, inner), into `out`, a flat (outer, inner, length).
+
+    Each is repeated over its segment, or with `linear`, interpolated between the centres.
+    """
     cdef View view = view_of(means, 3), target = view_of(out, 1, True)
     cdef const Py_ssize_t* shape = view.buffer.shape
     if not 0 < shape[1] <= length:

@@ -36,7 +36,7 @@ cdef int find_moments(
     return 0
 
 
-cdef int spell_line(
+cdef int symbols_of_line(
     const Samples* y, Samples x, const double* means, Py_ssize_t m, Py_ssize_t step,
     const Samples* breakpoints, Py_ssize_t* symbols, Py_ssize_t* work,
 ) except -1 nogil:
@@ -75,7 +75,11 @@ def sax(
     y, x, offsets, is_uneven, Py_ssize_t m, means, breakpoints, out, Py_ssize_t first,
     Py_ssize_t stop,
 ):
-    """Turn the means of `paa_of_batch` into symbols, for a range of (series, outer)."""
+    """Symbolic aggregate approximation of the lines `first` to `stop` of (series, outer).
+
+    It standardises the `means` of `paa_of_batch` by each line's mean and deviation, and writes the
+    number of `breakpoints` that each reaches into `out`, or -1 for NaN.
+    """
     cdef TimedBatch batch = TimedBatch.__new__(TimedBatch, y, x, offsets, is_uneven)
     cdef View source = view_of(means, 1), cuts = view_of(breakpoints, 1)
     cdef View target = view_of(out, 1, True)
@@ -94,6 +98,6 @@ def sax(
             for inner in range(n_inner):
                 line = part_of(batch.y.line(i % n_outer, inner), start, start + positions.n)
                 place = i * m * n_inner + inner
-                spell_line(
+                symbols_of_line(
                     &line, positions, values + place, m, n_inner, &quantiles, symbols + place, &work
                 )

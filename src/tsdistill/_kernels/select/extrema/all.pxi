@@ -2,4 +2,4 @@
 
 include "turns.pxi"
 include "windows.pxi"
-include "windows_by_strips.pxi"
+include "van_herk.pxi"

@@ -27,7 +27,9 @@ cdef struct Turn:
 
 
 cdef class Extrema(MarkingSelector):
-    """The series alternates between runs up and down, each ended by a far enough return.
+    """Fink and Pratt's important extrema. `run` returns the indices of those of a `kind`.
+
+    The series alternates between runs up and down, each ended by a return of at least `threshold`.
 
     For a budget, the turns go through rainflow counting: a pair of turns inside a wider swing
     closes with that pair's height as its prominence. A heap holds the most prominent so far, and

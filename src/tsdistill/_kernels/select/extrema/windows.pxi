@@ -42,19 +42,24 @@ cdef inline bint clears_ends(
 ) noexcept nogil:
     """Whether an extreme is far apart from both ends of its window. Never if the last is NaN."""
     cdef double lesser = smaller(first, last), greater = larger(first, last)
-    # The nearer end vouches for the other, except under ABSOLUTE_RATIO.
-    cdef bint vouches = contrast != ABSOLUTE_RATIO
+    # The nearer end nearer_decides for the other, except under ABSOLUTE_RATIO.
+    cdef bint nearer_decides = contrast != ABSOLUTE_RATIO
     if is_maximum:
         return far_apart(contrast, threshold, greater, extreme) & (
-            vouches | far_apart(contrast, threshold, lesser, extreme)
+            nearer_decides | far_apart(contrast, threshold, lesser, extreme)
         )
     return far_apart(contrast, threshold, extreme, lesser) & (
-        vouches | far_apart(contrast, threshold, extreme, greater)
+        nearer_decides | far_apart(contrast, threshold, extreme, greater)
     )
 
 
 @cython.final
 cdef class WindowExtrema(MarkingSelector):
+    """The search of every window of `width` samples for its first minimum and maximum.
+
+    `run` returns those that are `threshold` apart from both ends of a window, by `contrast`.
+    """
+
     cdef Contrast contrast
     cdef Extremum kind
     cdef double threshold
@@ -77,6 +82,6 @@ cdef class WindowExtrema(MarkingSelector):
         if series.y.n < self.width:
             require_all_finite(&series.y)
         else:
-            mark_by_strips(self, &series.y, marks)
+            mark_window_extrema(self, &series.y, marks)
         marks[0] = marks[series.y.n - 1] = self.kind == BOTH
         return 0

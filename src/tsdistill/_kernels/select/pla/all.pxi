@@ -1,9 +1,9 @@
 # One connected line with few knots, at samples' positions but at free heights.
 #
-# Each sample is a *gate*: the heights within the tolerance of it. Going forward, a knot is only a
-# position and the range of heights that the line can have there. Going back fixes the heights.
+# Each sample has an *error interval*: the heights within the tolerance of it. Going forward, a knot
+# is a position and the interval of heights that the line can have there. Going back fixes them.
 
-include "gates.pxi"
+include "window.pxi"
 include "sweep.pxi"
 include "heights.pxi"
 include "knots.pxi"

@@ -11,68 +11,68 @@ cdef struct Corners:
     Points highs
 
 
-cdef struct Spread:
+cdef struct BoxSide:
     double low
     double high
 
 
-cdef inline double middle_of(Spread spread) noexcept nogil:
-    return (spread.low + spread.high) / 2
+cdef inline double middle_of(BoxSide side) noexcept nogil:
+    return (side.low + side.high) / 2
 
 
 cdef inline double squared(double value) noexcept nogil:
     return value * value
 
 
-cdef inline Spread spread_times(Spread spread, double factor) noexcept nogil:
-    cdef double a = spread.low * factor, b = spread.high * factor
-    return Spread(smaller(a, b), larger(a, b))
+cdef inline BoxSide side_times(BoxSide side, double factor) noexcept nogil:
+    cdef double a = side.low * factor, b = side.high * factor
+    return BoxSide(smaller(a, b), larger(a, b))
 
 
-cdef inline Spread spread_sum(Spread a, Spread b) noexcept nogil:
-    return Spread(a.low + b.low, a.high + b.high)
+cdef inline BoxSide side_sum(BoxSide a, BoxSide b) noexcept nogil:
+    return BoxSide(a.low + b.low, a.high + b.high)
 
 
-cdef inline double greatest_residual(Spread a, double p, Spread b, double q) noexcept nogil:
+cdef inline double greatest_residual(BoxSide a, double p, BoxSide b, double q) noexcept nogil:
     """The greatest magnitude of a * p - b * q."""
-    a, b = spread_times(a, p), spread_times(b, q)
+    a, b = side_times(a, p), side_times(b, q)
     return fabs(larger(a.high - b.low, b.high - a.low))
 
 
-cdef inline Spread moves_in(
+cdef inline BoxSide moves_in(
     Corners boxes, Py_ssize_t i, Py_ssize_t column, double origin
 ) noexcept nogil:
     cdef Py_ssize_t place = column * boxes.lows.pitch + i
-    return Spread(boxes.lows.y[place] - origin, boxes.highs.y[place] - origin)
+    return BoxSide(boxes.lows.y[place] - origin, boxes.highs.y[place] - origin)
 
 
 cdef inline double bound_in_space(
-    const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
+    const Chord* chord, Py_ssize_t n_axes, BoxSide run, Corners boxes, Py_ssize_t i
 ) noexcept nogil:
     """No point is farther than the box's centre is, plus its radius."""
-    cdef double stretch = chord.length_squared  # applied before squaring, lest that underflow
+    cdef double factor = chord.length_squared  # applied before squaring, lest that underflow
     cdef double foot = middle_of(run) * chord.dx, reach = fabs(run.low)
-    cdef double diagonal = squared((run.high - run.low) * stretch)
-    cdef Spread move
+    cdef double diagonal = squared((run.high - run.low) * factor)
+    cdef BoxSide move
     cdef Py_ssize_t column
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
         foot, reach = foot + middle_of(move) * step_along(chord, column), reach + fabs(move.low)
-        diagonal += squared((move.high - move.low) * stretch)
+        diagonal += squared((move.high - move.low) * factor)
     foot = foot_within(chord, foot)
-    cdef double key = squared(middle_of(run) * stretch - foot * chord.dx)
+    cdef double key = squared(middle_of(run) * factor - foot * chord.dx)
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
-        key += squared(middle_of(move) * stretch - foot * step_along(chord, column))
-    cdef double radius = sqrt(diagonal) * (0.5 + 1e-9) + n_axes * BLUR * reach * stretch
+        key += squared(middle_of(move) * factor - foot * step_along(chord, column))
+    cdef double radius = sqrt(diagonal) * (0.5 + 1e-9) + n_axes * KEY_ROUNDING * reach * factor
     return squared(sqrt(key) + radius) if diagonal > 0 else key
 
 
 cdef inline double bound_in_time(
-    const Chord* chord, Py_ssize_t n_axes, Spread run, Corners boxes, Py_ssize_t i
+    const Chord* chord, Py_ssize_t n_axes, BoxSide run, Corners boxes, Py_ssize_t i
 ) noexcept nogil:
     cdef double bound = 0, residual
-    cdef Spread move
+    cdef BoxSide move
     cdef Py_ssize_t column
     for column in range(n_axes - 1):
         move = moves_in(boxes, i, column, origin_along(chord, column))
@@ -82,12 +82,12 @@ cdef inline double bound_in_time(
 
 
 cdef double bound_on_globe(
-    const Chord* chord, Spread run, Corners boxes, Py_ssize_t i
+    const Chord* chord, BoxSide run, Corners boxes, Py_ssize_t i
 ) noexcept nogil:
     """No point is farther than the box's centre is, plus its radius as the map stretches it."""
     cdef double[GLOBE_COLUMNS] centre
     cdef double radius = 0, along, across
-    cdef Spread sides
+    cdef BoxSide sides
     cdef Py_ssize_t column
     for column in range(GLOBE_COLUMNS):
         sides = moves_in(boxes, i, column, 0)
@@ -111,17 +111,17 @@ cdef inline double bound_as(
     bint ends_only,
 ) noexcept nogil:
     """With `ends_only`, a box in the plane counts only if it runs past an end of the chord."""
-    cdef Spread run = Spread(boxes.lows.x[i] - chord.x0, boxes.highs.x[i] - chord.x0)
+    cdef BoxSide run = BoxSide(boxes.lows.x[i] - chord.x0, boxes.highs.x[i] - chord.x0)
     if form == IN_SPACE:
         return bound_in_space(chord, n_axes, run, boxes, i)
     if form == IN_TIME:
         return bound_in_time(chord, n_axes, run, boxes, i)
     if form == ON_GLOBE:
         return bound_on_globe(chord, run, boxes, i)
-    cdef Spread rise = moves_in(boxes, i, 0, chord.y0)
+    cdef BoxSide rise = moves_in(boxes, i, 0, chord.y0)
     cdef double side = greatest_residual(rise, chord.dx, run, chord.dy)
     if form == TO_LINE:
         return side
-    cdef Spread foot = spread_sum(spread_times(run, chord.dx), spread_times(rise, chord.dy))
+    cdef BoxSide foot = side_sum(side_times(run, chord.dx), side_times(rise, chord.dy))
     cdef double beyond = overshoot(chord, foot.low, foot.high)
     return 0 if ends_only & (beyond == 0) else side * side + beyond * beyond

@@ -20,12 +20,11 @@ cdef struct Curve:
     Py_ssize_t short_width       # up to here, scanning a chord whole beats searching it
 
 
-cdef struct Gauge:
-    # How the distances of one channel are judged.
-    double epsilon  # negative if there is none
-    double unit     # channels compete by their distances in this
-    double unscale  # from the curve's coordinates to the user's
-    double blur     # the most that rounding does to any distance, in the user's coordinates
+cdef struct ChannelTolerance:
+    double epsilon   # negative if there is none
+    double unit      # channels compete by their distances in this
+    double unscale   # from the curve's coordinates to the user's
+    double rounding  # the most that rounding does to any distance, in the user's coordinates
 
 
 cdef Curve curve_of(const Series* series, Distance distance, bint lonlat) noexcept nogil:

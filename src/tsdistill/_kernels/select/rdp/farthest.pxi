@@ -30,24 +30,24 @@ cdef struct Split:
     Py_ssize_t place
 
 
-cdef struct Finder:
-    # One thread's means of searching a surveyed curve.
-    const Survey* survey
+cdef struct SplitFinder:
+    # One thread's means of searching a prepared curve.
+    const PreparedCurve* prepared
     Py_ssize_t* work
     int x_rises    # 1 if x never falls, -1 if it does, 0 until it matters
     Scratch hulls  # for each channel: over x, and over positions
     Py_ssize_t n_hulls
 
 
-cdef int begin_finding(Finder* finder, const Survey* survey) noexcept nogil:
+cdef int begin_finding(SplitFinder* finder, const PreparedCurve* prepared) noexcept nogil:
     cdef Py_ssize_t i
-    finder.survey, finder.x_rises = survey, not survey.is_polyline
+    finder.prepared, finder.x_rises = prepared, not prepared.is_polyline
     for i in range(finder.n_hulls):
         (<Hulls*>finder.hulls.data)[i].is_current = False
     return 0
 
 
-cdef void free_finder(Finder* finder) noexcept nogil:
+cdef void free_finder(SplitFinder* finder) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(finder.n_hulls):
         free_hulls(<Hulls*>finder.hulls.data + i)
@@ -66,27 +66,27 @@ cdef inline Split half_of(const Split* chord, bint is_right) noexcept nogil:
     return Split(first, last, chord.box_cost, larger(chord.waste - worth, 0), chord.priority, first)
 
 
-cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
+cdef int find_split(SplitFinder* finder, Split* chord) except -1 nogil:
     """Return whether any channel is beyond its tolerance, and if so, set the place to split."""
-    cdef const Curve* curve = &finder.survey.curve
-    cdef const Boxes* boxes = &finder.survey.boxes
+    cdef const Curve* curve = &finder.prepared.curve
+    cdef const BoxTree* boxes = &finder.prepared.boxes
     cdef bint is_surplus = chord.priority == 0  # a budget goes on splitting what is exact already
     cdef Py_ssize_t width = chord.last - chord.first, n_box_steps = 0, n_steps = 0
     cdef Py_ssize_t worst_channel = 0, channel
     cdef int64_t least_key
     cdef double distance
-    cdef const Gauge* gauge
+    cdef const ChannelTolerance* tolerance
     cdef ChordSearch search
     chord.priority = -1
     for channel in range(curve.n_channels):
-        gauge = finder.survey.gauges + channel
-        if gauge.epsilon == INFINITY:
+        tolerance = finder.prepared.tolerances + channel
+        if tolerance.epsilon == INFINITY:
             continue
-        poll_interrupt(finder.work, 128 * effort_of(curve.geometry))
+        poll_interrupt(finder.work, 128 * cost_of_key(curve.geometry))
         begin_search(&search, curve, channel, chord.first, chord.last, finder.work)
         if curve.n_channels > 1:
-            distance = larger(gauge.epsilon, chord.priority * gauge.unit) - gauge.blur
-            ignore_nearer_than(&search, distance / gauge.unscale)
+            distance = larger(tolerance.epsilon, chord.priority * tolerance.unit)
+            ignore_nearer_than(&search, (distance - tolerance.rounding) / tolerance.unscale)
         least_key = search.key
         if width <= curve.short_width:
             scan_chord(&search)
@@ -100,14 +100,14 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
         if search.key == least_key:  # all its samples were ignored
             distance = -1
         elif is_surplus:
-            distance = distance_found(&search) * gauge.unscale
+            distance = distance_found(&search) * tolerance.unscale
         else:
-            distance = settled_distance(&search, boxes, gauge)
+            distance = reliable_distance(&search, boxes, tolerance)
         n_steps += search.n_steps if search.n_steps > CHEAP_SEARCH else 0
-        if distance > gauge.epsilon and outdoes(
-            distance / gauge.unit, search.farthest, chord.priority, chord.place
+        if distance > tolerance.epsilon and goes_first(
+            distance / tolerance.unit, search.farthest, chord.priority, chord.place
         ):
-            chord.priority, chord.place = distance / gauge.unit, search.farthest
+            chord.priority, chord.place = distance / tolerance.unit, search.farthest
             worst_channel = channel
     chord.box_cost += <double>n_box_steps * SCAN_BLOCK / (width * curve.n_channels)
     chord.waste += <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
@@ -120,20 +120,22 @@ cdef int find_split(Finder* finder, Split* chord) except -1 nogil:
     return True
 
 
-cdef int split_in_middle_half(Finder* finder, Split* chord, Py_ssize_t channel) except -1 nogil:
+cdef int split_in_middle_half(
+    SplitFinder* finder, Split* chord, Py_ssize_t channel
+) except -1 nogil:
     """Take the farthest sample there, which is as a rule a corner that must be kept anyway."""
     cdef Py_ssize_t quarter = (chord.last - chord.first) // 4
     cdef ChordSearch search
     if not chord.first + quarter < chord.place < chord.last - quarter:
-        begin_search(&search, &finder.survey.curve, channel, chord.first, chord.last, finder.work)
+        begin_search(&search, &finder.prepared.curve, channel, chord.first, chord.last, finder.work)
         search.first, search.last = chord.first + quarter, chord.last - quarter
         search.farthest = search.first + 1
-        search_boxes(&search, &finder.survey.boxes, False)
+        search_boxes(&search, &finder.prepared.boxes, False)
         chord.place = search.farthest
     return 0
 
 
-cdef int suits_hulls(Finder* finder, const ChordSearch* search) except -1 nogil:
+cdef int suits_hulls(SplitFinder* finder, const ChordSearch* search) except -1 nogil:
     cdef const Curve* curve = search.curve
     if curve.geometry.n_axes > 2:
         return False
@@ -144,7 +146,7 @@ cdef int suits_hulls(Finder* finder, const ChordSearch* search) except -1 nogil:
     )
 
 
-cdef Hulls* hulls_for(Finder* finder, const ChordSearch* search) except NULL nogil:
+cdef Hulls* hulls_for(SplitFinder* finder, const ChordSearch* search) except NULL nogil:
     cdef Py_ssize_t n_hulls = 2 * search.curve.n_channels
     if finder.n_hulls == 0:
         memset(reserve(&finder.hulls, n_hulls * sizeof(Hulls)), 0, n_hulls * sizeof(Hulls))

@@ -2,9 +2,9 @@
 #
 # Within one chord, points are compared by a *key* that grows with their distance and needs no
 # division or root. Keys are measured from the chord's start, so integer data gives exact ties.
-# A *rank* is a key whose last 8 bits give way to the point's place, so that one maximum finds the
-# farthest point and the first of equals. Keys that differ in those bits alone, a relative 6e-14,
-# count as equal.
+# In a *tagged key* the last 8 bits hold the point's place, so that one maximum finds the farthest
+# point and the first of equals. Keys that differ in those bits alone, a relative 6e-14, count as
+# equal.
 
 cpdef enum Distance:
     VERTICAL, PERPENDICULAR, SEGMENT
@@ -24,9 +24,9 @@ cdef int64_t KEY_BITS = INT64_MAX - (PLACES - 1)  # all but the sign and the pla
 cdef int64_t[PLACES] PLACE_BITS = list(reversed(range(PLACES)))
 cdef int64_t[2 * PLACES] KEY_MASKS = [KEY_BITS] * PLACES + [0] * PLACES
 
-cdef double BLUR = 2.0**-46  # what rounding does to a distance, as a share of the chord's extent
+cdef double KEY_ROUNDING = 2.0**-46  # the error of a distance, as a share of the chord's extent
 # A shorter chord counts as a point, since its keys could underflow. See also `safe_scale`.
-cdef double MINUTE_LENGTH = 2.0**-150
+cdef double LEAST_CHORD_LENGTH = 2.0**-150
 
 
 cdef struct Geometry:
@@ -62,7 +62,7 @@ cdef inline bint goes_by_x(Distance distance) noexcept nogil:
     return (distance == VERTICAL) | (distance == SYNCHRONOUS)
 
 
-cdef inline Py_ssize_t effort_of(Geometry geometry) noexcept nogil:
+cdef inline Py_ssize_t cost_of_key(Geometry geometry) noexcept nogil:
     """Roughly, the nanoseconds that one key takes outside a vector loop."""
     return geometry.n_axes * (5 if geometry.form == ON_GLOBE else 1)
 
@@ -84,15 +84,15 @@ cdef inline double step_along(const Chord* chord, Py_ssize_t column) noexcept no
     return chord.start.y[column * chord.start.pitch + chord.width] - origin_along(chord, column)
 
 
-cdef inline bint aim_chord(
+cdef inline bint set_chord(
     Chord* chord, Geometry geometry, double x0, double y0, double x1, double y1
 ) noexcept nogil:
-    """False if it must be aimed again, with positions for x. Set `start` and `width` first."""
+    """False if it must be set again, with positions for x. Set `start` and `width` first."""
     cdef Py_ssize_t column
     chord.geometry, chord.x0, chord.y0, chord.dx, chord.dy = geometry, x0, y0, x1 - x0, y1 - y0
     chord.length_squared = chord.dx * chord.dx + chord.dy * chord.dy
     if geometry.form == ON_GLOBE:
-        aim_arc(&chord.arc, vector_at(chord.start, 0), vector_at(chord.start, chord.width))
+        set_arc(&chord.arc, vector_at(chord.start, 0), vector_at(chord.start, chord.width))
         chord.dy = step_along(chord, GLOBE_COLUMNS - 1)
         chord.length_squared = chord.arc.length * chord.arc.length + chord.dy * chord.dy
     if goes_by_x(geometry.distance):
@@ -100,7 +100,7 @@ cdef inline bint aim_chord(
     if geometry.form == IN_SPACE:
         for column in range(1, geometry.n_axes - 1):
             chord.length_squared += step_along(chord, column) * step_along(chord, column)
-    if chord.length_squared < MINUTE_LENGTH * MINUTE_LENGTH:
+    if chord.length_squared < LEAST_CHORD_LENGTH * LEAST_CHORD_LENGTH:
         # With these values the key is the squared distance to the start.
         if geometry.form == IN_SPACE or geometry.form == ON_GLOBE:
             chord.geometry.distance, chord.length_squared = SEGMENT, 1
@@ -193,7 +193,7 @@ cdef inline double key_at(const Chord* chord, Points points, Py_ssize_t i) noexc
     return fabs(signed_key(chord, chord.geometry.form, chord.geometry.n_axes, points, i))
 
 
-cdef inline double stretch_of(Geometry geometry, double length_squared, double dx) noexcept nogil:
+cdef inline double key_factor(Geometry geometry, double length_squared, double dx) noexcept nogil:
     """By how much a key, or the root of a squared one, exceeds the distance."""
     if geometry.form == ON_GLOBE:
         return 1
@@ -206,10 +206,10 @@ cdef inline double distance_of(
     Geometry geometry, double key, double length_squared, double dx
 ) noexcept nogil:
     key = fabs(key) if geometry.form == TO_LINE else sqrt(key)
-    return key / stretch_of(geometry, length_squared, dx)
+    return key / key_factor(geometry, length_squared, dx)
 
 
-cdef inline int64_t top_rank_as(
+cdef inline int64_t top_tagged_key_as(
     const Chord* chord, KeyForm form, Py_ssize_t n_axes, Points points, Py_ssize_t n_points,
     Py_ssize_t n_lanes, bint is_paired,
 ) noexcept nogil:
@@ -221,30 +221,30 @@ cdef inline int64_t top_rank_as(
     expect(0 < n_points <= n_lanes << is_paired <= PLACES and n_lanes * is_paired <= n_points)
     cdef const int64_t* masks = &KEY_MASKS[PLACES - n_points]
     cdef Py_ssize_t back = n_points - n_lanes, i
-    cdef int64_t top = 0, rank, key
+    cdef int64_t top = 0, tagged, key
     for i in range(n_lanes):
         key = bits_of(signed_key(chord, form, n_axes, points, i))
-        rank = key & (KEY_BITS if is_paired else masks[i]) | PLACE_BITS[i]
+        tagged = key & (KEY_BITS if is_paired else masks[i]) | PLACE_BITS[i]
         if is_paired:
             key = bits_of(signed_key(chord, form, n_axes, points, back + i))
-            rank = max(rank, key & KEY_BITS | (PLACE_BITS[i] - back))
-        top = max(top, rank)
+            tagged = max(tagged, key & KEY_BITS | (PLACE_BITS[i] - back))
+        top = max(top, tagged)
     return top
 
 
-cdef inline int64_t top_rank(const Chord* chord, Points points, Py_ssize_t n) noexcept nogil:
+cdef inline int64_t top_tagged_key(const Chord* chord, Points points, Py_ssize_t n) noexcept nogil:
     cdef KeyForm form = chord.geometry.form
     cdef Py_ssize_t n_axes = chord.geometry.n_axes
     if form == TO_LINE:  # each constant gets a loop of its own from the compiler
-        return top_rank_as(chord, TO_LINE, 2, points, n, n, False)
+        return top_tagged_key_as(chord, TO_LINE, 2, points, n, n, False)
     if form == TO_SEGMENT:
-        return top_rank_as(chord, TO_SEGMENT, 2, points, n, n, False)
+        return top_tagged_key_as(chord, TO_SEGMENT, 2, points, n, n, False)
     if form == IN_SPACE and n_axes == 3:
-        return top_rank_as(chord, IN_SPACE, 3, points, n, n, False)
+        return top_tagged_key_as(chord, IN_SPACE, 3, points, n, n, False)
     if form == IN_TIME and n_axes == 3:
-        return top_rank_as(chord, IN_TIME, 3, points, n, n, False)
-    return top_rank_as(chord, form, n_axes, points, n, n, False)
+        return top_tagged_key_as(chord, IN_TIME, 3, points, n, n, False)
+    return top_tagged_key_as(chord, form, n_axes, points, n, n, False)
 
 
-cdef inline Py_ssize_t place_of(int64_t rank) noexcept nogil:
-    return ~rank & (PLACES - 1)
+cdef inline Py_ssize_t place_of(int64_t tagged) noexcept nogil:
+    return ~tagged & (PLACES - 1)

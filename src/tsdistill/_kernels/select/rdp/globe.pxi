@@ -20,7 +20,7 @@ cdef struct Vector:
 
 cdef struct Arc:
     Vector start
-    Vector up      # unit vectors at the start, at right angles
+    Vector up  # unit vectors at the start, at right angles
     Vector ahead
     Vector aside
     double length
@@ -78,7 +78,7 @@ cdef inline void locate_on_arc(
     across[0] = metres_at_angle(dot_product(move, arc.aside), sqrt(ahead * ahead + up * up))
 
 
-cdef void aim_arc(Arc* arc, Vector start, Vector end) noexcept nogil:
+cdef void set_arc(Arc* arc, Vector start, Vector end) noexcept nogil:
     cdef Vector move = move_between(start, end), up = direction_of(start)
     cdef Vector ahead = cross_product(cross_product(up, move), up)
     if dot_product(ahead, ahead) < 1e-100:  # the ends coincide or are opposite: any circle will do

@@ -6,11 +6,11 @@
 # in the left. A node is named by the block at its middle, and built when first needed.
 
 cdef struct Bridge:
-    double x        # of its left end
+    double x       # of its left end
     double y
     double dx
     double dy
-    double before   # how far the node reaches to either side of the left end, in units of dx
+    double before  # how far the node reaches to either side of the left end, in units of dx
     double after
 
 
@@ -47,7 +47,7 @@ cdef inline bint is_hull_corner(
     return (middle.y - left.y) * (right.x - middle.x) > (right.y - middle.y) * (middle.x - left.x)
 
 
-cdef Py_ssize_t wrap_block(
+cdef Py_ssize_t hull_of_block(
     const HullBuilder* builder, Py_ssize_t start, Py_ssize_t* vertices
 ) noexcept nogil:
     """Andrew's monotone chain. Of samples with one x, only the first highest can be a vertex."""
@@ -70,16 +70,16 @@ cdef Py_ssize_t wrap_block(
     return n
 
 
-cdef Py_ssize_t wrap_node(
+cdef Py_ssize_t hull_of_node(
     const HullBuilder* builder, Py_ssize_t first, Py_ssize_t n_blocks, Py_ssize_t* vertices
 ) except -1 nogil:
     """Store the bridges of a subtree, leave its hull in `vertices` and return their number."""
     if n_blocks == 1:
         poll_interrupt(builder.search.work, 8 * SCAN_BLOCK)
-        return wrap_block(builder, first * SCAN_BLOCK, vertices)
+        return hull_of_block(builder, first * SCAN_BLOCK, vertices)
     cdef Py_ssize_t half = n_blocks // 2
-    cdef Py_ssize_t n_left = wrap_node(builder, first, half, vertices)
-    cdef Py_ssize_t n = n_left + wrap_node(builder, first + half, half, vertices + n_left)
+    cdef Py_ssize_t n_left = hull_of_node(builder, first, half, vertices)
+    cdef Py_ssize_t n = n_left + hull_of_node(builder, first + half, half, vertices + n_left)
     cdef Py_ssize_t left = n_left - 1, right = n_left
     cdef HullVertex a = vertex_at(builder, vertices[left]), b = vertex_at(builder, vertices[right])
     cdef Bridge* bridge = builder.bridges + 2 * (first + half) + builder.side
@@ -140,7 +140,7 @@ cdef int build_node(
     cdef int side
     for side in range(2):
         builder.side = side
-        wrap_node(&builder, first, n_blocks, <Py_ssize_t*>vertices)
+        hull_of_node(&builder, first, n_blocks, <Py_ssize_t*>vertices)
     memset(<uint8_t*>hulls.built.data + first + 1, 1, n_blocks - 1)
     return 0
 
@@ -201,7 +201,7 @@ cdef int search_hull_nodes(ChordSearch* search, Hulls* hulls) except -1 nogil:
     return 0
 
 
-cdef int search_hulls(ChordSearch* search, Hulls* hulls, const Boxes* boxes) except -1 nogil:
+cdef int search_hulls(ChordSearch* search, Hulls* hulls, const BoxTree* boxes) except -1 nogil:
     """Hulls give the sample farthest from the line. Only one past an end can be farther still."""
     cdef KeyForm form = search.chord.geometry.form
     search.chord.geometry.form = TO_LINE

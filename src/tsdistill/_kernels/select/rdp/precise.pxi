@@ -1,18 +1,18 @@
 # Measuring again, where rounding may have hidden a sample.
 #
 # Keys are measured from a chord's start. If that is a fill value such as 1e37, the move from there
-# to 1 and to 50 is the same double, and both seem to lie on the chord. Rounding blurs a distance by
-# a small share of the chord's extent, so it can mislead only when the farthest sample seems very
-# near in proportion. Such a chord is *in doubt*. Its samples that are dwarfed by its start are then
-# measured from exact products. For any other sample the blur is a rounding of its own magnitude.
+# to 1 and to 50 is the same double: the start *absorbs* them, and both seem to lie on the chord.
+# The error of a distance is a small share of the chord's extent, so it can mislead only when the
+# farthest sample seems very near in proportion. The absorbed samples are then measured from exact
+# products. For any other sample the error is a rounding of its own magnitude.
 #
 # A fill such as 1e300 makes the keys of the other samples underflow. They are all measured again.
 
 from libc.math cimport fma, frexp, hypot
 
-cdef double DOUBT = 2.0**26     # a distance of fewer blurs than this is in doubt
-cdef double DWARFED = 2.0**-20  # a coordinate below this share of the start's
-cdef double FAINT = 2.0**-100   # coordinates below this may give keys that underflow
+cdef double RELIABLE = 2.0**26   # a distance is, if it is this many times its rounding error
+cdef double ABSORBED = 2.0**-20  # a coordinate below this share of the start's
+cdef double TINY = 2.0**-100     # coordinates below this may give keys that underflow
 
 
 cdef inline double coordinate_at(
@@ -26,55 +26,58 @@ cdef inline double coordinate_at(
 
 cdef inline double lost_to_underflow(const ChordSearch* search) noexcept nogil:
     cdef const Chord* chord = &search.chord
-    cdef double stretch = stretch_of(chord.geometry, chord.length_squared, chord.dx)
+    cdef double factor = key_factor(chord.geometry, chord.length_squared, chord.dx)
     if chord.geometry.form == TO_LINE:
-        return ldexp(1, -1000) / stretch
-    return MINUTE_LENGTH if stretch == 1 else ldexp(1, -500) / stretch  # 1 if it counts as a point
+        return ldexp(1, -1000) / factor
+    # The factor is 1 for a chord that counts as a point.
+    return LEAST_CHORD_LENGTH if factor == 1 else ldexp(1, -500) / factor
 
 
-cdef inline double settled_distance(
-    ChordSearch* search, const Boxes* boxes, const Gauge* gauge
+cdef inline double reliable_distance(
+    ChordSearch* search, const BoxTree* boxes, const ChannelTolerance* tolerance
 ) except -1 nogil:
     """What a finished search found, in the user's coordinates. `boxes` may be NULL."""
     cdef double distance = distance_found(search)
-    if distance * gauge.unscale < DOUBT * gauge.blur:
-        settle_doubt(search, boxes, gauge.epsilon / gauge.unscale, &distance)
-    return distance * gauge.unscale
+    if distance * tolerance.unscale < RELIABLE * tolerance.rounding and (
+        search.curve.geometry.form != ON_GLOBE
+    ):
+        refine_distance(search, boxes, tolerance.epsilon / tolerance.unscale, &distance)
+    return distance * tolerance.unscale
 
 
-cdef int settle_doubt(
-    ChordSearch* search, const Boxes* boxes, double epsilon, double* distance
+cdef int refine_distance(
+    ChordSearch* search, const BoxTree* boxes, double epsilon, double* distance
 ) except -1 nogil:
     """Correct the farthest sample and its distance, unless they cannot pass `epsilon`."""
     cdef Geometry geometry = search.curve.geometry
-    cdef double lost = lost_to_underflow(search), blur = lost, start, move
-    cdef double clearance = INFINITY  # a sample nearer to the chord than this is not dwarfed
+    cdef double lost = lost_to_underflow(search), rounding = lost, start, move
+    cdef double clearance = INFINITY  # a sample nearer to the chord than this is not absorbed
     cdef Py_ssize_t axis
     for axis in range(search.curve.first_value_axis, geometry.n_axes):
         start = coordinate_at(search, axis, search.first)
         move = fabs(coordinate_at(search, axis, search.last) - start)
-        blur += BLUR * move
+        rounding += KEY_ROUNDING * move
         if start != 0:
             clearance = smaller(clearance, fabs(start) / 2 - move)
-    if distance[0] >= DOUBT * blur or distance[0] + blur <= epsilon or geometry.form == ON_GLOBE:
+    if distance[0] >= RELIABLE * rounding or distance[0] + rounding <= epsilon:
         return 0
-    cdef bint is_faint = distance[0] < DOUBT * lost and geometry.distance != VERTICAL
-    if is_faint:
-        is_faint = has_faint_samples(search)
+    cdef bint is_tiny = distance[0] < RELIABLE * lost and geometry.distance != VERTICAL
+    if is_tiny:
+        is_tiny = has_tiny_samples(search)
         search.n_steps += (search.last - search.first) // SCAN_BLOCK
     cdef Py_ssize_t index = search.first + 1, stop
-    if is_faint:
+    if is_tiny:
         distance[0] = -1
-    elif geometry.distance != PERPENDICULAR and distance[0] + blur < clearance:
+    elif geometry.distance != PERPENDICULAR and distance[0] + rounding < clearance:
         return 0
     while index < search.last:
-        if boxes != NULL and boxes.n_levels and not is_faint:
-            index = skip_boxes_not_dwarfed(search, boxes, index)
+        if boxes != NULL and boxes.n_levels and not is_tiny:
+            index = skip_boxes_not_absorbed(search, boxes, index)
         stop = min((index | (SCAN_BLOCK - 1)) + 1, search.last)
         while index < stop:
-            if is_faint or is_dwarfed(search, index):
+            if is_tiny or is_absorbed(search, index):
                 move = precise_distance(search, index)
-                if outdoes(move, index, distance[0], search.farthest):
+                if goes_first(move, index, distance[0], search.farthest):
                     distance[0], search.farthest = move, index
             index += 1
         search.n_steps += 1
@@ -82,46 +85,46 @@ cdef int settle_doubt(
     return 0
 
 
-cdef int has_faint_samples(const ChordSearch* search) except -1 nogil:
+cdef int has_tiny_samples(const ChordSearch* search) except -1 nogil:
     cdef double[BLOCK] spare
     cdef const double* values
     cdef Samples samples
     cdef Py_ssize_t axis, start, count, i
-    cdef int64_t n_faint = 0
+    cdef int64_t n_tiny = 0
     for axis in range(search.by_position, search.curve.geometry.n_axes):
         samples, start = axis_of(search.curve, axis), search.first
-        while start <= search.last and not n_faint:
+        while start <= search.last and not n_tiny:
             count = min(BLOCK, search.last + 1 - start)
             values = read(&samples, start, count, spare)
             for i in range(count):
-                n_faint += (values[i] != 0) & (fabs(values[i]) < FAINT)
+                n_tiny += (values[i] != 0) & (fabs(values[i]) < TINY)
             start += count
             poll_interrupt(search.work, count)
-    return n_faint > 0
+    return n_tiny > 0
 
 
-cdef inline bint is_dwarfed(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
+cdef inline bint is_absorbed(const ChordSearch* search, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t axis
     cdef double start
     for axis in range(search.curve.first_value_axis, search.curve.geometry.n_axes):
         start = coordinate_at(search, axis, search.first)
-        if fabs(coordinate_at(search, axis, index)) < DWARFED * fabs(start):
+        if fabs(coordinate_at(search, axis, index)) < ABSORBED * fabs(start):
             return True
     return False
 
 
-cdef Py_ssize_t skip_boxes_not_dwarfed(
-    const ChordSearch* search, const Boxes* boxes, Py_ssize_t index
+cdef Py_ssize_t skip_boxes_not_absorbed(
+    const ChordSearch* search, const BoxTree* boxes, Py_ssize_t index
 ) noexcept nogil:
-    """The first sample from `index` on whose block may hold a dwarfed one."""
+    """The first sample from `index` on whose block may hold an absorbed one."""
     cdef int level = boxes.n_levels - 1
     cdef Py_ssize_t axis, box
     cdef double limit
-    cdef Spread sides
+    cdef BoxSide sides
     while level >= 0 and index < search.last:
         box = index >> box_bits(level)
         for axis in range(search.curve.first_value_axis, search.curve.geometry.n_axes):
-            limit = DWARFED * fabs(coordinate_at(search, axis, search.first))
+            limit = ABSORBED * fabs(coordinate_at(search, axis, search.first))
             sides = sides_of(boxes, axis + search.channel, level, box)
             if larger(larger(sides.low, -sides.high), 0) < limit:
                 level -= 1

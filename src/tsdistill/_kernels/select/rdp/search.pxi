@@ -3,14 +3,14 @@
 cdef struct ChordSearch:
     const Curve* curve
     Py_ssize_t channel
-    Samples y            # the channel's column, or the first
+    Samples y           # the channel's column, or the first
     Py_ssize_t first
     Py_ssize_t last
     Chord chord
-    bint by_position     # x counts samples
-    int64_t key          # the KEY_BITS of the farthest sample so far
+    bint by_position    # x counts samples
+    int64_t key         # the KEY_BITS of the farthest sample so far
     Py_ssize_t farthest
-    Py_ssize_t n_steps   # its cost so far, in scans of one block
+    Py_ssize_t n_steps  # its cost so far, in scans of one block
     Py_ssize_t* work
 
 
@@ -29,7 +29,7 @@ cdef inline void begin_search(
     if curve.geometry.n_axes > 2:
         search.chord.start = Points(NULL, <const double*>curve.y.data + first, pitch_of(curve), 0)
         search.chord.width = last - first
-    while not aim_chord(
+    while not set_chord(
         &search.chord, curve.geometry, x_at(search, first), sample_at(&search.y, first),
         x_at(search, last), sample_at(&search.y, last),
     ):
@@ -69,8 +69,8 @@ cdef inline void scan_samples(
     cdef double[2 * PLACES] spare
     expect(search.first < start and start + count <= search.last)
     cdef Points points = read_points(search, start, count, spare)
-    cdef int64_t rank = top_rank(&search.chord, points, count)
-    offer_sample(search, rank & KEY_BITS, start + place_of(rank))
+    cdef int64_t tagged = top_tagged_key(&search.chord, points, count)
+    offer_sample(search, tagged & KEY_BITS, start + place_of(tagged))
     search.n_steps += 1
 
 

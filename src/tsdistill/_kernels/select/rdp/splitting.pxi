@@ -7,54 +7,60 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class Rdp(MarkingSelector):
-    cdef Survey survey
-    cdef RdpSurvey shared_survey  # takes its place where threads share one series
-    cdef Finder finder
-    cdef Stage stage
-    cdef View importance          # when ranking
-    cdef Verdicts verdicts        # on the samples from `start` to `stop`
-    cdef const Series* series     # the present one
-    cdef Py_ssize_t origin        # where it starts among the verdicts
-    cdef Heap heap                # of chords that a budget may yet split
-    cdef Scratch splits           # those that the heap's entries stand for
+    """Ramer-Douglas-Peucker simplification by each series' tolerance, budget or both.
+
+    `run` returns the indices that it keeps. Given `importance`, with a zero for each row of the
+    batch, it instead writes there the tolerance at which each is dropped. Given `prepared`, it
+    splits only its share of that series.
+    """
+
+    cdef PreparedCurve prepared
+    cdef SharedCurve shared    # takes its place where threads share one series
+    cdef SplitFinder finder
+    cdef ChordBuffer buffer
+    cdef View importance       # when ranking
+    cdef RdpOutput output      # on the samples from `start` to `stop`
+    cdef const Series* series  # the present one
+    cdef Py_ssize_t origin     # where it starts in the output
+    cdef Heap heap             # of chords that a budget may yet split
+    cdef Scratch splits        # those that the heap's entries stand for
     cdef Py_ssize_t n_splits
-    cdef Scratch history          # the samples that a budget has kept, in the order of keeping
+    cdef Scratch history       # the samples that a budget has kept, in the order of keeping
 
     def __cinit__(
-        self, Distance distance, bint lonlat=False, importance=None, RdpSurvey survey=None
+        self, Distance distance, bint lonlat=False, importance=None, SharedCurve prepared=None
     ):
-        """Given `importance`, with a zero for each row of the batch, it ranks into that."""
-        self.survey.distance, self.survey.lonlat, self.shared_survey = distance, lonlat, survey
+        self.prepared.distance, self.prepared.lonlat, self.shared = distance, lonlat, prepared
         self.finder.work = &self.work
         if importance is not None:
             self.importance = view_of(importance, 1, True)
 
     def __dealloc__(self):
-        free_survey(&self.survey)
+        free_prepared(&self.prepared)
         free_finder(&self.finder)
-        free(self.stage.memory.data)
+        free(self.buffer.memory.data)
         free(self.heap.memory.data)
         free(self.splits.data)
         free(self.history.data)
 
     cdef int begin(self, batch) except -1:
-        self.verdicts.n = self.stop - self.start
+        self.output.n = self.stop - self.start
         if self.importance is None:
             MarkingSelector.begin(self, batch)
-            self.verdicts.keep = self.marks
+            self.output.keep = self.marks
         else:
-            self.verdicts.importance = <double*>self.importance.contiguous(FLOAT64, len(batch.y))
-            self.verdicts.importance += self.start
+            self.output.importance = <double*>self.importance.contiguous(FLOAT64, len(batch.y))
+            self.output.importance += self.start
         return 0
 
     cdef int select(self, const Series* series) except -1 nogil:
         cdef Py_ssize_t n = series.y.n
         self.series, self.origin = series, series.origin - self.start
-        self.stage.has_present_series = False
-        survey_series(self, series)
+        self.buffer.has_present_series = False
+        prepare_series(self, series)
         if self.marks == NULL:
-            self.verdicts.importance[self.origin] = INFINITY
-            self.verdicts.importance[self.origin + n - 1] = INFINITY
+            self.output.importance[self.origin] = INFINITY
+            self.output.importance[self.origin + n - 1] = INFINITY
         else:
             keep_sample(self, 0)
             keep_sample(self, n - 1)
@@ -63,32 +69,32 @@ cdef class Rdp(MarkingSelector):
         if series.epsilon == NULL:
             memset(self.marks + self.origin, 1, n)
             return 0
-        if self.stage.curve.n == 0:
-            set_up_stage(
-                &self.stage, &self.finder.survey.curve, max(self.verdicts.n, n),
+        if self.buffer.curve.n == 0:
+            set_up_buffer(
+                &self.buffer, &self.finder.prepared.curve, max(self.output.n, n),
                 self.marks == NULL, &self.work,
             )
-        return 0 if put_off(self, 0, n - 1) else split_all(self, 0, n - 1, self.marks != NULL)
+        return 0 if defer_chord(self, 0, n - 1) else split_all(self, 0, n - 1, self.marks != NULL)
 
     cdef int finish(self) except -1 nogil:
-        split_staged(&self.stage, self.verdicts)
+        split_buffered(&self.buffer, self.output)
         return MarkingSelector.finish(self) if self.marks != NULL else 0
 
 
-cdef int survey_series(Rdp rdp, const Series* series) except -1 nogil:
+cdef int prepare_series(Rdp rdp, const Series* series) except -1 nogil:
     cdef bint has_budget = series.epsilon == NULL or series.n_points > 0
     cdef bint is_whole = series.share_stop - series.share_start == series.y.n
     if (rdp.marks == NULL) + (not is_whole) + has_budget > 1:
         raise ValueError("ranking, sharing and a budget do not go together")
-    if rdp.shared_survey is not None:
-        if not rdp.shared_survey.is_finished or rdp.shared_survey.series.y.n != series.y.n:
-            raise ValueError("the survey is not that of this series")
-        return begin_finding(&rdp.finder, &rdp.shared_survey.survey)
-    require_geometry(series.layout, series.n_columns, rdp.survey.distance, rdp.survey.lonlat)
-    begin_survey(&rdp.survey, series, NULL, &rdp.work)
-    enclose_curve(&rdp.survey, &rdp.work)
-    finish_survey(&rdp.survey, series, &rdp.work)
-    return begin_finding(&rdp.finder, &rdp.survey)
+    if rdp.shared is not None:
+        if not rdp.shared.is_finished or rdp.shared.series.y.n != series.y.n:
+            raise ValueError("the prepared curve is not this series")
+        return begin_finding(&rdp.finder, &rdp.shared.prepared)
+    require_geometry(series.layout, series.n_columns, rdp.prepared.distance, rdp.prepared.lonlat)
+    load_curve(&rdp.prepared, series, NULL, &rdp.work)
+    enclose_curve(&rdp.prepared, &rdp.work)
+    finish_preparing(&rdp.prepared, series, &rdp.work)
+    return begin_finding(&rdp.finder, &rdp.prepared)
 
 
 cdef inline void keep_sample(Rdp rdp, Py_ssize_t index) noexcept nogil:
@@ -96,19 +102,19 @@ cdef inline void keep_sample(Rdp rdp, Py_ssize_t index) noexcept nogil:
         rdp.marks[rdp.origin + index] = 1
 
 
-cdef inline int put_off(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    """Stage a chord if it is short. Return whether that, or nothing, is all that it needs now.
+cdef inline int defer_chord(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    """Buffer a chord if it is short. Return whether it needs nothing more now.
 
     A thread follows only the chords that reach into its share.
     """
     cdef const Series* series = rdp.series
     if last - first < 2 or last <= series.share_start or first + 1 >= series.share_stop:
         return True
-    if last - first > rdp.finder.survey.curve.short_width or is_overlong(series, first, last):
+    if last - first > rdp.finder.prepared.curve.short_width or is_overlong(series, first, last):
         return False
-    if not stage_has_room(&rdp.stage, &rdp.finder.survey.curve, last - first):
-        split_staged(&rdp.stage, rdp.verdicts)
-    put_on_stage(&rdp.stage, rdp.finder.survey, rdp.origin, first, last)
+    if not buffer_has_room(&rdp.buffer, &rdp.finder.prepared.curve, last - first):
+        split_buffered(&rdp.buffer, rdp.output)
+    buffer_chord(&rdp.buffer, rdp.finder.prepared, rdp.origin, first, last)
     return True
 
 
@@ -123,7 +129,7 @@ cdef int split_all(
     pending[0] = new_chord(first, last)
     while n_pending:
         n_pending -= 1
-        if put_off(rdp, pending[n_pending].first, pending[n_pending].last):
+        if defer_chord(rdp, pending[n_pending].first, pending[n_pending].last):
             continue
         chord = pending[n_pending]
         if find_split(&rdp.finder, &chord):
@@ -131,7 +137,7 @@ cdef int split_all(
                 keep_sample(rdp, chord.place)
             else:
                 rank_split(
-                    rdp.verdicts, rdp.origin + chord.first, rdp.origin + chord.place,
+                    rdp.output, rdp.origin + chord.first, rdp.origin + chord.place,
                     rdp.origin + chord.last, chord.priority,
                 )
             expect(n_pending + 2 <= MOST_PENDING)
@@ -140,34 +146,34 @@ cdef int split_all(
             pending[n_pending + left_is_wider] = half_of(&chord, True)
             n_pending += 2
         elif checks_interval and is_overlong(rdp.series, chord.first, chord.last):
-            split_at_heartbeats(rdp, chord.first, chord.last)
+            split_at_timed_samples(rdp, chord.first, chord.last)
     return 0
 
 
-cdef int split_at_heartbeats(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
-    """A heartbeat bends the line, so the chords beside it must meet the tolerance anew."""
-    cdef Py_ssize_t heartbeat
+cdef int split_at_timed_samples(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    """A timed sample bends the line, so the chords beside it must meet the tolerance anew."""
+    cdef Py_ssize_t timed
     while first < last:
-        heartbeat = next_heartbeat(rdp.series, first, last)
-        keep_sample(rdp, heartbeat)
-        split_all(rdp, first, heartbeat, False)
-        first = heartbeat
+        timed = next_timed_sample(rdp.series, first, last)
+        keep_sample(rdp, timed)
+        split_all(rdp, first, timed, False)
+        first = timed
         poll_interrupt(&rdp.work, 32)
     return 0
 
 
 cdef int spend_budget(Rdp rdp) except -1 nogil:
-    """Split the worst chords. Take back the latest splits, as far as heartbeats need their room."""
+    """Split the worst chords, and take back the latest splits to pay for the timed samples."""
     cdef const Series* series = rdp.series
     cdef uint8_t* marks = rdp.marks + rdp.origin
     cdef Py_ssize_t budget = series.n_points - 2, n_kept = split_worst_first(rdp, budget)
     if series.max_interval.span == INFINITY:
         return 0
-    # A split saves one heartbeat at most, so the total never falls as splits are added.
+    # A split saves one timed sample at most, so the total never falls as splits are added.
     cdef Py_ssize_t most_that_fit = -1, too_many = n_kept + 1, trial = n_kept
     while too_many - most_that_fit > 1:
         keep_earliest(rdp, trial, n_kept)
-        if trial + add_heartbeats(series, marks, True, &rdp.work) <= budget:
+        if trial + add_timed_samples(series, marks, True, &rdp.work) <= budget:
             most_that_fit = trial
         else:
             too_many = trial
@@ -176,9 +182,9 @@ cdef int spend_budget(Rdp rdp) except -1 nogil:
         keep_earliest(rdp, n_kept, n_kept)
         return 0
     keep_earliest(rdp, most_that_fit, n_kept)
-    cdef Py_ssize_t n_heartbeats = add_heartbeats(series, marks, False, &rdp.work)
-    if n_heartbeats:
-        split_worst_first(rdp, budget - most_that_fit - n_heartbeats)
+    cdef Py_ssize_t n_timed = add_timed_samples(series, marks, False, &rdp.work)
+    if n_timed:
+        split_worst_first(rdp, budget - most_that_fit - n_timed)
     return 0
 
 

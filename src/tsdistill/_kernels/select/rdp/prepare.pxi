@@ -1,70 +1,72 @@
 # One pass over a series before it is split: it checks the values, builds the boxes, and finds the
-# magnitudes, from which come the scale of each axis and the gauge of each channel.
+# magnitudes, from which come the scale of each axis and the tolerance of each channel.
 
 from libc.float cimport DBL_MIN
 
 
-cdef struct Survey:
+cdef struct PreparedCurve:
     Distance distance
     bint lonlat
     bint is_polyline
     Curve curve
-    Boxes boxes
-    Gauge* gauges    # for each channel
-    Scratch copy     # the curve's rows, if it is not read in place
-    Scratch by_axis  # a Spread, a scale and a Gauge for each
+    BoxTree boxes
+    ChannelTolerance* tolerances  # for each channel
+    Scratch copy                  # the curve's rows, if it is not read in place
+    Scratch by_axis               # a BoxSide, a scale and a ChannelTolerance for each
 
 
-cdef void free_survey(Survey* survey) noexcept nogil:
-    free(survey.boxes.memory.data)
-    free(survey.copy.data)
-    free(survey.by_axis.data)
+cdef void free_prepared(PreparedCurve* prepared) noexcept nogil:
+    free(prepared.boxes.memory.data)
+    free(prepared.copy.data)
+    free(prepared.by_axis.data)
 
 
-cdef int begin_survey(
-    Survey* survey, const Series* series, const double* scales, Py_ssize_t* work
+cdef int load_curve(
+    PreparedCurve* prepared, const Series* series, const double* scales, Py_ssize_t* work
 ) except -1 nogil:
     """Load the curve. Threads may then share `enclose_blocks`."""
-    cdef Curve* curve = &survey.curve
-    curve[0] = curve_of(series, survey.distance, survey.lonlat)
-    survey.is_polyline = series.layout == POLYLINE
-    if scales != NULL or survey.is_polyline or is_worth_copying(curve):
-        copy_curve(curve, &survey.copy, series, scales, work)
-    survey.boxes.n_levels = 0
-    return lay_out_boxes(&survey.boxes, curve) if curve.n - 1 > curve.short_width else 0
+    cdef Curve* curve = &prepared.curve
+    curve[0] = curve_of(series, prepared.distance, prepared.lonlat)
+    prepared.is_polyline = series.layout == POLYLINE
+    if scales != NULL or prepared.is_polyline or is_worth_copying(curve):
+        copy_curve(curve, &prepared.copy, series, scales, work)
+    prepared.boxes.n_levels = 0
+    return lay_out_boxes(&prepared.boxes, curve) if curve.n - 1 > curve.short_width else 0
 
 
-cdef inline int enclose_curve(const Survey* survey, Py_ssize_t* work) except -1 nogil:
-    if survey.boxes.n_levels:
-        enclose_blocks(&survey.boxes, &survey.curve, 0, count_boxes(&survey.curve, 0), work)
+cdef inline int enclose_curve(const PreparedCurve* prepared, Py_ssize_t* work) except -1 nogil:
+    if prepared.boxes.n_levels:
+        enclose_blocks(&prepared.boxes, &prepared.curve, 0, count_boxes(&prepared.curve, 0), work)
     return 0
 
 
-cdef int finish_survey(Survey* survey, const Series* series, Py_ssize_t* work) except -1 nogil:
-    cdef Py_ssize_t n_axes = survey.curve.n_columns + 1
-    cdef Spread* sides = <Spread*>reserve(
-        &survey.by_axis, n_axes * (sizeof(Spread) + sizeof(double) + sizeof(Gauge))
+cdef int finish_preparing(
+    PreparedCurve* prepared, const Series* series, Py_ssize_t* work
+) except -1 nogil:
+    cdef Py_ssize_t n_axes = prepared.curve.n_columns + 1
+    cdef BoxSide* sides = <BoxSide*>reserve(
+        &prepared.by_axis, n_axes * (sizeof(BoxSide) + sizeof(double) + sizeof(ChannelTolerance))
     )
     cdef double* scales = <double*>(sides + n_axes)
-    survey.gauges = <Gauge*>(scales + n_axes)
-    find_sides(survey, sides)
-    cdef bint is_scaled = choose_scales(&survey.curve, sides, scales)
-    set_gauges(survey, series, sides, scales)
+    prepared.tolerances = <ChannelTolerance*>(scales + n_axes)
+    find_sides(prepared, sides)
+    cdef bint is_scaled = choose_scales(&prepared.curve, sides, scales)
+    set_tolerances(prepared, series, sides, scales)
     if is_scaled:
-        begin_survey(survey, series, scales, work)
-        enclose_curve(survey, work)
-        find_sides(survey, sides)
+        load_curve(prepared, series, scales, work)
+        enclose_curve(prepared, work)
+        find_sides(prepared, sides)
     return 0
 
 
-cdef int find_sides(const Survey* survey, Spread* sides) except -1 nogil:
-    cdef const Curve* curve = &survey.curve
+cdef int find_sides(const PreparedCurve* prepared, BoxSide* sides) except -1 nogil:
+    cdef const Curve* curve = &prepared.curve
     cdef Samples samples
     cdef Py_ssize_t axis
-    sides[0] = Spread(0, curve.n)
+    sides[0] = BoxSide(0, curve.n)
     for axis in range(curve.x.data == NULL, curve.n_columns + 1):
-        if survey.boxes.n_levels:
-            sides[axis] = enclose_boxes(&survey.boxes, curve, axis)
+        if prepared.boxes.n_levels:
+            sides[axis] = enclose_boxes(&prepared.boxes, curve, axis)
         else:
             samples = axis_of(curve, axis)
             expect(is_plain(&samples))
@@ -72,7 +74,7 @@ cdef int find_sides(const Survey* survey, Spread* sides) except -1 nogil:
     return 0
 
 
-cdef inline double magnitude_of(Spread sides) noexcept nogil:
+cdef inline double magnitude_of(BoxSide sides) noexcept nogil:
     return larger(-sides.low, sides.high)
 
 
@@ -82,7 +84,7 @@ cdef inline double safe_scale(KeyForm form, double magnitude) noexcept nogil:
     return smaller(ldexp(unit_scale(magnitude), exponent), ldexp(1, 1000))
 
 
-cdef bint choose_scales(const Curve* curve, const Spread* sides, double* scales) noexcept nogil:
+cdef bint choose_scales(const Curve* curve, const BoxSide* sides, double* scales) noexcept nogil:
     """Return whether any axis needs one. Axes that add up to one distance share theirs."""
     cdef Distance distance = curve.geometry.distance
     cdef KeyForm form = curve.geometry.form
@@ -104,30 +106,30 @@ cdef bint choose_scales(const Curve* curve, const Spread* sides, double* scales)
     return True
 
 
-cdef void set_gauges(
-    Survey* survey, const Series* series, const Spread* sides, const double* scales
+cdef void set_tolerances(
+    PreparedCurve* prepared, const Series* series, const BoxSide* sides, const double* scales
 ) noexcept nogil:
     """Channels compete in units of their tolerances, or without any, of their ranges."""
-    cdef const Curve* curve = &survey.curve
-    cdef Gauge* gauge
+    cdef const Curve* curve = &prepared.curve
+    cdef ChannelTolerance* tolerance
     cdef double extent
     cdef Py_ssize_t channel, axis
     for channel in range(curve.n_channels):
-        gauge = survey.gauges + channel
-        gauge[0] = Gauge(-1, 1, 1 / scales[1 + channel], 0)
+        tolerance = prepared.tolerances + channel
+        tolerance[0] = ChannelTolerance(-1, 1, 1 / scales[1 + channel], 0)
         if series.epsilon != NULL:
-            gauge.epsilon = series.epsilon[channel]
+            tolerance.epsilon = series.epsilon[channel]
         extent = 0
         for axis in range(curve.first_value_axis, curve.geometry.n_axes):
             extent += sides[axis + channel].high - sides[axis + channel].low
-        gauge.blur = BLUR * extent + MINUTE_LENGTH * gauge.unscale
+        tolerance.rounding = KEY_ROUNDING * extent + LEAST_CHORD_LENGTH * tolerance.unscale
         if curve.n_channels > 1 and extent > 0:
-            gauge.unit = extent if gauge.epsilon < 0 else gauge.epsilon
-            if gauge.epsilon == 0:  # ahead of any tolerance that a double can resolve
-                gauge.unit = larger(ldexp(extent, -60), DBL_MIN)
+            tolerance.unit = extent if tolerance.epsilon < 0 else tolerance.epsilon
+            if tolerance.epsilon == 0:  # ahead of any tolerance that a double can resolve
+                tolerance.unit = larger(ldexp(extent, -60), DBL_MIN)
 
 
-cdef inline bint outdoes(
+cdef inline bint goes_first(
     double priority, Py_ssize_t place, double rival, Py_ssize_t rival_place
 ) noexcept nogil:
     return (priority > rival) | ((priority == rival) & (place < rival_place))
@@ -135,43 +137,46 @@ cdef inline bint outdoes(
 
 @cython.final
 @cython.no_gc
-cdef class RdpSurvey:
-    """The survey of a batch's one long series, made by several threads that then all read it."""
+cdef class SharedCurve:
+    """A batch's one long series, prepared by several threads so that each `Rdp` can read it.
+
+    Call `enclose` on ranges that cover the series, and then `finish`.
+    """
 
     cdef BatchView view
     cdef Series series
-    cdef Survey survey
+    cdef PreparedCurve prepared
     cdef bint is_finished
 
     def __cinit__(self, batch, Distance distance, bint lonlat):
         cdef Py_ssize_t work = 0
         self.view = BatchView.__new__(BatchView, batch)
-        self.survey.distance, self.survey.lonlat = distance, lonlat
+        self.prepared.distance, self.prepared.lonlat = distance, lonlat
         self.view.locate(0, &self.series)
         if self.series.y.n - 1 <= WIDEST_SHORT_CHORD:
             raise ValueError("the series is too short to share")
         require_geometry(self.series.layout, self.series.n_columns, distance, lonlat)
         with nogil:
-            begin_survey(&self.survey, &self.series, NULL, &work)
+            load_curve(&self.prepared, &self.series, NULL, &work)
 
     def __dealloc__(self):
-        free_survey(&self.survey)
+        free_prepared(&self.prepared)
 
     def enclose(self, Py_ssize_t start, Py_ssize_t stop):
-        """Survey the blocks that start in a range of samples."""
+        """Check and bound the blocks that start in a range of samples."""
         cdef Py_ssize_t work = 0
         if not 0 <= start <= stop <= self.series.y.n:
             raise ValueError("the range lies outside the series")
         with nogil:
             enclose_blocks(
-                &self.survey.boxes, &self.survey.curve, (start + SCAN_BLOCK - 1) // SCAN_BLOCK,
+                &self.prepared.boxes, &self.prepared.curve, (start + SCAN_BLOCK - 1) // SCAN_BLOCK,
                 (stop + SCAN_BLOCK - 1) // SCAN_BLOCK, &work,
             )
 
     def finish(self):
         cdef Py_ssize_t work = 0
         with nogil:
-            finish_survey(&self.survey, &self.series, &work)
+            finish_preparing(&self.prepared, &self.series, &work)
         self.is_finished = True
 
 

@@ -8,22 +8,22 @@ cdef enum:
     MOST_LEVELS = 16
 
 
-cdef struct Boxes:
+cdef struct BoxTree:
     Scratch memory
     Py_ssize_t n_boxes  # of all levels; each axis has a row of lows, then a row of highs
     int n_levels        # 0 if the curve is too short to need boxes
     Py_ssize_t level_start[MOST_LEVELS]
 
 
-cdef inline double* lows_of(const Boxes* boxes, Py_ssize_t axis, int level) noexcept nogil:
+cdef inline double* lows_of(const BoxTree* boxes, Py_ssize_t axis, int level) noexcept nogil:
     return <double*>boxes.memory.data + 2 * axis * boxes.n_boxes + boxes.level_start[level]
 
 
-cdef inline Spread sides_of(
-    const Boxes* boxes, Py_ssize_t axis, int level, Py_ssize_t box
+cdef inline BoxSide sides_of(
+    const BoxTree* boxes, Py_ssize_t axis, int level, Py_ssize_t box
 ) noexcept nogil:
     cdef const double* lows = lows_of(boxes, axis, level)
-    return Spread(lows[box], lows[boxes.n_boxes + box])
+    return BoxSide(lows[box], lows[boxes.n_boxes + box])
 
 
 cdef inline int box_bits(int level) noexcept nogil:
@@ -35,7 +35,7 @@ cdef inline Py_ssize_t count_boxes(const Curve* curve, int level) noexcept nogil
     return ((curve.n - 1) >> box_bits(level)) + 1
 
 
-cdef int lay_out_boxes(Boxes* boxes, const Curve* curve) except -1 nogil:
+cdef int lay_out_boxes(BoxTree* boxes, const Curve* curve) except -1 nogil:
     boxes.n_boxes = boxes.n_levels = 0
     while boxes.n_levels == 0 or count_boxes(curve, boxes.n_levels - 1) > 1:
         boxes.level_start[boxes.n_levels] = boxes.n_boxes
@@ -47,7 +47,7 @@ cdef int lay_out_boxes(Boxes* boxes, const Curve* curve) except -1 nogil:
 
 
 cdef int enclose_blocks(
-    const Boxes* boxes, const Curve* curve, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t* work
+    const BoxTree* boxes, const Curve* curve, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t* work
 ) except -1 nogil:
     """Fill a range of the lowest boxes, and check their values."""
     cdef double[BLOCK] spare
@@ -71,7 +71,9 @@ cdef int enclose_blocks(
     return 0
 
 
-cdef Spread enclose_boxes(const Boxes* boxes, const Curve* curve, Py_ssize_t axis) noexcept nogil:
+cdef BoxSide enclose_boxes(
+    const BoxTree* boxes, const Curve* curve, Py_ssize_t axis
+) noexcept nogil:
     """Fill the higher boxes along one axis, and return the sides of the highest."""
     cdef double* low = lows_of(boxes, axis, 0)
     cdef double* high = low + boxes.n_boxes
@@ -89,12 +91,12 @@ cdef Spread enclose_boxes(const Boxes* boxes, const Curve* curve, Py_ssize_t axi
             box += 1
     memset(low + box, 0, FAN * sizeof(double))
     memset(high + box, 0, FAN * sizeof(double))
-    return Spread(low[box - 1], high[box - 1])
+    return BoxSide(low[box - 1], high[box - 1])
 
 
-cdef inline void rank_boxes_as(
+cdef inline void bound_boxes_as(
     const Chord* chord, KeyForm form, Py_ssize_t n_axes, Corners corners, Py_ssize_t n_boxes,
-    bint ends_only, int64_t* ranks,
+    bint ends_only, int64_t* tagged,
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef int64_t bound
@@ -102,12 +104,12 @@ cdef inline void rank_boxes_as(
         bound = 0
         if form != ON_GLOBE or i < n_boxes:
             bound = bits_of(bound_as(chord, form, n_axes, corners, i, ends_only))
-        ranks[i] = bound & KEY_MASKS[PLACES - n_boxes + i] | PLACE_BITS[i]
+        tagged[i] = bound & KEY_MASKS[PLACES - n_boxes + i] | PLACE_BITS[i]
 
 
-cdef inline void rank_boxes(
-    const ChordSearch* search, const Boxes* boxes, int level, Py_ssize_t first_box,
-    Py_ssize_t n_boxes, bint ends_only, int64_t* ranks,
+cdef inline void bound_boxes(
+    const ChordSearch* search, const BoxTree* boxes, int level, Py_ssize_t first_box,
+    Py_ssize_t n_boxes, bint ends_only, int64_t* tagged,
 ) noexcept nogil:
     cdef double[2 * FAN] positions
     cdef const Chord* chord = &search.chord
@@ -126,34 +128,34 @@ cdef inline void rank_boxes(
             positions[FAN + i] = positions[i] + (width - 1)
         corners.lows.x, corners.highs.x = &positions[0], &positions[FAN]
     if form == TO_LINE:  # each constant gets a loop of its own from the compiler
-        rank_boxes_as(chord, TO_LINE, 2, corners, n_boxes, False, ranks)
+        bound_boxes_as(chord, TO_LINE, 2, corners, n_boxes, False, tagged)
     elif form == TO_SEGMENT:
-        rank_boxes_as(chord, TO_SEGMENT, 2, corners, n_boxes, ends_only, ranks)
+        bound_boxes_as(chord, TO_SEGMENT, 2, corners, n_boxes, ends_only, tagged)
     elif form == IN_SPACE and n_axes == 3:
-        rank_boxes_as(chord, IN_SPACE, 3, corners, n_boxes, False, ranks)
+        bound_boxes_as(chord, IN_SPACE, 3, corners, n_boxes, False, tagged)
     elif form == IN_TIME and n_axes == 3:
-        rank_boxes_as(chord, IN_TIME, 3, corners, n_boxes, False, ranks)
+        bound_boxes_as(chord, IN_TIME, 3, corners, n_boxes, False, tagged)
     else:
-        rank_boxes_as(chord, form, n_axes, corners, n_boxes, False, ranks)
+        bound_boxes_as(chord, form, n_axes, corners, n_boxes, False, tagged)
 
 
 cdef int search_level(
-    ChordSearch* search, const Boxes* boxes, int level, Py_ssize_t first_box, bint ends_only
+    ChordSearch* search, const BoxTree* boxes, int level, Py_ssize_t first_box, bint ends_only
 ) except -1 nogil:
     """Search those of FAN boxes that touch the chord's inside, the most promising first."""
     cdef int shift = box_bits(level)
     cdef Py_ssize_t box, i
-    cdef int64_t[FAN] ranks
+    cdef int64_t[FAN] tagged
     cdef int64_t ceiling = INT64_MAX, top
     first_box = max(first_box, (search.first + 1) >> shift)
     cdef Py_ssize_t n_boxes = min(((search.last - 1) >> shift) - first_box + 1, FAN)
-    rank_boxes(search, boxes, level, first_box, n_boxes, ends_only, ranks)
+    bound_boxes(search, boxes, level, first_box, n_boxes, ends_only, tagged)
     search.n_steps += 1
-    poll_interrupt(search.work, 128 * effort_of(search.chord.geometry))
+    poll_interrupt(search.work, 128 * cost_of_key(search.chord.geometry))
     for _ in range(n_boxes):
         top = 0
         for i in range((n_boxes + 7) & -8):
-            top = max(top, ranks[i] & -<int64_t>(ranks[i] <= ceiling))
+            top = max(top, tagged[i] & -<int64_t>(tagged[i] <= ceiling))
         box, ceiling = first_box + place_of(top), top - 1
         if not may_beat(search, top & KEY_BITS, max(box << shift, search.first + 1)):
             break
@@ -165,7 +167,7 @@ cdef int search_level(
 
 
 cdef inline int search_boxes(
-    ChordSearch* search, const Boxes* boxes, bint ends_only
+    ChordSearch* search, const BoxTree* boxes, bint ends_only
 ) except -1 nogil:
     """With `ends_only`, look only where samples may run past an end of the chord."""
     cdef Py_ssize_t first = (search.first + 1) >> SCAN_BITS

@@ -1,4 +1,4 @@
-# The samples that `max_interval` adds to a chord: each as late as the limit allows.
+# *Timed samples*: those that `max_interval` adds to a chord, each as late as the limit allows.
 
 cdef inline double stamp_at(const Series* series, Py_ssize_t index) noexcept nogil:
     return index if series.x.data == NULL else sample_at(&series.x, index)
@@ -12,7 +12,7 @@ cdef inline bint is_overlong(
     )
 
 
-cdef Py_ssize_t next_heartbeat(
+cdef Py_ssize_t next_timed_sample(
     const Series* series, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
     """The latest sample up to `last` within the limit of `first`, or if none is, the next."""
@@ -34,7 +34,7 @@ cdef inline Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t index) noexcep
     return index
 
 
-cdef Py_ssize_t add_heartbeats(
+cdef Py_ssize_t add_timed_samples(
     const Series* series, uint8_t* marks, bint is_trial, Py_ssize_t* work
 ) except -1 nogil:
     """Mark those between the series' marked samples, or on trial only count them."""
@@ -43,7 +43,7 @@ cdef Py_ssize_t add_heartbeats(
         if first == last:
             last = next_mark(marks, first)
             poll_interrupt(work, last - first)
-        first = next_heartbeat(series, first, last)
+        first = next_timed_sample(series, first, last)
         count += first < last
         marks[first] |= not is_trial
         poll_interrupt(work, 16)
