@@ -13,6 +13,7 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 
 _LEAST_SHARE = 0.1  # of the cases, which must share a mark with the next
+_LEAST_SORTED_SHARE = 0.25  # higher, since the sort also lines up marks that recur by chance
 _WIDTHS = (4, 12)  # of a mark, in steps: a quarter of the length, within these
 _LEVELS = 2000.7  # to which a bend is rounded; no simple fraction falls between two of them
 _FACTORS = np.cumprod(np.full(_WIDTHS[1], 0x2545F4914F6CDD1D, np.int64))  # of a polynomial hash
@@ -29,10 +30,9 @@ def window_order(cases: Cases) -> Indices | None:
     hashes, places = marks[:, :2], marks[:, 2:]
     order = _unshuffled(hashes, places)
     as_given, as_sorted = (_linked_share(hashes[o], places[o]) for o in (slice(None), order))
-    if max(as_given, as_sorted) < _LEAST_SHARE:
-        return None
-    # Where marks recur by chance the sort goes astray, so it must do clearly better.
-    return order if as_sorted > 1.3 * as_given else np.arange(len(cases))
+    if as_sorted > max(_LEAST_SORTED_SHARE, 1.3 * as_given):
+        return order
+    return np.arange(len(cases)) if as_given >= _LEAST_SHARE else None
 
 
 def _count_distinct(case: Cases) -> Array:
