@@ -30,7 +30,7 @@ from tsdistill.rpfb.features import RPFB
 
 Model = TypeVar("Model", bound="Learner | RPFB")
 
-_MOST_JOINED_BYTES = 1 << 25
+_MOST_JOINED_BYTES = 1 << 26
 
 
 def fit(
