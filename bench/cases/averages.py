@@ -44,6 +44,20 @@ def paa_beside_reading(size, form, width):
     return Calls(partial(td.paa, y, int(size / width)), peers={"max()": y.max})
 
 
+@case(
+    sizes=[10**7],
+    against=["reshape().mean()"],
+    target=1,
+    form=[*FLOATS, "int16"],
+    columns=[2, 10, 100, 1000],
+    width=[4, 20, 200],
+)
+def paa_of_a_table(size, form, columns, width):
+    table = machine_signal(size, form).reshape(-1, columns)
+    peers = {"reshape().mean()": partial(table.reshape(-1, width, columns).mean, 1)}
+    return Calls(partial(td.paa, table, len(table) // width, axis=0), peers=peers)
+
+
 @case(sizes=[10**7], against=["1 worker"], target=1.7)
 def paa_on_two_workers(size):
     call = partial(td.paa, machine_signal(size).reshape(-1, 500), 50)

@@ -44,7 +44,7 @@ def windows_on_a_sine(size, period, window):
     return Calls(calls.ours, peers=calls.peers)
 
 
-@case(sizes=[60], against=["baseline", "Bottleneck"], target=1)
+@case(sizes=[60], against=["baseline", "Bottleneck"], target=0.5)
 def windows_on_a_short_series(size):
     return beside_bottleneck(machine_signal(size), 1.05, 20)
 

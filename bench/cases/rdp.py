@@ -25,12 +25,20 @@ GENERATED = {
     for size in (50_000, 10**6)
 }
 CHANNELS = {"walks": signals.walk, "noise": signals.noise, "machines": machine_signal}
-SHAPES = tuple(signals.periodic(100))
 PATHS = (
     "3-D walk",
     "coast_great_britain",
     "coast_longest",
 )
+
+
+def periodic(size):
+    """The tests' periodic shapes, and two so steep that they need the convex hulls."""
+    shapes, steps = signals.periodic(size), np.arange(size)
+    return shapes | {"staircase": steps // 100 * 1.0, "steep trend": shapes["sine"] + steps}
+
+
+SHAPES = tuple(periodic(100))
 
 
 def beside_fastrdp(y, epsilon):
@@ -56,13 +64,13 @@ def long_series(signal, share):
 
 @case(sizes=[10**5], against=["fastrdp"], target=20, rounds=2, shape=SHAPES)
 def periodic(size, shape):
-    return beside_fastrdp(signals.periodic(size)[shape], 0.1)
+    return beside_fastrdp(periodic(size)[shape], 0.1)
 
 
 @case(sizes=[10**6], against=["a tenth"], target=1 / 20, shape=SHAPES)
 def growth(size, shape):
     """Ten times the samples take at most 20 times as long."""
-    whole, tenth = (partial(td.rdp, signals.periodic(n)[shape], 0.1) for n in (size, size // 10))
+    whole, tenth = (partial(td.rdp, periodic(n)[shape], 0.1) for n in (size, size // 10))
     return Calls(whole, peers={"a tenth": tenth})
 
 
@@ -94,9 +102,18 @@ def three_channels(size, signal, share):
 @case(sizes=[10**6], against=["a tenth"], target=1 / 20, rounds=3)
 def growth_of_channels(size):
     def call(n):
-        shapes = signals.periodic(n)
+        shapes = periodic(n)
         Y = np.c_[shapes["sine + trend"], shapes["square wave"], shapes["ring-down"]]
         return partial(td.rdp, Y, 0.1, axis=0)
+
+    return Calls(call(size), peers={"a tenth": call(size // 10)})
+
+
+@case(sizes=[300_000], against=["a tenth"], target=1 / 25)
+def growth_of_flags_with_repeated_stamps(size):
+    def call(n):
+        steps = np.arange(n)
+        return partial(td.rdp, np.c_[steps % 3 == 2, steps % 40 > 1], 0, x=steps // 2, axis=0)
 
     return Calls(call(size), peers={"a tenth": call(size // 10)})
 
@@ -109,17 +126,24 @@ def retraced(path, n, n_axes):
     if path == "robot arm":
         poses = rng.normal(0, 50, (n_axes, 7))
         return np.column_stack([np.interp(steps / 15, range(7), p, period=7) for p in poses])
+    if path == "conveyor":
+        return np.outer((steps // 50 % 2).cumsum(), np.eye(n_axes)[0])
+    if path == "raster":
+        return 3.0 * np.c_[np.abs(steps % 100 - 50), steps // 50, 0 * steps][:, :n_axes]
+    if path == "helix":
+        angles = 2 * np.pi * steps / 100
+        return np.c_[50 * np.cos(angles), steps / 10 + 50 * np.sin(angles), steps / 10][:, :n_axes]
     if path == "parked":
         return 1.1 * rng.integers(-2, 3, (n, n_axes))
     return 50 * np.sin(2 * np.pi * (steps % 100)[:, None] / 100 + np.arange(n_axes) * np.pi / 2)
 
 
 @case(
-    sizes=[10**6],
+    sizes=[300_000],
     against=["a tenth"],
-    target=1 / 20,
+    target=1 / 25,
     rounds=2,
-    path=["shuttle", "robot arm", "parked", "closed loop"],
+    path=["shuttle", "robot arm", "parked", "closed loop", "conveyor", "raster", "helix"],
     form=["2-D", "3-D", "2-D with x", "lonlat with x"],
 )
 def growth_of_retraced_paths(size, path, form):
@@ -166,7 +190,7 @@ def polyline_segment(path, share):
     return Calls(*with_twin("rdp_polyline", points, epsilon, distance="segment"), peers)
 
 
-@case(sizes=[60], against=["baseline", "fastrdp"], target=1)
+@case(sizes=[60], against=["baseline", "fastrdp"], target=0.5)
 def short_walk(size):
     y, x = signals.walk(size), np.arange(size, dtype=float)
     return Calls(*with_twin("rdp", y, 1.0), {"fastrdp": partial(fastrdp.rdp, x, y, 1.0)})

@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def test_hand_worked_polylines(points, expected):
 
 @pytest.mark.parametrize("distance", DISTANCES)
 @pytest.mark.parametrize("spacing", ["none", "uneven", "repeated"])
-def test_long_series_equal_the_baseline(distance, spacing, each_level):
+def test_long_series_equal_the_baseline(distance, spacing, at_all_levels):
     """Whole numbers make ties exact, so boxes and hulls must both break them as a scan does."""
     n = 3000
     rng = np.random.default_rng(1)
@@ -71,7 +72,16 @@ def test_long_series_equal_the_baseline(distance, spacing, each_level):
     for name, y in series.items():
         options = {"x": x, "distance": distance}
         expected = baseline.rdp(y, n_points=400, **options)
-        assert_array_equal(td.rdp(y, n_points=400, **options), expected, name)
+        for kept in at_all_levels(partial(td.rdp, y, n_points=400, **options)):
+            assert_array_equal(kept, expected, name)
+
+
+@pytest.mark.parametrize("distance", ["vertical", "perpendicular"])
+def test_a_tolerance_equals_the_baseline(distance):
+    y, steps = np.round(signals.walk(20_000)), np.random.default_rng(0).integers(0, 3, 20_000)
+    for x, epsilon in ((None, 0), (None, 9), (steps.cumsum(), 1)):
+        options = {"x": x, "distance": distance}
+        assert_array_equal(td.rdp(y, epsilon, **options), baseline.rdp(y, epsilon, **options))
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
@@ -99,14 +109,17 @@ def test_chords_of_every_width_find_their_first_farthest_sample(distance, each_l
 
 @pytest.mark.parametrize("n_axes", [2, 3, 7])
 @pytest.mark.parametrize("distance", ["segment", "perpendicular"])
-def test_polylines_equal_the_baseline(n_axes, distance, each_level):
+def test_polylines_equal_the_baseline(n_axes, distance, at_all_levels):
     rng = np.random.default_rng(n_axes)
     track = rng.integers(-2, 3, (900, n_axes)).cumsum(0)
     teeth = np.c_[np.arange(900), np.arange(900) % 4 * 5 + np.arange(900), track[:, 2:] * 0]
     for points in (track, np.r_[track, track[::-1]], np.repeat(track[:90], 9, 0), teeth):
         for options in ({"epsilon": 3}, {"n_points": 50}):
             expected = baseline.rdp_polyline(points, distance=distance, **options)
-            assert_array_equal(td.rdp_polyline(points, distance=distance, **options), expected)
+            for kept in at_all_levels(
+                partial(td.rdp_polyline, points, distance=distance, **options)
+            ):
+                assert_array_equal(kept, expected)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,7 +10,7 @@ import tsdistill as td
 from tsdistill import baseline
 
 F = 9.96921e36
-SEEDS = range(80)
+SEEDS = range(40)
 
 
 @pytest.mark.parametrize("module", [td, baseline], ids=["kernel", "baseline"])

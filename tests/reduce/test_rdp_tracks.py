@@ -1,5 +1,7 @@
 """Polylines with times, on the globe, and retracing themselves."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,13 +57,14 @@ def test_a_gap_does_not_make_a_track():
 
 
 @pytest.mark.parametrize("n_axes", [2, 3, 5])
-def test_tracks_equal_the_baseline(n_axes, each_level):
+def test_tracks_equal_the_baseline(n_axes, at_all_levels):
     rng = np.random.default_rng(n_axes)
     points = rng.integers(-2, 3, (1500, n_axes)).cumsum(0)
     x = np.r_[[0] * 400, rng.integers(0, 3, 1100)].cumsum()
     for options in ({"epsilon": 6}, {"n_points": 50}, {"epsilon": 20, "max_interval": 50}):
         expected = baseline.rdp_polyline(points, x=x, **options)
-        assert_array_equal(td.rdp_polyline(points, x=x, **options), expected)
+        for kept in at_all_levels(partial(td.rdp_polyline, points, x=x, **options)):
+            assert_array_equal(kept, expected)
 
 
 def wandering(n, start, step):

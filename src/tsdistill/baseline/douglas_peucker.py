@@ -1,4 +1,4 @@
-"""Ramer-Douglas-Peucker by scanning every chord."""
+"""The plain Ramer-Douglas-Peucker algorithm, which scans every chord."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tsdistill._input.arrays import Array
 FindSplit: TypeAlias = Callable[[int, int], tuple[float, int] | None]
 
 _EARTH_RADIUS = 6371008.8
+_WIDE = 1024  # samples, from which a chord is quicker scanned alone, as a slice
 
 
 def rdp(
@@ -32,6 +33,9 @@ def rdp(
     channels = np.atleast_2d(np.moveaxis(np.asarray(y, float), axis or 0, -1))
     x = _positions(x, channels.shape[1])
     find_split = _splitter_of_channels(x, channels, -1 if epsilon is None else epsilon, distance)
+    is_plain = n_points is None and max_interval == np.inf and distance != "segment"
+    if is_plain and len(channels) == 1 and epsilon is not None and len(x):
+        return _select_by_depth(find_split, x, channels[0], epsilon, distance)
     return _select(find_split, x, n_points, max_interval)
 
 
@@ -105,6 +109,56 @@ def _select(find_split: FindSplit, x: Array, n_points: int | None, max_interval:
             added += [stop, *(split for _, split, _, _ in _splits(find_split, start, stop))]
             start = stop
     return np.unique(np.array(kept + added, np.intp))
+
+
+def _select_by_depth(
+    find_split: FindSplit, x: Array, y: Array, epsilon: Any, distance: str
+) -> Array:
+    """One series and a tolerance. All narrow chords of one depth are scanned at once."""
+    is_kept = np.zeros(len(y), bool)
+    is_kept[[0, -1]] = True
+    firsts, lasts = np.array([0]), np.array([len(y) - 1])
+    while (has_inside := lasts - firsts > 1).any():
+        firsts, lasts = firsts[has_inside], lasts[has_inside]
+        dx, dy = x[lasts] - x[firsts], y[lasts] - y[firsts]
+        splits, narrow = firsts.copy(), lasts - firsts < _WIDE
+        splits[narrow] = _farthest_of_each(x, y, firsts[narrow], lasts[narrow])
+        for i in np.flatnonzero(~narrow):
+            first, inner = firsts[i], slice(firsts[i] + 1, lasts[i])
+            ranks = _ranks(x[inner] - x[first], y[inner] - y[first], dx[i], dy[i])
+            splits[i] += 1 + ranks.argmax()
+        areas = abs((y[splits] - y[firsts]) * dx - (x[splits] - x[firsts]) * dy)
+        lengths = dx if distance == "vertical" else np.sqrt(dx**2 + dy**2)
+        distances = areas / np.where(dx > 0, lengths, 1)
+        is_split = distances > epsilon
+        for i in np.flatnonzero((dx == 0) | (distances < 2.0**-20 * abs(dy))):  # see `_farthest`
+            found = find_split(firsts[i], lasts[i])
+            is_split[i], splits[i] = found is not None, found[1] if found else 0
+        splits = splits[is_split]
+        is_kept[splits] = True
+        firsts, lasts = np.append(firsts[is_split], splits), np.append(splits, lasts[is_split])
+    return np.flatnonzero(is_kept)
+
+
+def _farthest_of_each(x: Array, y: Array, firsts: Array, lasts: Array) -> Array:
+    """The index of each chord's farthest sample, from all their samples laid end to end."""
+    counts = lasts - firsts - 1
+    starts = counts.cumsum() - counts
+    inner = np.arange(counts.sum()) + np.repeat(firsts + 1 - starts, counts)
+    runs, rises = (axis[inner] - axis[firsts].repeat(counts) for axis in (x, y))
+    dx, dy = ((axis[lasts] - axis[firsts]).repeat(counts) for axis in (x, y))
+    ranks = _ranks(runs, rises, dx, dy)
+    greatest = np.flatnonzero(ranks == np.maximum.reduceat(ranks, starts).repeat(counts))
+    return np.asarray(inner[greatest[np.searchsorted(greatest, starts)]])
+
+
+def _ranks(runs: Array, rises: Array, dx: Any, dy: Any) -> Array:
+    """Integers that grow with the distance from a chord. It overwrites the runs and rises."""
+    rises *= dx
+    rises -= np.multiply(runs, dy, out=runs)
+    ranks: Array = np.abs(rises, out=rises).view(np.int64)
+    ranks >>= 8  # the last 8 bits are left to rounding
+    return ranks
 
 
 def _splits(find_split: FindSplit, first: int, last: int) -> Iterator[tuple[float, int, int, int]]:
