@@ -56,7 +56,7 @@ def best_seconds(*calls, rounds=5):
 
 def parquet_bytes(table, **options):
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", **options)
+    pq.write_table(table, sink, compression="zstd", compression_level=9, **options)
     return sink.tell()
 
 
@@ -109,7 +109,8 @@ def recorded(folder):
             partial(tables.read, ours, backend="polars"),
             partial(pl.read_parquet, theirs),
         )
-        peers = parquet_bytes(in_order), *peer_bytes(in_order, bounds)
+        lossless = min(parquet_bytes(in_order), parquet_bytes(frame.to_arrow()))
+        peers = lossless, *peer_bytes(in_order, bounds)
         sizes = *peers, size_within(bounds), size_within({})
         ratios.append(sizes[1] / sizes[4])
         print(f"{name:14}", *(f"{size:11,}" for size in sizes), end=" ")

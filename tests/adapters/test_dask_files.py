@@ -32,6 +32,7 @@ def assert_reads_as_in_memory(path, **options):
     return lazy
 
 
+@pytest.mark.slow
 def test_on_two_worker_processes(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:

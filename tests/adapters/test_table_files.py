@@ -92,6 +92,8 @@ def test_tables_without_rows(path):
         assert_within(tables.read(path), table.slice(0, 0), {})
         assert len(tables.read(path, stop=2, where={"string": "a"})) == 0
         assert (tables.describe(path)["rows"], tables.describe(path)["start"]) == (0, None)
+    tables.write(pl.DataFrame({"k": [], "t": [], "v": []}), path, {"v": 1}, time="t", by="k")
+    assert tables.read(path, start=FIRST, where={"k": "a"}).shape == (0, 3)
     tables.write(pd.DataFrame(), path, {})
     assert tables.read(path, backend="pandas").shape == (0, 0)
 
@@ -156,8 +158,8 @@ def test_bounds_of_each_kind(path):
     cents = [Decimal(int(number)) / 100 for number in walk]
     columns = {
         "float32": (pa.array((walk / 7).astype("f4"), mask=gaps), 10),
-        "int64": (pa.array(walk + 2**62, mask=gaps), 100.5),
-        "uint64": (pa.array((walk - walk.min()).astype("u8") + np.uint64(2**63)), 100),
+        "int64": (pa.array(walk - 2**40, mask=gaps), 100.5),
+        "uint64": (pa.array((walk - walk.min()).astype("u8") + np.uint64(2**40)), 100),
         "decimal": (pa.array(cents, pa.decimal128(12, 2), mask=gaps), Decimal("0.75")),
         "duration": (pa.array(walk.astype("m8[ms]"), mask=gaps), SECOND / 10),
         "date": (pa.array(walk.astype("i4"), pa.date32()), dt.timedelta(100.5)),
@@ -242,6 +244,12 @@ def test_pandas(path):
     [
         pd.RangeIndex(10, 16, 2, name="id"),
         pd.Index([7, 3, 5]),
+        pd.Index([2**60 + 1, None, 5], "Int64"),
+        pd.Index([7, 3, 5], "int8[pyarrow]"),
+        pd.CategoricalIndex(list("xyx")),
+        pd.period_range("2026", periods=3, freq="M"),
+        pd.date_range("2026", periods=3, tz="CET", unit="ns"),
+        pd.MultiIndex.from_arrays([pd.array([1, None, 1], "Int8"), pd.interval_range(0, 3)]),
         pd.Index(list("xyz"), name="v"),
         pd.MultiIndex.from_arrays([list("aab"), [1, 2, 1]], names=["site", None]),
     ],

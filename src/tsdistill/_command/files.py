@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from tsdistill._command.sources import Source
 from tsdistill._storage.atomic import replacing
 from tsdistill.tables._file.columns import convert, plain_field, plain_type, size_of, value_type
-from tsdistill.tables._file.reading import list_files
+from tsdistill.tables._file.folders import list_files
 from tsdistill.tables._file.times import duration_text, nanoseconds, tick_of
 from tsdistill.tables._file.writing import write
 from tsdistill.tables._files import describe, scan

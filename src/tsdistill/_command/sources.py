@@ -15,7 +15,8 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from tsdistill.tables._file.columns import convert, plain_type
-from tsdistill.tables._file.reading import as_batch, common_schema, files_under
+from tsdistill.tables._file.folders import common_schema, files_under
+from tsdistill.tables._file.reading import as_batch
 from tsdistill.tables._file.source import settle_range_index
 
 _READ_AT_ONCE = 2**16  # rows of a Parquet file, and bytes of each of its columns

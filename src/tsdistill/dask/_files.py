@@ -16,17 +16,17 @@ import pyarrow as pa
 from tsdistill._input.arguments import check_workers
 from tsdistill.dask._graphs import is_partitioned
 from tsdistill.tables._file.container import Reader
+from tsdistill.tables._file.folders import files_under
 from tsdistill.tables._file.reading import (
     Query,
-    files_under,
     gather,
     no_rows,
     read_blocks,
     select,
-    to_pandas,
 )
 from tsdistill.tables._file.selection import Selection
 from tsdistill.tables._file.source import open_table
+from tsdistill.tables._file.to_pandas import to_pandas
 from tsdistill.tables._files import Path, Paths, with_file_parameters, write
 
 _BLOCKS_PER_PARTITION = 32  # about two million rows
@@ -85,7 +85,7 @@ def write_table(
     if append and overwrite:
         raise ValueError("pass at most one of append and overwrite")
     check_workers(workers)
-    settings, _ = open_table(frame._meta, epsilon, time, by)
+    open_table(frame._meta, epsilon, time, by)
     target = os.path.abspath(os.fsdecode(folder))
     old = files_under(target, "*.tsd")
     if old and not (append or overwrite):
@@ -96,7 +96,7 @@ def write_table(
     drafts = os.path.join(target, f".tsdistill-{os.urandom(8).hex()}.tmp")
     os.makedirs(drafts)
     try:
-        options: Any = {"time": settings.time, "by": settings.by, "workers": workers}
+        options: Any = {"time": time, "by": by, "workers": workers}
         task = dask.delayed(partial(write, epsilon=dict(epsilon), **options))
         partitions = frame.to_delayed()
         paths = [os.path.join(drafts, f"{number}.tsd") for number in range(len(partitions))]

@@ -143,7 +143,7 @@ def read(
     one_of(backend, "backend", ("pyarrow", "pandas", "polars"))
     table = _scan(path, columns, start, stop, where, workers, backend == "pandas").read_all()
     if backend == "pandas":
-        from tsdistill.tables._file.reading import to_pandas
+        from tsdistill.tables._file.to_pandas import to_pandas
 
         return to_pandas(table)
     if backend == "polars":
@@ -220,8 +220,8 @@ def describe(path: Paths) -> dict[str, Any]:
     (2, 3, 9, 0.1)
     """
     with needs_extra("tables"):
-        from tsdistill.tables._file import reading
-    return reading.describe(path)
+        from tsdistill.tables._file import describing
+    return describing.describe(path)
 
 
 def _scan(

@@ -2,53 +2,25 @@
 
 from __future__ import annotations
 
-import json
-import os
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.tables._file.columns import convert, join, plain_field, plain_type
+from tsdistill.tables._file.columns import convert, join
 from tsdistill.tables._file.container import Reader
+from tsdistill.tables._file.folders import common_schema, list_files
 from tsdistill.tables._file.selection import Selection
-from tsdistill.tables._file.times import as_duration, tick_of
 from tsdistill.tables._table import as_names
 
 _NANOSECONDS_PER_VALUE = 5
 _BLOCKS_PER_WORKER = 8  # decoded at once
 _MERGED_ROWS = 2**16  # in a batch
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
-
-
-def list_files(path: Any) -> list[str]:
-    """The files that a path, a folder or a list of those stands for."""
-    files: list[str] = []
-    for one in [path] if isinstance(path, str | bytes | os.PathLike) else path:
-        name = os.fsdecode(one)
-        files += files_under(name, "*.tsd") if os.path.isdir(name) else [name]
-    if not files:
-        raise ValueError(f"there is no .tsd file in {path!r:.200}")
-    return files
-
-
-def files_under(folder: str, pattern: str) -> list[str]:
-    """The files at any depth, in order of their names with 9 before 10, without hidden ones."""
-    found = [
-        str(file)
-        for file in Path(folder).rglob(pattern)
-        if not file.is_dir() and all(part[0] not in "._" for part in file.relative_to(folder).parts)
-    ]
-    return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
 
 
 class Query:
@@ -158,46 +130,6 @@ def as_batch(columns: dict[str, Any], n_rows: int, schema: Any) -> Any:
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
-def common_schema(schemas: list[Any]) -> Any:
-    """Every column of any of the schemas, in a type that holds its values in all of them."""
-    if all(schema.equals(schemas[0], check_metadata=True) for schema in schemas[1:]):
-        return schemas[0]
-    versions = defaultdict(list)
-    for schema in schemas:
-        for field in schema:
-            versions[field.name].append(field)
-    fields = []
-    for name, own in versions.items():
-        field = own[0]
-        if not all(other.equals(field, check_metadata=True) for other in own):
-            plain = [pa.schema([plain_field(other).remove_metadata()]) for other in own]
-            try:
-                field = pa.unify_schemas(plain, promote_options="permissive").field(0)
-            except (TypeError, ValueError, NotImplementedError):
-                kinds = " and as ".join(dict.fromkeys(str(other.type) for other in own))
-                raise ValueError(
-                    f"the files hold the column {name!r} as {kinds}: read them apart"
-                ) from None
-        if len(own) == len(schemas):
-            fields.append(field)
-        elif not _UNNAMED_INDEX.fullmatch(name):  # the other files' rows have only their numbers
-            fields.append(field.with_nullable(True))
-    return pa.schema(fields, _common_metadata(schemas, fields))
-
-
-def _common_metadata(schemas: list[Any], fields: list[Any]) -> Any:
-    """The first schema's, without what it tells pandas of columns whose type has changed."""
-    first = schemas[0]
-    if (facts := first.pandas_metadata) is None:
-        return first.metadata
-    kinds = {field.name: plain_type(field.type) for field in fields}
-    changed = {field.name for field in first if kinds.get(field.name) != plain_type(field.type)}
-    for column in facts["columns"]:
-        if column.get("field_name") in changed:
-            column.update(pandas_type="object", numpy_type="object", metadata=None)
-    return first.metadata | {b"pandas": json.dumps(facts)}
-
-
 def select(schema: Any, columns: Any, with_index: bool) -> Any:
     if columns is None:
         return schema
@@ -209,67 +141,3 @@ def select(schema: Any, columns: Any, with_index: bool) -> Any:
         index = (schema.pandas_metadata or {}).get("index_columns", ())
         names += [name for name in index if isinstance(name, str) and name in known]
     return pa.schema(map(schema.field, dict.fromkeys(names)), schema.metadata)
-
-
-def to_pandas(table: Any) -> Any:
-    """PyArrow's conversion, except that it rounds no integers and knows nested Arrow dtypes."""
-    import pandas as pd  # type: ignore[import-untyped]
-
-    dtypes, facts, names = {}, table.schema.pandas_metadata, set(table.schema.names)
-    if facts is not None:
-        for own in facts["columns"]:
-            if re.fullmatch(r".*[<(].*\[pyarrow\]", own["numpy_type"]):  # which pandas cannot parse
-                own["numpy_type"] = "object"
-                if own["field_name"] in names:
-                    kind = table[own["field_name"]].type
-                    dtypes[kind] = pd.ArrowDtype(kind)
-        table = table.replace_schema_metadata({"pandas": json.dumps(facts)})
-    frame = table.to_pandas(use_threads=False, types_mapper=dtypes.get)
-    for name, column in zip(table.schema.names, table.columns, strict=True):
-        nullable = {"int64": pd.Int64Dtype, "uint64": pd.UInt64Dtype}.get(str(column.type))
-        if nullable and column.null_count and name in frame and frame[name].dtype == float:
-            ends = pc.min_max(column).as_py()
-            if max(ends["max"] or 0, -(ends["min"] or 0)) > 2**53:
-                frame[name] = nullable().__from_arrow__(column)
-    return frame
-
-
-def describe(path: Any) -> dict[str, Any]:
-    rows = size = 0
-    settings, spans = [], []
-    sizes: dict[str, int] = defaultdict(int)
-    bounds: dict[str, float] = defaultdict(int)
-    for name in list_files(path):
-        with closing(Reader(name)) as file:
-            own = file.settings
-            settings.append(own)
-            rows, size = rows + int(file.block_rows.sum()), size + file.size
-            for column, place in file.places.items():
-                dictionaries = sum(file.dictionary_sizes[place].values())
-                sizes[column] += int(file.cell_sizes[:, place].sum()) + dictionaries
-                bounds[column] = max(bounds[column], own.bounds.get(column, 0))
-            if own.time is not None and own.time == settings[0].time:
-                spans.append(file.ranges(own.time))
-    schema, time = common_schema([own.schema for own in settings]), settings[0].time
-    start = stop = None
-    if time is not None and time in schema.names:
-        kind = plain_type(schema.field(time).type)
-        ends = join([convert(span, kind) for span in spans])
-        ends = ends.filter(pc.invert(pc.is_null(ends, nan_is_null=True))).sort()
-        if len(ends):
-            start, stop = _as_python(ends[:1]), _as_python(ends[-1:])
-    columns = {}
-    for field in schema:
-        bound: Any = bounds[field.name]
-        if bound and tick_of(plain_type(field.type)):
-            bound = as_duration(int(bound))
-        columns[field.name] = {"type": str(field.type), "bound": bound, "bytes": sizes[field.name]}
-    facts = {"rows": rows, "bytes": size, "time": time, "start": start, "stop": stop}
-    return facts | {"by": settings[0].by, "columns": columns}
-
-
-def _as_python(one: Any) -> Any:
-    try:
-        return one[0].as_py()
-    except (ValueError, OverflowError):  # a datetime has no nanoseconds, and no year past 9999
-        return one.to_numpy(zero_copy_only=False)[0]

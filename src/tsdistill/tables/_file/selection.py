@@ -46,7 +46,7 @@ class Selection:
             else:
                 self._low = math.ceil(min(max(low, -(2**65)), 2**65))
                 self._high = math.floor(min(max(high, -(2**65)), 2**65))
-        elif start is not None or stop is not None:
+        elif (start is not None or stop is not None) and len(file.block_rows):
             raise ValueError(f"{file.path} was written without time, so it takes no start or stop")
 
     def blocks(self) -> Indices:

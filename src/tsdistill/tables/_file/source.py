@@ -40,9 +40,7 @@ _GREATEST_BOUND = 2**53  # in ticks: a float holds every integer up to it
 
 def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, Iterator[Any]]:
     """Check the arguments of `write`, and return them with the frame's record batches."""
-    if hasattr(type(frame), "to_arrow") and not hasattr(type(frame), "__arrow_c_stream__"):
-        frame = frame.to_arrow()  # Polars before 1.3
-    if hasattr(type(frame), "iloc") and not hasattr(type(frame), "npartitions"):
+    if hasattr(type(frame), "iloc") and hasattr(type(frame), "__arrow_c_stream__"):
         schema, batches, index_fields = _from_pandas(frame)
         if time is None and (index := time_index(frame)) is not None:
             time = index_fields[list(frame.index.names).index(index.name)]
@@ -200,7 +198,10 @@ def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
             raise ValueError(f"by names {name!r}, whose type {kinds[name]} has no order") from None
     if time is not None:
         time = known(time, "time")
-        _check_time(time, kinds[time], keys)
+        if types.is_null(kinds[time]):  # as in an empty table made of lists
+            time = None
+        else:
+            _check_time(time, kinds[time], keys)
     else:
         for name, kind in kinds.items():
             if (types.is_timestamp(kind) or types.is_date(kind)) and name not in keys:
