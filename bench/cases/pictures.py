@@ -27,10 +27,12 @@ def long_times(size, kind):
     return uneven_times(size, kind)
 
 
-def beside_tsdownsample(name, y, kind="no x", has_twin=False):
-    n_points = min(N_POINTS, len(y) // 5)
+def beside_tsdownsample(name, y, kind="no x", has_twin=False, n_points=None):
+    """tsdownsample does not check the order of x, so m4 and minmax are told not to either."""
+    n_points = n_points or min(N_POINTS, len(y) // 5)
     x = None if kind == "no x" else long_times(len(y), kind)
     ours, twin = with_twin(name, y, n_points, x=x)
+    ours = ours if name == "lttb" else partial(ours, assume_sorted=True)
     peer = partial(PEERS[name].downsample, *([y] if x is None else [x, y]), n_out=n_points)
     peers = {"tsdownsample": peer if y.flags.contiguous else None}
     return Calls(ours, twin if has_twin else None, peers, n_samples=len(y))
@@ -51,7 +53,12 @@ def long_lttb(size, dtype, x):
     return beside_tsdownsample("lttb", long_signal(size, dtype), x)
 
 
-@case(sizes=[60], against=["tsdownsample"], target=1, method=PEERS)
+@case(sizes=[10**6], against=["tsdownsample"], target=1.5, dtype=DTYPES, x=KINDS_OF_X)
+def lttb_keeping_one_in_six(size, dtype, x):
+    return beside_tsdownsample("lttb", long_signal(size, dtype), x, n_points=size // 6)
+
+
+@case(sizes=[60], against=["tsdownsample"], target=0.5, method=PEERS)
 def short_series(size, method):
     return beside_tsdownsample(method, machine_signal(size))
 

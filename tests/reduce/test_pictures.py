@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from tsdownsample import LTTBDownsampler, M4Downsampler
 
 import awkward
 import signals
@@ -94,7 +93,7 @@ def test_lttb_against_tsdownsample(dtype):
     y = (signals.walk(30_011) + 500).astype(dtype)
     x = np.random.default_rng(0).exponential(size=len(y)).cumsum()
     for n_points in (3, 100, 2000, 20_000):
-        oracle = LTTBDownsampler().downsample
+        oracle = pytest.importorskip("tsdownsample").LTTBDownsampler().downsample
         assert_array_equal(td.lttb(y, n_points), oracle(y, n_out=n_points))
         assert_array_equal(td.lttb(y, n_points, x=x), oracle(x, y, n_out=n_points))
 
@@ -102,12 +101,53 @@ def test_lttb_against_tsdownsample(dtype):
 def test_lttb_breaks_ties_as_tsdownsample_does():
     rng = np.random.default_rng(0)
     y, x = rng.integers(200, 204, 9000), rng.exponential(size=9000).cumsum()
-    assert_array_equal(td.lttb(y, 3000, x=x), LTTBDownsampler().downsample(x, y, n_out=3000))
+    oracle = pytest.importorskip("tsdownsample").LTTBDownsampler().downsample
+    assert_array_equal(td.lttb(y, 3000, x=x), oracle(x, y, n_out=3000))
+
+
+@pytest.mark.parametrize("size", [1.2, 6, 7.9, 23.3, 62.5, 63.1])
+def test_lttb_on_short_buckets_equals_lttb_on_long_ones(size, each_level):
+    """Huge values take the loops for long buckets. In a zigzag, a wrong anchor is never lost."""
+    n = 40_000
+    shapes = signals.walk(n).round(1), np.resize([1.0, -1.0], n), np.sin(np.arange(n) / 7)
+    for y in shapes:
+        for x in (None, uneven(n), uneven(n) / 10):
+            expected = td.lttb(y * 2.0**800, int(n / size), x=x)
+            assert_array_equal(td.lttb(y, int(n / size), x=x), expected)
+
+
+def test_lttb_in_a_burst_long_after_the_first_stamp():
+    y, x = signals.noise(600), np.r_[0, 1 + uneven(599)]
+    far = np.r_[0, 2**60 + x[1:]]
+    assert_array_equal(td.lttb(y, 100, x=far)[10:], td.lttb(y, 100, x=x)[10:])
+
+
+@each_method
+@pytest.mark.parametrize("n_points", [4, 40, 900])
+def test_x_that_is_wrongly_assumed_sorted_gives_rising_indices(name, n_points):
+    rng, y = np.random.default_rng(0), signals.walk(5000)
+    ticks = rng.integers(-(2**63), 2**63, len(y))
+    for x in (ticks, ticks >> 50, -np.arange(len(y)), ticks / 3, np.where(y > 0, nan, y)):
+        kept = getattr(td, name)(y, n_points, x=x, assume_sorted=True)
+        assert (kept[0], kept[-1]) == (0, len(y) - 1)
+        assert np.all(np.diff(kept) > 0)
+        assert len(kept) <= n_points
+
+
+@each_envelope
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
+def test_narrow_integers_at_their_limits(name, dtype, each_level):
+    limits = np.iinfo(dtype)
+    values = np.array([limits.min, limits.max, 0, 1], dtype)
+    y = np.random.default_rng(0).choice(values, 4100, p=[0.01, 0.01, 0.49, 0.49])
+    for n_points in (4, 10, 12, 16, 20, 130, 500, 2000):
+        assert_array_equal(getattr(td, name)(y, n_points), getattr(baseline, name)(y, n_points))
 
 
 def test_m4_against_tsdownsample():
     y = signals.walk(30_000)
-    assert_array_equal(td.m4(y, 400), np.unique(M4Downsampler().downsample(y, n_out=400)))
+    oracle = pytest.importorskip("tsdownsample").M4Downsampler().downsample
+    assert_array_equal(td.m4(y, 400), np.unique(oracle(y, n_out=400)))
 
 
 @each_envelope

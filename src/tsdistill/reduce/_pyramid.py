@@ -12,7 +12,7 @@ from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.positions import check_order, own_or_given
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
-from tsdistill.reduce._harness.batch import Batch, as_batch, merge
+from tsdistill.reduce._harness.batch import Batch, merge
 from tsdistill.reduce._harness.budgets import bridge_gaps
 from tsdistill.reduce._harness.gaps import NO_ROWS
 
@@ -28,12 +28,13 @@ class Pyramid:
     Ranges are of rows, and exclude their stop.
     """
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        if batch.stamps is not None:
+    def __init__(self, batch: Batch, skips_infinite: bool = False) -> None:
+        """With `skips_infinite`, infinities are gaps too, and not an error."""
+        self.batch, self._skips_infinite = batch, skips_infinite
+        if batch.stamps is not None and not batch.is_sorted:
             check_order(batch.stamps)
         try:
-            pairs, changes = _summarise(batch.y, batch.workers)
+            pairs, changes = _summarise(batch.y, skips_infinite, batch.workers)
         except FloatingPointError:
             batch.check_values()
             raise
@@ -42,11 +43,13 @@ class Pyramid:
         #: The start and the stop of each run of missing samples, in one rising list.
         self._gap_edges = np.append(changes, len(batch.y)) if len(changes) % 2 else changes
         self._levels = [batch.y, pairs]
-        while kernels.count_slabs(len(self._levels[-1])) > 1:
-            self._levels.append(_summarise(self._levels[-1], batch.workers)[0])
+        while len(self._levels[-1]) > kernels.PYRAMID_STEP:
+            self._levels.append(_summarise(self._levels[-1], False, batch.workers)[0])
 
     @classmethod
-    def of(cls, y: Any, x: Any, nan_policy: str, workers: int) -> Pyramid:
+    def of(
+        cls, y: Any, x: Any, nan_policy: str, workers: int, skips_infinite: bool = False
+    ) -> Pyramid:
         """From a user's arguments."""
         values = as_array(y, "y")
         if values.ndim != 1:
@@ -54,21 +57,20 @@ class Pyramid:
                 f"y must be one-dimensional, but has shape {values.shape}: pass one channel at a "
                 "time, and its times as x"
             )
-        batch = as_batch(
-            values,
-            x=own_or_given(y, x),
-            offsets=None,
-            nan_policy=nan_policy,
-            workers=workers,
-            subtracts_values=False,
-            keeps_ticks=True,
-        )
-        return cls(batch)
+        batch = Batch.of_series(values, None, nan_policy, workers)
+        batch.set_x(own_or_given(y, x), reads_ticks=True)
+        return cls(batch, skips_infinite)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the data alone, from which the levels are soon built again."""
         batch = self.batch
-        return Pyramid.of, (batch.y, batch.stamps, batch.nan_policy, batch.workers)
+        return Pyramid.of, (
+            batch.y,
+            batch.stamps,
+            batch.nan_policy,
+            batch.workers,
+            self._skips_infinite,
+        )
 
     @property
     def nbytes(self) -> int:
@@ -144,12 +146,13 @@ class Pyramid:
         return rows[gapless.gap_marks], np.asarray(gapless.batch.n_points).item()
 
 
-def _summarise(level: Array, workers: int) -> tuple[Array, Indices]:
-    """The next level, and the rows at which this one starts or stops being NaN."""
-    n_pairs = kernels.count_slabs(len(level))
+def _summarise(level: Array, skips_infinite: bool, workers: int) -> tuple[Array, Indices]:
+    """The next level, and the rows at which this one enters or leaves a gap."""
+    n_pairs = -(-len(level) // kernels.PYRAMID_STEP)
     pairs = np.empty(2 * n_pairs, level.dtype)
     nanoseconds = level.nbytes / BYTES_PER_NANOSECOND
-    changes = run_parts(partial(kernels.summarise, level, pairs), n_pairs, nanoseconds, workers)
+    task = partial(kernels.summarise, level, pairs, skips_infinite)
+    changes = run_parts(task, n_pairs, nanoseconds, workers)
     return pairs, np.concatenate(changes)
 
 

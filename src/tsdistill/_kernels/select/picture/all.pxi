@@ -1,9 +1,11 @@
-# Methods that keep the look of a series.
+# Downsampling for display: M4, MinMax, LTTB and Visvalingam.
 
-include "slabs.pxi"
+include "blocks.pxi"
 include "pyramid.pxi"
 include "summaries.pxi"
 include "buckets.pxi"
 include "envelope.pxi"
+include "lttb_long.pxi"
+include "lttb_short.pxi"
 include "lttb.pxi"
 include "visvalingam.pxi"

@@ -1,173 +1,198 @@
 # The least and greatest sample of a range, found by reading it or from summaries.
 #
-# Level 0 of a pyramid is the series. Each further level holds the least and the greatest value of
-# every slab of the level below, side by side and in the same dtype. So a range of whole pairs
-# has the same extremes as what it summarises, and one search serves every level.
+# Level 0 of a pyramid is the series. Each further level holds a pair, the least and the greatest
+# value, for every PYRAMID_STEP values of the level below, in the same dtype. So a range of whole
+# pairs has the same extremes as what it summarises, and one search serves every level.
+
+cpdef enum:
+    PYRAMID_STEP = 128
 
 cdef enum:
     PYRAMID_HEIGHT = 12  # levels at most; each is 64 times shorter than the last
-    FEW_SAMPLES = 24  # are searched sooner than vector loops are set up
+    FEW_SAMPLES = 24     # are searched sooner than vector loops are set up
+    NARROW_BLOCK = 1024  # samples at most for `search_narrow`; a power of two
 
 
 cdef struct Pyramid:
     Samples[PYRAMID_HEIGHT] levels
     int n_levels
-    bint skips_nan  # otherwise what is not finite is refused
+    bint skips_gaps  # values that are not finite; otherwise they are refused
     Py_ssize_t* work
 
 
-cdef struct Slab:
+cdef struct PyramidBlock:
     int level
     Py_ssize_t start
     Py_ssize_t count
 
 
-cdef struct BestSlabs:
-    # The least and the greatest value so far, and the first slab that has each.
+cdef struct Extremes:
+    # The least and the greatest value so far, and the first block that has each.
     Ranks ranks
-    Slab low_home
-    Slab high_home
+    PyramidBlock low_block
+    PyramidBlock high_block
 
 
-cdef inline Py_ssize_t slab_length(
-    const Samples* samples, const stored* spare, Py_ssize_t n_samples
-) noexcept nogil:
-    """Long slabs are quicker to rank, but slower to look through again for the place."""
-    cdef Py_ssize_t length = SLAB
-    if samples.stride == sizeof(stored):
-        length = SLAB * sizeof(double) // sizeof(stored)
-        while length > SLAB and 2 * n_samples < 3 * length:
-            length >>= 1
-    return min(length, n_samples)
+cdef inline Py_ssize_t count_pairs_for(Py_ssize_t n_values) noexcept nogil:
+    return (n_values + PYRAMID_STEP - 1) // PYRAMID_STEP
 
 
 cdef inline int scan_one_level(
-    const Pyramid* pyramid, int level, Py_ssize_t start, Py_ssize_t stop, bint skips_nan,
-    stored* spare, BestSlabs* slabs,
+    const Pyramid* pyramid, int level, Py_ssize_t start, Py_ssize_t stop, stored* spare,
+    Extremes* best,
 ) except -1 nogil:
-    cdef Samples samples = pyramid.levels[level]
-    cdef Ranks best = slabs.ranks, found
-    cdef const stored* values
-    cdef Py_ssize_t count = slab_length(&samples, spare, stop - start)
+    cdef Py_ssize_t count = min(<Py_ssize_t>(SEARCH_BYTES // sizeof(stored)), stop - start)
     cdef Py_ssize_t low_start = -1, high_start = -1
+    cdef Ranks ranks = best.ranks, found
+    cdef const stored* values
+    cdef stored[2] pair
     while start < stop:
-        start = min(start, stop - count)  # an overlap does no harm, and a short loop is slow
-        values = read_slab(&samples, start, count, spare)
-        if pyramid.n_levels == 1:
-            read_ahead(values, SLAB * sizeof(double))
-        found = rank_slab(values, count, skips_nan)
-        low_start = pick(found.low < best.low, start, low_start)
-        high_start = pick(found.high > best.high, start, high_start)
-        best = Ranks(min(best.low, found.low), max(best.high, found.high))
+        start = min(start, stop - count)  # the last block overlaps the one before
+        values = read_block(&pyramid.levels[level], start, count, spare)
+        if pyramid.n_levels == 1 and values != spare:
+            read_ahead(values, count * sizeof(stored))
+        found = rank_block(values, count, False, 0)
+        if pyramid.skips_gaps and not unrank(found, &pair[0]):
+            found = rank_block(values, count, True, DBL_MAX)
+        low_start = pick(found.low < ranks.low, start, low_start)
+        high_start = pick(found.high > ranks.high, start, high_start)
+        ranks = Ranks(min(ranks.low, found.low), max(ranks.high, found.high))
         start += count
-        poll_interrupt(pyramid.work, count)
-    slabs.ranks = best
+        poll_interrupt(pyramid.work, count + 20)
+    best.ranks = ranks
     if low_start >= 0:
-        slabs.low_home = Slab(level, low_start, count)
+        best.low_block = PyramidBlock(level, low_start, count)
     if high_start >= 0:
-        slabs.high_home = Slab(level, high_start, count)
+        best.high_block = PyramidBlock(level, high_start, count)
     return 0
 
 
 cdef inline int scan_levels(
-    const Pyramid* pyramid, Py_ssize_t start, Py_ssize_t stop, bint skips_nan, stored* spare,
-    BestSlabs* slabs,
+    const Pyramid* pyramid, Py_ssize_t start, Py_ssize_t stop, stored* spare, Extremes* best
 ) except -1 nogil:
-    """Climb over the range's ragged left end, cross at the top, and come down on the right."""
+    """Scan a range from left to right, each part at the highest level that has it whole."""
     cdef Py_ssize_t[PYRAMID_HEIGHT] stops
     cdef Py_ssize_t part_stop
     cdef int level = 0
     cdef bint climbs = True
-    slabs.ranks = Ranks(INT64_MAX, INT64_MIN)
-    slabs.low_home = slabs.high_home = Slab(0, start, 1)
+    best.ranks = Ranks(INT64_MAX, INT64_MIN)
+    best.low_block = best.high_block = PyramidBlock(0, start, 1)
     stops[0] = stop
     while True:
-        climbs = climbs and level + 1 < pyramid.n_levels and stops[level] - start >= 2 * SLAB
-        part_stop = count_slabs(start) * SLAB if climbs else stops[level]
-        scan_one_level(pyramid, level, start, part_stop, skips_nan, spare, slabs)
+        climbs &= level + 1 < pyramid.n_levels and stops[level] - start >= 2 * PYRAMID_STEP
+        part_stop = count_pairs_for(start) * PYRAMID_STEP if climbs else stops[level]
+        scan_one_level(pyramid, level, start, part_stop, spare, best)
         if climbs:
             level += 1
-            start, stops[level] = part_stop // SLAB * 2, stops[level - 1] // SLAB * 2
+            start = part_stop // PYRAMID_STEP * 2
+            stops[level] = stops[level - 1] // PYRAMID_STEP * 2
         elif level > 0:
             level -= 1
-            start = stops[level] // SLAB * SLAB
+            start = stops[level] // PYRAMID_STEP * PYRAMID_STEP
         else:
             return 0
 
 
-cdef Py_ssize_t trace_down(const Pyramid* pyramid, Slab home, stored wanted) noexcept nogil:
-    """The first sample with a value, among those that a slab of some level stands for."""
-    cdef stored[SLAB] spare
+cdef inline Py_ssize_t trace_down(
+    const Pyramid* pyramid, PyramidBlock block, stored wanted, stored* spare
+) noexcept nogil:
+    """The first sample with a value, among those that a block of some level stands for."""
     cdef const stored* values
     cdef Py_ssize_t place
     while True:
-        values = read_slab(&pyramid.levels[home.level], home.start, home.count, spare)
-        place = home.start + place_in_slab(values, home.count, wanted)
-        if home.level == 0:
+        values = read_block(&pyramid.levels[block.level], block.start, block.count, spare)
+        place = block.start + place_in_block(values, block.count, wanted)
+        if block.level == 0:
             return place
-        home = Slab(home.level - 1, place // 2 * SLAB, SLAB)
+        block = PyramidBlock(block.level - 1, place // 2 * PYRAMID_STEP, PYRAMID_STEP)
 
 
 cdef inline bint search_few(
-    const Samples* y, const stored* first, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* places
+    Samples y, const stored* first, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* places
 ) noexcept nogil:
-    """Return whether all are finite. Otherwise the places mean nothing."""
-    cdef stored value, least = first[0], greatest = first[0]
+    """Write the places of the extremes, which mean nothing unless it returns True: all finite."""
+    cdef stored value, least = first[0], greatest = least
     cdef Py_ssize_t least_place = 0, greatest_place = 0, i
-    cdef bint has_nan = is_nan_value(least)
-    for i in range(1, stop - start):
+    cdef bint has_nan = is_gap_value(least, INFINITY)
+    for i in range(1, count):
         value = (<const stored*>(<const char*>first + i * y.stride))[0]
         least_place = max(least_place, i & -<Py_ssize_t>(value < least))
         greatest_place = max(greatest_place, i & -<Py_ssize_t>(value > greatest))
         least, greatest = min(least, value), max(greatest, value)
-        has_nan |= is_nan_value(value)
+        has_nan |= is_gap_value(value, INFINITY)
     places[0], places[1] = start + least_place, start + greatest_place
-    return not has_nan and is_finite_range(least, greatest)
+    return not (has_nan or is_gap_value(least, LARGEST) or is_gap_value(greatest, LARGEST))
 
 
-cdef int search_pyramid(
-    const Pyramid* pyramid, const stored* first, Py_ssize_t start, Py_ssize_t stop,
-    Py_ssize_t* places,
+cdef inline void search_narrow(
+    const stored* values, Py_ssize_t start, int32_t count, Py_ssize_t* places
+) noexcept nogil:
+    """For integers of up to 16 bits, one pass will do: a value and its place fit in one key."""
+    cdef int32_t half = <int32_t>half_of_block(count), shift = count - half, early, late, i
+    cdef int32_t least = INT32_MAX, greatest = INT32_MIN, last = NARROW_BLOCK - 1
+    for i in range(half):
+        early = <int32_t>values[i] * NARROW_BLOCK + i
+        late = <int32_t>values[shift + i] * NARROW_BLOCK + (shift + i)
+        least = min(least, min(early, late))
+        greatest = max(greatest, max(early ^ last, late ^ last))
+    places[0], places[1] = start + (least & last), start + (~greatest & last)
+
+
+cdef int search_ranges(
+    const Pyramid* pyramid, const int64_t* starts, const int64_t* stops, Py_ssize_t n_ranges,
+    stored* spare, Py_ssize_t* places,
 ) except -1 nogil:
-    cdef stored[SLAB] spare
-    cdef stored[2] values
-    cdef BestSlabs slabs
-    if stop - start <= FEW_SAMPLES and search_few(&pyramid.levels[0], first, start, stop, places):
-        return 0
-    scan_levels(pyramid, start, stop, False, &spare[0], &slabs)
-    if not unrank(slabs.ranks, &values[0]):
-        if not pyramid.skips_nan:
+    cdef Samples y = pyramid.levels[0]
+    cdef stored[2] pair
+    cdef const stored* first
+    cdef Extremes best
+    cdef Py_ssize_t start, count, i, which
+    for i in range(n_ranges):
+        start, count = starts[i], stops[i] - starts[i]
+        if count <= 0:
+            continue
+        expect(0 <= start and count <= y.n - start)
+        first = <const stored*>(y.data + start * y.stride)
+        if sizeof(stored) <= 2 and y.stride == sizeof(stored) and count <= NARROW_BLOCK:
+            read_ahead(first, count * sizeof(stored))
+            search_narrow(first, start, <int32_t>count, places + 2 * i)
+            continue
+        if count <= FEW_SAMPLES and search_few(y, first, start, count, places + 2 * i):
+            continue
+        scan_levels(pyramid, start, start + count, spare, &best)
+        if not unrank(best.ranks, &pair[0]):
             refuse_value()
-        scan_levels(pyramid, start, stop, True, &spare[0], &slabs)
-        unrank(slabs.ranks, &values[0])
-    places[0] = trace_down(pyramid, slabs.low_home, values[0])
-    places[1] = trace_down(pyramid, slabs.high_home, values[1])
+        for which in range(2):
+            places[2 * i + which] = trace_down(
+                pyramid, best.high_block if which else best.low_block, pair[which], spare
+            )
     return 0
 
 
 cdef int find_extremes(
-    const Pyramid* pyramid, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* places
+    const Pyramid* pyramid, const int64_t* starts, const int64_t* stops, Py_ssize_t n,
+    Py_ssize_t* places,
 ) except -1 nogil:
-    """Where a range that starts with a number is first least, and first greatest."""
+    """For each of n ranges that is not empty, write where it is first least and first greatest."""
+    cdef char[SEARCH_BYTES + 64] memory
+    cdef void* spare = cache_aligned(memory)
     cdef Dtype dtype = pyramid.levels[0].dtype
-    cdef const char* first = pyramid.levels[0].data + start * pyramid.levels[0].stride
-    expect(0 <= start < stop <= pyramid.levels[0].n)
     if dtype == FLOAT64:
-        return search_pyramid(pyramid, <const double*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <double*>spare, places)
     if dtype == FLOAT32:
-        return search_pyramid(pyramid, <const float*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <float*>spare, places)
     if dtype == INT8:
-        return search_pyramid(pyramid, <const int8_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <int8_t*>spare, places)
     if dtype == INT16:
-        return search_pyramid(pyramid, <const int16_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <int16_t*>spare, places)
     if dtype == INT32:
-        return search_pyramid(pyramid, <const int32_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <int32_t*>spare, places)
     if dtype == INT64:
-        return search_pyramid(pyramid, <const int64_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <int64_t*>spare, places)
     if dtype == UINT8:
-        return search_pyramid(pyramid, <const uint8_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <uint8_t*>spare, places)
     if dtype == UINT16:
-        return search_pyramid(pyramid, <const uint16_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <uint16_t*>spare, places)
     if dtype == UINT32:
-        return search_pyramid(pyramid, <const uint32_t*>first, start, stop, places)
-    return search_pyramid(pyramid, <const uint64_t*>first, start, stop, places)
+        return search_ranges(pyramid, starts, stops, n, <uint32_t*>spare, places)
+    return search_ranges(pyramid, starts, stops, n, <uint64_t*>spare, places)

@@ -1,4 +1,4 @@
-# Searching a slab, a few consecutive samples, in their own dtype.
+# Searching a block of consecutive samples for its extremes, in the samples' own dtype.
 #
 # A search does so little with each sample that converting it to a double would be most of the
 # work. It would also round 64-bit integers.
@@ -16,50 +16,62 @@ cdef extern from * nogil:
     void prefetch "tsdistill_prefetch"(size_t address)
 
 cdef enum:
-    SLAB = 128  # samples that are searched at once
+    SEARCH_BYTES = 1024  # in the longest block
+    SEARCH_GRAIN = 32    # samples that the widest vector loop takes at once
     CACHE_LINE = 64
     PAGE = 4096
 
 
-cdef inline void read_ahead(const void* place, size_t n_bytes) noexcept nogil:
-    """Ask for the bytes a page further on, which need not exist.
-
-    A loop that pauses between its slabs cannot leave that to the CPU.
-    """
+cdef inline void prefetch_lines(size_t address, size_t n_bytes) noexcept nogil:
+    """The bytes need not exist."""
     cdef size_t line
     for line in range(n_bytes // CACHE_LINE):
-        prefetch(<size_t>place + PAGE + line * CACHE_LINE)
+        prefetch(address + line * CACHE_LINE)
 
 
-cdef inline const stored* read_slab(
+cdef inline void read_ahead(const void* place, size_t n_bytes) noexcept nogil:
+    """Prefetch a page further on, which the CPU fails to do for a loop that pauses."""
+    prefetch_lines(<size_t>place + PAGE, n_bytes)
+
+
+cdef inline Py_ssize_t half_of_block(Py_ssize_t count) noexcept nogil:
+    """The length of two overlapping halves, which loops read side by side to hide their latency.
+
+    It is in whole grains if it can be, since a loop's scalar tail would take most of its time.
+    """
+    cdef Py_ssize_t half = (count + 1) >> 1
+    return half if count < SEARCH_GRAIN else (half + SEARCH_GRAIN - 1) & -SEARCH_GRAIN
+
+
+cdef inline const stored* read_block(
     const Samples* samples, Py_ssize_t start, Py_ssize_t count, stored* spare
 ) noexcept nogil:
-    """`count` samples side by side: in place if they lie so, and otherwise in `spare`."""
-    cdef const char* source = samples.data + start * samples.stride
+    """`count` contiguous samples: in place if they lie so, and otherwise in `spare`."""
+    cdef const stored* source = <const stored*>(samples.data + start * samples.stride)
     expect(0 <= start and 0 < count <= samples.n - start)
     if samples.stride == sizeof(stored):
-        return <const stored*>source
-    gather_slab(source, samples.stride, count, spare)
+        return source
+    gather_block(source, samples.stride, count, spare)
     return spare
 
 
-cdef void gather_slab(
-    const char* source, Py_ssize_t stride, Py_ssize_t count, stored* target
+cdef void gather_block(
+    const stored* source, Py_ssize_t stride, Py_ssize_t count, stored* target
 ) noexcept nogil:
     cdef Py_ssize_t i
-    expect(count <= SLAB)
-    count = min(count, SLAB)  # or gcc, which cannot see that, warns of an overflow
+    expect(count * sizeof(stored) <= SEARCH_BYTES)
     if stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
         for i in range(count):
-            target[i] = (<const stored*>source)[2 * i]
+            target[i] = source[2 * i]
     else:
         for i in range(count):
-            target[i] = (<const stored*>(source + i * stride))[0]
+            target[i] = (<const stored*>(<const char*>source + i * stride))[0]
 
 
-cdef inline bint is_nan_value(stored value) noexcept nogil:
+cdef inline bint is_gap_value(stored value, double largest) noexcept nogil:
+    """Whether a value is NaN, or a float of a magnitude above `largest`."""
     if stored is double or stored is float:
-        return value != value
+        return not fabs(value) <= largest
     else:
         return False
 
@@ -76,29 +88,34 @@ cdef struct Ranks:
     int64_t high
 
 
-cdef inline Ranks rank_slab(
-    const stored* values, Py_ssize_t count, bint skips_nan
+cdef inline Ranks rank_block(
+    const stored* values, Py_ssize_t count, bint skips_gaps, double largest
 ) noexcept nogil:
-    """Each dtype is compared at its own width. The two zeros get one rank, since they are equal."""
-    cdef Py_ssize_t half = (count + 1) >> 1, i
+    """The least and the greatest value, with or without those that `is_gap_value` picks out.
+
+    Each dtype is compared at its own width. The two zeros get one rank, since they are equal.
+    """
+    cdef Py_ssize_t half = half_of_block(count), i
     cdef bint is_skipped
     cdef int64_t rank, low = INT64_MAX, high = INT64_MIN
     cdef int32_t single, single_low = INT32_MAX, single_high = INT32_MIN
     cdef stored least = values[0], greatest = values[0], early, late
     if stored is double:
         for i in range(count):
-            rank, is_skipped = in_order(bits_of(values[i])), skips_nan & is_nan_value(values[i])
+            rank = in_order(bits_of(values[i]))
+            is_skipped = skips_gaps & is_gap_value(values[i], largest)
             low = min(low, pick(is_skipped, INT64_MAX, rank))
             high = max(high, pick(is_skipped, INT64_MIN, rank))
     elif stored is float:
         for i in range(count):
             memcpy(&single, &values[i], sizeof(float))
-            single, is_skipped = single_in_order(single), skips_nan & is_nan_value(values[i])
+            single = single_in_order(single)
+            is_skipped = skips_gaps & is_gap_value(values[i], largest)
             single_low = min(single_low, single ^ ((single ^ INT32_MAX) & -is_skipped))
             single_high = max(single_high, single ^ ((single ^ INT32_MIN) & -is_skipped))
         low, high = single_low, single_high
     else:
-        for i in range(half):  # in two halves, so that no comparison waits for the last
+        for i in range(half):
             early, late = values[i], values[count - half + i]
             least, greatest = min(least, min(early, late)), max(greatest, max(early, late))
         low, high = <int64_t>least, <int64_t>greatest
@@ -126,29 +143,24 @@ cdef inline bint unrank(Ranks ranks, stored* pair) noexcept nogil:
     """Write the two values, which are NaN if there are none. Return whether they are finite."""
     value_ranked(ranks.low, pair)
     value_ranked(ranks.high, pair + 1)
-    return is_finite_range(pair[0], pair[1])
-
-
-cdef inline bint is_finite_range(stored low, stored high) noexcept nogil:
     if stored is double:
-        return low >= -LARGEST and high <= LARGEST
+        return pair[0] >= -LARGEST and pair[1] <= LARGEST
     elif stored is float:
-        return low >= -FLT_MAX and high <= FLT_MAX
+        return pair[0] >= -FLT_MAX and pair[1] <= FLT_MAX
     else:
         return True
 
 
-cdef inline Py_ssize_t place_in_slab(
+cdef inline Py_ssize_t place_in_block(
     const stored* values, Py_ssize_t count, stored wanted
 ) noexcept nogil:
-    """The first place of a value, or the last place if it is absent. Narrow counts are quickest."""
-    cdef int16_t after = 0, remaining = <int16_t>count
-    cdef Py_ssize_t i
-    for i in range(count):
-        remaining -= 1
-        after = max(after, <int16_t>(remaining & -<int16_t>(values[i] == wanted)))
+    """The first place of a value, or the last place if it is absent."""
+    cdef Py_ssize_t half = half_of_block(count), i
+    cdef int16_t after = 0, early = <int16_t>count, late = <int16_t>half  # narrow, to fill a vector
+    for i in range(half):
+        early, late = early - 1, late - 1
+        after = max(after, max(
+            <int16_t>(early & -<int16_t>(values[i] == wanted)),
+            <int16_t>(late & -<int16_t>(values[count - half + i] == wanted)),
+        ))
     return count - 1 - after
-
-
-cpdef inline Py_ssize_t count_slabs(Py_ssize_t n_samples) noexcept nogil:
-    return (n_samples + SLAB - 1) // SLAB
