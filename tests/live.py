@@ -31,6 +31,6 @@ def assert_same(found, expected):
         ]
 
 
-def fleet(n=600, n_series=5, seed=0):
+def interleaved(n=600, n_series=5, seed=0):
     rng = np.random.default_rng(seed)
     return rng.integers(n_series, size=n), signals.walk(n, seed), np.arange(n) // 2

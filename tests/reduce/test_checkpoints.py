@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import tsdistill as td
-from live import START, assert_same, fleet, joined, one_shot
+from live import START, assert_same, interleaved, joined, one_shot
 
 
 def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path):
-    series, y, x = fleet(4000, 50)
+    series, y, x = interleaved(4000, 50)
     x = START + x.astype("m8[s]")
     np.savez(tmp_path / "rows", series=series, y=y, x=x)
     code = """if True:
@@ -45,7 +45,8 @@ def test_a_process_killed_after_a_checkpoint_loses_and_repeats_nothing(tmp_path)
         {"anchor": [0, 1]},
         {"held_x": [1.0, np.nan]},
         {"held_y": [1.0, np.inf]},
-        {"first_x": [0, 0]},
+        {"anchor_x": [0, 0]},
+        {"anchor_x": [0.0, np.inf]},
         {"x_kind": "durations"},
         {"epsilon": [[1.0, 1.0]]},
         {"max_gap": -1.0},

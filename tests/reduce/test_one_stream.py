@@ -77,6 +77,15 @@ def test_the_stream_goes_on_after_a_flush():
     assert drain(stream, [([0, 0, 9],)])[0].tolist() == [4, 5]
 
 
+def test_results_are_named_and_forget_starts_anew():
+    stream = td.SwingingDoor(1)
+    assert stream.update([5, 5], [1, 10**9])._fields == stream.flush()._fields == ("x", "y")
+    with pytest.raises(ValueError, match="call forget"):
+        stream.update([6], [2])
+    stream.forget()
+    assert stream.update([6], [2]).x.tolist() == [2]
+
+
 def test_the_caller_may_reuse_its_buffer():
     y, stream, buffer, kept = signals.walk(400), td.SwingingDoor(2), np.empty(20), []
     for chunk in y.reshape(-1, 20):

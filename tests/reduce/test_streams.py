@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 import awkward
 import signals
 import tsdistill as td
-from live import START, assert_same, fleet, joined, one_shot
+from live import START, assert_same, interleaved, joined, one_shot
 from processes import measures_memory, run_python, stopped_by_ctrl_c
 
 
@@ -32,7 +32,13 @@ def draw_case(rng):
     ticks = rng.choice([0, 0, 1, 1, 2, 30], n).cumsum()
     tenth = np.timedelta64(100, "ms")
     clocks = [(None, 1), (ticks + 2**62, 1), (ticks * 0.1, 0.1), (START + ticks * tenth, tenth)]
+    nanosecond = np.timedelta64(1, "ns")
+    clocks.append(
+        (START + (100 * ticks + (np.arange(n) > 9) * 10**17) * nanosecond, 100 * nanosecond)
+    )
     x, unit = clocks[rng.integers(len(clocks))]
+    if policy == "omit" and x is not None and x.dtype.kind != "i" and y.dtype == float:
+        x[:-1][rng.random(n - 1) < 0.05] = None
     limits = {name: unit * rng.choice([0, 2, 20, 70]) for name in ("max_gap", "max_interval")}
     options = {name: limit for name, limit in limits.items() if rng.random() < 0.5}
     epsilon = rng.choice([0, 1, 3, np.inf], 4)[: series.max() + 1]
@@ -75,7 +81,6 @@ ORDERS = {
     "rising": lambda n: np.arange(n) * 7 // n,
     "runs": lambda n: np.arange(n) // 40 * 3 % 7,
     "cycle": lambda n: np.arange(n) * 3 % 7,
-    "broken cycle": lambda n: np.delete(np.arange(n + 1) * 3 % 7, n - 20),
     "any": lambda n: np.random.default_rng(0).integers(7, size=n),
 }
 
@@ -163,6 +168,93 @@ def test_late_samples_are_dropped_and_counted():
     ]
 
 
+def test_forget_starts_a_series_anew_after_a_wrong_clock():
+    streams = td.StreamReducer(1, late="drop")
+    streams.update([0, 1, 2, 0, 1, 2], [5, 6, 7, 5, 6, 7], [1, 1, 1, 10**9, 2, 2])
+    assert len(streams.update([0], [50], [3]).x) == 0
+    streams.forget([0, 0, 77])
+    assert (streams.n_series, streams.n_late) == (2, 1)
+    kept = streams.update([0, 1, 2], [60, 6, 7], [4, 4, 4])
+    assert (kept.series.tolist(), kept.x.tolist(), kept.y.tolist()) == ([0], [4], [60])
+    assert [column.tolist() for column in streams.flush()] == [[1, 2], [4, 4], [6, 7]]
+    with pytest.raises(ValueError, match="series is -1"):
+        streams.forget([1, -1])
+    streams.forget([2, 1, 0])
+    streams = copy.copy(streams)
+    assert (streams.n_series, streams.n_late, streams.flush().x.dtype) == (0, 1, np.int64)
+
+
+def test_forgetting_some_series_leaves_the_others_as_they_were():
+    (series, y, x), streams = interleaved(6000, 300), td.StreamReducer(4)
+    stays, is_early = series % 25 == 3, np.arange(len(y)) < 3000
+    first = streams.update(series[is_early], y[is_early], x[is_early])
+    for numbers in np.array_split(np.unique(series[~stays]), 5):
+        streams.forget(numbers)
+    assert streams.n_series == 12
+    rows = stays & ~is_early
+    first = [column[first.series % 25 == 3] for column in first]
+    found = joined([first, streams.update(series[rows], y[rows], x[rows]), streams.flush()])
+    assert_same(found, one_shot(series[stays], y[stays], x[stays], 4))
+
+
+def test_forgotten_series_take_no_memory():
+    streams = td.StreamReducer(1)
+    streams.update(np.arange(10_000), np.zeros(10_000))
+    streams.forget(np.arange(1, 10_000))
+    assert len(pickle.dumps(streams)) < 3000
+
+
+def test_epsilon_can_be_extended_but_not_changed_under_a_live_series():
+    streams = td.StreamReducer([0.1, 0.5], method="deadband")
+    streams.update([0], [0])
+    with pytest.raises(ValueError, match="assign a longer epsilon"):
+        streams.update([2], [0])
+    for wrong in ([0.2, 0.5, 3], [], 0.5):
+        with pytest.raises(ValueError, match=r"tolerance 0\.1 of series 0"):
+            streams.epsilon = wrong
+    streams.epsilon = [0.1, 9, 3]
+    for live in (copy.copy(streams), streams):
+        kept = live.update([2, 2, 2, 1, 1, 0], [0, 2, 4, 0, 4, 0.2])
+        assert sorted(zip(kept.series, kept.y, strict=True)) == [(0, 0.2), (1, 0), (2, 0), (2, 4)]
+    streams.forget([1, 2])
+    streams.epsilon = 0.1
+    assert streams.update([5], [1]).series.tolist() == [5]
+
+
+@pytest.mark.parametrize("years", [1, 200])
+def test_the_bound_holds_in_a_burst_long_after_the_first_stamp(years):
+    steps = np.r_[0, years * 365 * 86_400 * 10**9 + 100 * np.arange(2000)]
+    x, y = (
+        START + steps.astype("m8[ns]"),
+        np.r_[0, np.round(30_000 * np.sin(np.arange(2000) / 100))],
+    )
+    door = td.SwingingDoor(10, max_interval=np.timedelta64(3, "us"))
+    parts = [door.update(y[rows], x[rows]) for rows in np.array_split(np.arange(len(y)), 700)]
+    kept_x, kept_y = map(np.concatenate, zip(*parts, door.flush(), strict=True))
+    assert np.abs(td.restore(kept_x, kept_y, x) - y).max() <= 10 + 1e-9
+    assert np.diff(kept_x[1:]).max() == np.timedelta64(3, "us")
+
+
+def test_omit_skips_rows_without_a_time():
+    streams, nat = td.StreamReducer(0, nan_policy="omit"), np.datetime64("NaT", "s")
+    assert len(streams.update([0], [9], [None]).x) == 0
+    assert streams.update([0, 1, 0], [9, 9, 1], [nat, nat, START]).y.tolist() == [1]
+    assert (streams.n_series, len(streams.update([0], [9], [pd.NaT]).x)) == (1, 0)
+    with pytest.raises(ValueError, match="steps back at index 1"):
+        streams.update([0, 0], [1, 1], [nat, START - np.timedelta64(1, "s")])
+    with pytest.raises(ValueError, match=r"x has a missing value .* index 1"):
+        td.SwingingDoor(0, nan_policy="omit").update([1, 2], [2**60 + 1, None])
+
+
+def test_zoned_times_come_back_in_utc_and_restore_says_so():
+    times = pd.date_range("2024-01-01 09:00", periods=3, freq="h", tz="Asia/Tokyo")
+    kept = td.SwingingDoor(0).update([0, 5, 0], times)
+    assert kept.x[0] == START
+    with pytest.raises(ValueError, match=r"stream.*UTC"):
+        td.restore(kept.x, kept.y, times)
+    assert td.restore(pd.to_datetime(kept.x, utc=True), kept.y, times[:2]).tolist() == [0, 5]
+
+
 def test_flushing_some_series():
     streams = td.StreamReducer(1)
     assert len(streams.flush()[0]) == 0
@@ -198,7 +290,7 @@ def test_flushing_some_series():
     ],
 )
 def test_a_refused_chunk_changes_no_series(chunk, message):
-    (series, y, x), streams = fleet(), td.StreamReducer(1)
+    (series, y, x), streams = interleaved(), td.StreamReducer(1)
     first = streams.update(series[:300], y[:300], x[:300])
     with pytest.raises((ValueError, TypeError), match=message):
         streams.update(*chunk)

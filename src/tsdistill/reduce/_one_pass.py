@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
-from tsdistill.reduce._harness.selection import select
+from tsdistill.reduce._harness.selection import run_kernel, select_rows
 
 OnePassName: TypeAlias = Literal["swinging_door", "deadband"]
 
@@ -18,8 +20,15 @@ ONE_PASS_METHODS = {
 }
 
 
-def select_in_one_pass(method: OnePassName, batch: Batch) -> Indices:
-    if batch.epsilon is None:
-        raise TypeError("epsilon must be a real number, not None")
+def select_in_one_pass(
+    method: OnePassName, batch: Batch, epsilon: Any, x: Any, max_gap: Any, max_interval: Any
+) -> Indices:
+    batch.set_residuals()
+    batch.set_x(x, reads_ticks=True)
+    batch.set_tolerance(epsilon)
+    batch.set_limits(max_gap, max_interval)
     batch.reads_residuals = True
-    return select(partial(kernels.OnePass, ONE_PASS_METHODS[method]), batch)
+    if np.ndim(batch.given) == 1:  # cut it wherever a stream does
+        batch.level_share = None
+    make_selector = partial(kernels.OnePass, ONE_PASS_METHODS[method])
+    return select_rows(partial(run_kernel, make_selector), batch)

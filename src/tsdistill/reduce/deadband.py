@@ -8,7 +8,7 @@ from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Indices
 from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import Epsilon
-from tsdistill.reduce._harness.batch import as_batch
+from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._one_pass import select_in_one_pass
 
@@ -62,15 +62,5 @@ def deadband(
     >>> td.deadband([20, 20, 20.4, 20.8, 20.8, 25, 25, 25], 0.5)
     array([0, 3, 5, 7])
     """
-    batch = as_batch(
-        y,
-        offsets,
-        nan_policy,
-        workers,
-        x=x,
-        axis=axis,
-        epsilon=epsilon,
-        max_gap=max_gap,
-        max_interval=max_interval,
-    )
-    return select_in_one_pass("deadband", batch)
+    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
+    return select_in_one_pass("deadband", batch, epsilon, x, max_gap, max_interval)

@@ -11,14 +11,15 @@ from tsdistill._input.arguments import NanPolicy
 from tsdistill._input.arrays import Array, as_array
 from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import as_tolerances
-from tsdistill._storage import Record, Stored
 from tsdistill.reduce._one_pass import OnePassName
-from tsdistill.reduce._streaming.fleet import Fleet, as_options
-from tsdistill.reduce._streaming.parameters import with_stream_parameters
+from tsdistill.reduce._streaming.checkpoints import as_options
+from tsdistill.reduce._streaming.chunks import KeptRows
+from tsdistill.reduce._streaming.shared_docs import with_stream_parameters
+from tsdistill.reduce._streaming.stream_set import StreamSet
 
 
 @with_stream_parameters
-class StreamReducer(Stored):
+class StreamReducer(StreamSet):
     """`swinging_door` or `deadband` for many live series, whose samples arrive interleaved.
 
     For any chunking and interleaving, each series' output is what the selector keeps of the whole
@@ -39,11 +40,11 @@ class StreamReducer(Stored):
     --------
     >>> streams = td.StreamReducer(0.5)
     >>> streams.update([0, 1, 0, 1], y=[0, 7, 1, 7], x=[10, 10, 11, 11])
-    (array([0, 1]), array([10, 10]), array([0., 7.]))
+    KeptRows(series=array([0, 1]), x=array([10, 10]), y=array([0., 7.]))
     >>> streams.update([0, 1], y=[9, 7], x=[12, 12])
-    (array([0]), array([11]), array([1.]))
-    >>> streams.flush()
-    (array([0, 1]), array([12, 12]), array([9., 7.]))
+    KeptRows(series=array([0]), x=array([11]), y=array([1.]))
+    >>> streams.flush().y
+    array([9., 7.])
     """
 
     def __init__(
@@ -57,29 +58,43 @@ class StreamReducer(Stored):
         late: Literal["raise", "drop"] = "raise",
     ) -> None:
         tolerances = _as_tolerances_by_number(epsilon)
-        self._fleet = Fleet(as_options(tolerances, method, max_gap, max_interval, nan_policy, late))
+        self._start(as_options(method, tolerances, nan_policy, late, max_gap, max_interval))
 
     @property
     def epsilon(self) -> float | Array:
-        """The tolerance, or that of each series."""
-        epsilon = self._fleet.options.epsilon
+        """The tolerance, or that of each series.
+
+        Assign a longer one to let new series join. The tolerance of a series that has had a sample
+        cannot change until `forget` has dropped it.
+        """
+        epsilon = self._options.epsilon
         return epsilon if epsilon.ndim else float(epsilon)
+
+    @epsilon.setter
+    def epsilon(self, epsilon: ArrayLike) -> None:
+        tolerances = _as_tolerances_by_number(epsilon)
+        with self._lock:
+            numbers = self._numbers()
+            old, new = (_tolerances_of(numbers, t) for t in (self._options.epsilon, tolerances))
+            if len(changed := numbers[old != new]):
+                raise ValueError(
+                    f"epsilon must keep the tolerance {old[old != new][0]} of series {changed[0]}, "
+                    "which has had samples: to change it, flush and forget that series first"
+                )
+            tolerances.flags.writeable = False
+            if self._kernel is not None:
+                self._kernel.set_epsilon(tolerances)
+            self._options = self._options._replace(epsilon=tolerances)
 
     @property
     def n_series(self) -> int:
-        """The number of series that have had a sample."""
-        return len(self._fleet.numbers())
-
-    @property
-    def n_late(self) -> int:
-        """The number of samples that ``late="drop"`` has skipped."""
-        return self._fleet.count_late()
+        """The number of series that have had a sample, and are not forgotten."""
+        with self._lock:
+            return 0 if self._kernel is None else self._kernel.n_streams
 
     @with_stream_parameters
-    def update(
-        self, series: ArrayLike, y: ArrayLike, x: ArrayLike | None = None
-    ) -> tuple[Array, Array, Array]:
-        """Take a chunk of rows, and return the samples that they settle.
+    def update(self, series: ArrayLike, y: ArrayLike, x: ArrayLike | None = None) -> KeptRows:
+        """Take a chunk of rows, and return the samples that they settle, as a named tuple.
 
         Parameters
         ----------
@@ -97,20 +112,11 @@ class StreamReducer(Stored):
         Raises
         ------
         {refusal}
-
-        See Also
-        --------
-        flush : Settle the rest.
-
-        Examples
-        --------
-        >>> td.StreamReducer(1, method="deadband").update([4, 9, 4, 9], y=[0, 0, 1, 2])
-        (array([4, 9, 9]), array([0, 0, 1]), array([0., 0., 2.]))
         """
-        return self._fleet.update(as_array(series, "series"), y, x)
+        return self._update(as_array(series, "series"), y, x)
 
     @with_stream_parameters
-    def flush(self, series: ArrayLike | None = None) -> tuple[Array, Array, Array]:
+    def flush(self, series: ArrayLike | None = None) -> KeptRows:
         """Settle every sample so far, the last included. A series may go on from there.
 
         Parameters
@@ -123,34 +129,37 @@ class StreamReducer(Stored):
         series : ndarray of intp
             In the order given, or else rising.
         {kept}
-
-        See Also
-        --------
-        save : Write a checkpoint, which needs no flush.
-
-        Examples
-        --------
-        >>> streams = td.StreamReducer(1)
-        >>> _ = streams.update([0, 1, 0, 1], y=[5, 6, 5, 6])
-        >>> streams.flush(1)
-        (array([1]), array([1]), array([6.]))
         """
-        if series is None:
-            return self._fleet.flush(self._fleet.numbers())
+        return self._flush(None if series is None else self._as_numbers(series))
+
+    def forget(self, series: ArrayLike) -> None:
+        """Drop the state and the memory of some series, so that their next samples start anew.
+
+        Their unsettled samples are lost: call `flush` first to keep them.
+
+        Parameters
+        ----------
+        series : int or array_like
+            The series to drop. One that has had no sample is passed over.
+        """
+        self._forget(self._as_numbers(series))
+
+    def __repr__(self) -> str:
+        return f"<StreamReducer of {self.n_series} series: {self._describe()}>"
+
+    def _as_numbers(self, series: ArrayLike) -> Array:
         if np.asarray(series).dtype == bool:
             raise TypeError("series holds booleans: pass np.flatnonzero of a mask")
         numbers = as_array(series, "series").ravel()
-        self._fleet.check_numbers(numbers)
-        return self._fleet.flush(numbers.astype(np.int64))
+        self._check_numbers(numbers)
+        return numbers.astype(np.int64)
 
-    def __repr__(self) -> str:
-        return f"<StreamReducer of {self.n_series} series: {self._fleet.describe()}>"
 
-    def _arrays(self) -> dict[str, Any]:
-        return self._fleet.arrays()
-
-    def _restore(self, record: Record) -> None:
-        self._fleet = Fleet.from_record(record)
+def _tolerances_of(numbers: Array, epsilon: Array) -> Array:
+    """NaN for a series that has none."""
+    if epsilon.ndim == 0:
+        return np.full(len(numbers), epsilon)
+    return np.append(epsilon, np.nan).take(numbers, mode="clip")
 
 
 def _as_tolerances_by_number(epsilon: Any) -> Array:

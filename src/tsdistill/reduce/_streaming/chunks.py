@@ -1,8 +1,8 @@
-"""What kinds of x and y a stream has had, and giving samples back as they came."""
+"""What kinds of x and y a stream has had, and how its kernel holds them."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,12 +11,30 @@ from tsdistill._input.integers import GREATEST_EXACT
 from tsdistill._input.positions import as_ticks
 
 NO_X = "nothing"
-#: Version 1 did not note whether times had a zone, so the next chunk tells.
+#: Format 1 did not note whether times had a zone, so the next chunk tells.
 ANY_TIMES = "times"
 X_KINDS = (NO_X, "numbers", "durations", ANY_TIMES, "times with a zone", "times without a zone")
 
+#: The series, packed stamps, values and low bits of some samples, as the kernel gives them.
+Columns: TypeAlias = tuple[Array, Array, Array, Any]
+
 _FLOAT64 = np.dtype(np.float64)
 _INT64 = np.dtype(np.int64)
+
+
+class KeptRows(NamedTuple):
+    """The samples that a call of a `StreamReducer` has settled."""
+
+    series: Array
+    x: Array
+    y: Array
+
+
+class KeptSamples(NamedTuple):
+    """The samples that a call of a `SwingingDoor` has settled."""
+
+    x: Array
+    y: Array
 
 
 class ChunkTypes(NamedTuple):
@@ -43,6 +61,15 @@ class ChunkTypes(NamedTuple):
             np.promote_types(self.y_dtype, chunk.y_dtype),
             self.has_wide_integers or chunk.has_wide_integers,
         )
+
+    def unpack(self, columns: Columns) -> KeptRows:
+        """The kernel's samples, in these dtypes."""
+        series, stamps, y, low_bits = columns
+        if self.has_wide_integers:
+            y = _exact_integers(y, low_bits, self.y_dtype)
+        elif self.y_dtype.char == "f":
+            y = y.astype(np.float32)
+        return KeptRows(series, unpack_stamps(stamps, self.x_dtype), y)
 
 
 def cast_stamps(stamps: Array, dtype: np.dtype[Any]) -> Array:
@@ -76,12 +103,12 @@ def unpack_stamps(packed: Array, dtype: np.dtype[Any]) -> Array:
     return packed.astype(dtype, copy=False)
 
 
-def exact_integers(rounded: Array, residuals: Array, dtype: np.dtype[Any]) -> Array:
+def _exact_integers(rounded: Array, low_bits: Array, dtype: np.dtype[Any]) -> Array:
     """Add back what float64 rounded off. Among floats or gaps, only objects can hold the sums."""
     if dtype.kind != "f":
         high, low = np.divmod(rounded, 2048)  # rounding may have carried a value out of the dtype
-        return high.astype(dtype) * 2048 + (low + residuals).astype(_INT64).astype(dtype)
+        return high.astype(dtype) * 2048 + (low + low_bits).astype(_INT64).astype(dtype)
     values = rounded.astype(object)
     for row in np.flatnonzero(np.abs(rounded) > GREATEST_EXACT):
-        values[row] = int(rounded[row]) + int(residuals[row])
+        values[row] = int(rounded[row]) + int(low_bits[row])
     return values

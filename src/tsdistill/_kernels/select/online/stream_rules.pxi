@@ -2,13 +2,6 @@
 #
 # A series is cut into pieces just where reduce/_harness/gaps.py would cut the whole of it.
 
-cpdef enum StampKind:
-    COUNTED  # there is no x
-    FLOAT_STAMPS
-    INTEGER_STAMPS
-    TIME_STAMPS
-
-
 cpdef enum OnMissing:
     REFUSE_MISSING
     OMIT_MISSING
@@ -19,52 +12,45 @@ cdef struct StreamRules:
     OnePassMethod method
     OnMissing on_missing
     bint drops_late
-    Limit max_gap
-    Limit max_interval
-    StampKind stamp_kind
-    double multiplier  # of ticks
-    double divisor
+    StampUnit unit
+    bint has_times    # whose least tick is NaT
+    uint64_t max_gap  # to compare with a `step_size`
+    uint64_t max_interval
 
 
-cdef inline double position_of_stamp(
-    const StreamRules* rules, int64_t origin, int64_t stamp
-) noexcept nogil:
-    if rules.stamp_kind == FLOAT_STAMPS:
-        return from_bits(stamp)
-    return position_from_tick(stamp, origin, rules.multiplier, rules.divisor)
+cdef inline bint is_valid_stamp(const StreamRules* rules, int64_t x) noexcept nogil:
+    if rules.unit.is_ticks:
+        return x != INT64_MIN or not rules.has_times
+    return fabs(from_bits(x)) <= LARGEST
 
 
-cdef inline int steps_back(const StreamRules* rules, int64_t latest, int64_t stamp) except -1 nogil:
-    """Also refuses a stamp that is missing."""
-    if rules.stamp_kind == FLOAT_STAMPS:
-        if not fabs(from_bits(stamp)) <= LARGEST:
-            refuse_value()
-        return from_bits(stamp) < from_bits(latest)
-    if stamp == INT64_MIN and rules.stamp_kind == TIME_STAMPS:
-        refuse_value()
-    return stamp < latest
-
-
-cdef inline bint is_cut(
-    const StreamRules* rules, double x0, double x1, bint has_gap
-) noexcept nogil:
-    """Whether no line may cross from a value at x0 to the next, at x1."""
-    return exceeds(rules.max_gap, x0, x1) or (
-        has_gap and (rules.on_missing == SPLIT_AT_MISSING or x1 == x0)
+cdef inline bint omits_stamp(const StreamRules* rules, int64_t x) noexcept nogil:
+    """Whether a stamp is NaN or NaT, and its row is to be skipped for that."""
+    return rules.on_missing == OMIT_MISSING and not is_valid_stamp(rules, x) and (
+        rules.has_times or from_bits(x) != from_bits(x)
     )
 
 
-cdef inline bint follow_plainly(
-    const StreamRules* rules, const int64_t* stamps, const double* x, const double* y, Py_ssize_t n
+cdef inline bint steps_back(const StreamRules* rules, int64_t x0, int64_t x1) noexcept nogil:
+    """Also true if x1 is NaN."""
+    return x1 < x0 if rules.unit.is_ticks else not from_bits(x0) <= from_bits(x1)
+
+
+cdef inline bint is_cut(
+    const StreamRules* rules, int64_t x0, int64_t x1, bint has_gap
 ) noexcept nogil:
-    """Whether the rows after a first, which was taken, are all just taken too. This vectorises."""
-    cdef int64_t is_odd = 0
+    """Whether no line may cross from a value at x0 to the next, at x1."""
+    cdef uint64_t step = step_size(rules.unit, x0, x1)
+    return step > rules.max_gap or (has_gap and (rules.on_missing == SPLIT_AT_MISSING or step == 0))
+
+
+cdef inline bint are_ordinary(
+    StreamRules rules, const int64_t* x, const double* y, Py_ssize_t n
+) noexcept nogil:
+    """Whether all rows after a first, which was taken, can be taken without a cut."""
+    cdef int64_t odd = 0
     cdef Py_ssize_t i
     for i in range(1, n):
-        is_odd |= (
-            (<int64_t>(x[i - 1] <= x[i]) & <int64_t>(fabs(y[i]) <= LARGEST)) - 1
-            | -<int64_t>exceeds(rules.max_gap, x[i - 1], x[i])
-        )
-    if rules.stamp_kind == FLOAT_STAMPS:
-        return not is_odd and x[n - 1] <= LARGEST
-    return not is_odd and not ticks_fall(stamps, n)
+        odd |= -<int64_t>steps_back(&rules, x[i - 1], x[i])
+        odd |= -<int64_t>(step_size(rules.unit, x[i - 1], x[i]) > rules.max_gap)
+    return not odd and all_within(y, n, LARGEST) and is_valid_stamp(&rules, x[n - 1])

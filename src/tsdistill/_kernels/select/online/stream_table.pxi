@@ -8,21 +8,47 @@ cpdef enum:
 
 
 cdef struct HeldSample:
-    int64_t stamp  # x as it came: ticks, or the bits of a double
+    int64_t stamp
     double y
-    double residual
+    double low_bits  # what float64 rounds off an integer
 
 
-cdef enum Change:
+@cython.final
+@cython.no_gc
+cdef class SampleColumns:
+    """A growing list of samples, which is released as (series, stamps, y, low bits or None)."""
+
+    cdef GrowingArray series, stamps, y, low_bits
+
+    def __cinit__(self, bint has_low_bits):
+        self.series, self.stamps = growing_array(intp), growing_array(intp)
+        self.y = growing_array(float64)
+        self.low_bits = growing_array(float64) if has_low_bits else None
+
+    cdef inline int append(self, int32_t number, HeldSample sample) except -1 nogil:
+        (<int64_t*>self.series.room_for(1))[0] = number
+        (<int64_t*>self.stamps.room_for(1))[0] = sample.stamp
+        (<double*>self.y.room_for(1))[0] = sample.y
+        self.series.n = self.stamps.n = self.y.n = self.y.n + 1
+        if self.low_bits is not None:
+            (<double*>self.low_bits.room_for(1))[0] = sample.low_bits
+            self.low_bits.n += 1
+        return 0
+
+    cdef tuple release(self):
+        low_bits = None if self.low_bits is None else self.low_bits.release()
+        return self.series.release(), self.stamps.release(), self.y.release(), low_bits
+
+
+cdef enum StreamChange:
     UNLOGGED          # as it was before this update, or else new in it
     LOGGED            # it shares its ring with its copy in the log
     LOGGED_AND_MOVED  # to a ring of its own
 
 
 cdef struct Stream:
-    Segment search     # between calls its candidate is 0, and `next` counts the held samples
+    AnchorSearch search     # between calls its candidate is 0, and `next` counts the held samples
     Cone cone
-    int64_t origin     # the first stamp, from which ticks count
     int64_t latest     # stamp, also of a missing value
     HeldSample* ring   # the samples from the candidate on
     uint16_t head
@@ -59,44 +85,59 @@ cdef int replace_ring(Stream* stream, Py_ssize_t count) except -1 nogil:
     return 0
 
 
-cdef dict saved_fields(Stream* first):
-    """By its name in a checkpoint, each field's address in the first stream, and its dtype."""
-    return {
-        "series": (<size_t>&first.number, "i4"),
-        "first_x": (<size_t>&first.origin, "i8"),
-        "latest_x": (<size_t>&first.latest, "i8"),
-        "in_gap": (<size_t>&first.in_gap, "?"),
-        "n_held": (<size_t>&first.search.next, "i4"),
-        "anchor": (<size_t>&first.search.anchor, "i8"),
-        "anchor_position": (<size_t>&first.search.x0, "f8"),
-        "position_scale": (<size_t>&first.search.scale, "f8"),
-        "is_level": (<size_t>&first.search.is_level, "?"),
-        "anchor_y": (<size_t>&first.cone.y0, "f8"),
-        "anchor_residual": (<size_t>&first.cone.residual0, "f8"),
-        "least_slope": (<size_t>&first.cone.low, "f8"),
-        "greatest_slope": (<size_t>&first.cone.high, "f8"),
-    }
+cdef object stream_state_dtype():
+    """The fields of a Stream that a checkpoint holds, by their names there."""
+    cdef Stream s
+    fields = [
+        ("series", "i4", <size_t>&s.number),
+        ("latest_x", "i8", <size_t>&s.latest),
+        ("in_gap", "?", <size_t>&s.in_gap),
+        ("n_held", "i4", <size_t>&s.search.next),
+        ("anchor", "i8", <size_t>&s.search.anchor),
+        ("anchor_x", "i8", <size_t>&s.search.x0),
+        ("position_scale", "f8", <size_t>&s.search.scale),
+        ("is_level", "?", <size_t>&s.search.is_level),
+        ("anchor_y", "f8", <size_t>&s.cone.y0),
+        ("anchor_residual", "f8", <size_t>&s.cone.low_bits0),
+        ("least_slope", "f8", <size_t>&s.cone.low),
+        ("greatest_slope", "f8", <size_t>&s.cone.high),
+    ]
+    names, formats, addresses = zip(*fields)
+    offsets = [address - <size_t>&s for address in addresses]
+    return numpy.dtype(dict(names=names, formats=formats, offsets=offsets, itemsize=sizeof(s)))
+
+
+STREAM_STATE = stream_state_dtype()
 
 
 @cython.no_gc
 cdef class StreamTable:
-    cdef Scratch streams    # in slots, in the order of their first rows
+    cdef StreamRules rules
+    cdef Scratch streams     # in slots, without holes
     cdef readonly Py_ssize_t n_streams
-    cdef Listing* listings  # by number; pages that no number touches cost nothing
-    cdef Py_ssize_t n_listings
+    cdef NumberEntry* index  # by number; pages that no number touches cost nothing
+    cdef Py_ssize_t n_entries
     cdef public int64_t n_late
     cdef View epsilon
     cdef Py_ssize_t epsilon_step  # 0 if all series share one
+    cdef Py_ssize_t n_numbers     # that a series may have
 
     cdef Scratch undo_log
     cdef Py_ssize_t n_logged, n_streams_before
     cdef int64_t n_newly_late
 
     def __dealloc__(self):
-        self.end_update(keeps_changes=True)
-        self.forget_streams_from(0)
+        self.n_streams_before = 0
+        self.end_update(keeps_changes=False)
         free(self.streams.data)
-        free(self.listings)
+        free(self.index)
+
+    def set_epsilon(self, epsilon):
+        """An array of one number and no axes, or a vector that covers every series so far."""
+        cdef View view = view_of(epsilon.reshape(-1), 1)
+        view.contiguous(FLOAT64, epsilon.size)
+        self.epsilon, self.epsilon_step = view, epsilon.ndim
+        self.n_numbers = min(epsilon.size, MOST_SERIES) if epsilon.ndim else MOST_SERIES
 
     def commit(self):
         self.end_update(keeps_changes=True)
@@ -104,61 +145,51 @@ cdef class StreamTable:
     def undo(self):
         self.end_update(keeps_changes=False)
 
-    def gather(self, name):
-        """One of the `saved_fields`, of every stream."""
-        array = empty(self.n_streams, self.saved_fields()[name][1])
-        self.copy_field(name, array, is_outward=True)
-        return array
+    def forget(self, series):
+        """Remove these series, at once. Return whether that leaves most slots unused."""
+        cdef Stream* stream
+        for number in series.tolist():
+            stream = self.find_stream(number)
+            if stream != NULL:
+                self.remove_stream(stream)
+                self.n_streams_before = self.n_streams
+        return 8 * (self.n_streams + 1) * sizeof(Stream) < self.streams.n_bytes
 
-    def export(self):
-        """Return the `saved_fields`, and the held samples as rows of three times 64 bits."""
-        fields = {name: self.gather(name) for name in self.saved_fields()}
-        held = empty(3 * fields["n_held"].sum(dtype=intp), intp)
-        self.copy_held(held, is_outward=True)
-        return fields, held.reshape(-1, 3)
+    def states(self):
+        """A copy of all streams, as records of STREAM_STATE."""
+        cdef bytes data = (<char*>reserve(&self.streams, 0))[:self.n_streams * sizeof(Stream)]
+        return numpy.frombuffer(data, STREAM_STATE)
 
-    def resume(self, fields, held):
-        """Fill a new table with what `export` gave, which Python has checked."""
-        cdef Py_ssize_t slot
-        for number in fields["series"].tolist():
-            self.add_stream(number)
-        for name, (_, dtype) in self.saved_fields().items():
-            self.copy_field(name, fields[name].astype(dtype), is_outward=False)
+    def held_samples(self):
+        """Those of each of the `states` in turn, as `SampleColumns` are released."""
+        cdef SampleColumns held = SampleColumns(has_low_bits=True)
+        cdef Stream* stream
+        cdef Py_ssize_t work = 0, slot, i
         for slot in range(self.n_streams):
-            replace_ring(self.stream_in(slot), self.stream_in(slot).search.next)
-        self.copy_held(held.ravel(), is_outward=False)
-        self.commit()
-
-    @cython.final
-    cdef dict saved_fields(self):
-        return saved_fields(<Stream*>reserve(&self.streams, sizeof(Stream)))
-
-    @cython.final
-    cdef int copy_field(self, name, array, bint is_outward) except -1:
-        cdef View view = view_of(array, 1, True)
-        cdef char* item = <char*>view.contiguous(view.dtype, self.n_streams)
-        cdef char* field = <char*><size_t>self.saved_fields()[name][0]
-        cdef Py_ssize_t size = view.buffer.itemsize, _slot
-        for _slot in range(self.n_streams):
-            memcpy(item if is_outward else field, field if is_outward else item, size)
-            item, field = item + size, field + sizeof(Stream)
-        return 0
-
-    @cython.final
-    cdef int copy_held(self, array, bint is_outward) except -1:
-        cdef View view = view_of(array, 1, True)
-        cdef HeldSample* samples = <HeldSample*>view.contiguous(INT64, len(array))
-        cdef Py_ssize_t row = 0, work = 0, slot, i
-        for slot in range(self.n_streams):
-            for i in range(self.stream_in(slot).search.next):
-                expect(3 * row < len(array))
-                if is_outward:
-                    samples[row] = held_sample(self.stream_in(slot), i)[0]
-                else:
-                    held_sample(self.stream_in(slot), i)[0] = samples[row]
-                row += 1
+            stream = self.stream_in(slot)
+            for i in range(stream.search.next):
+                held.append(stream.number, held_sample(stream, i)[0])
                 poll_interrupt(&work, 10)
-        return 0
+        return held.release()
+
+    def resume(self, bytes states, bytes held):
+        """Fill a new table from checked records of STREAM_STATE, and their samples as rows."""
+        cdef const char* state = states
+        cdef const char* record = held
+        cdef Stream given
+        cdef Stream* stream
+        cdef Py_ssize_t work = 0, slot, i
+        for slot in range(len(states) // sizeof(Stream)):
+            memcpy(&given, state + slot * sizeof(Stream), sizeof(Stream))
+            stream = self.add_stream(given.number)
+            given.ring, given.change, given.search.candidate = NULL, UNLOGGED, 0
+            stream[0] = given
+            replace_ring(stream, given.search.next)
+            for i in range(given.search.next):
+                memcpy(held_sample(stream, i), record, sizeof(HeldSample))
+                record += sizeof(HeldSample)
+                poll_interrupt(&work, 10)
+        self.commit()
 
     @cython.final
     cdef inline Stream* stream_in(self, Py_ssize_t slot) noexcept nogil:
@@ -172,36 +203,36 @@ cdef class StreamTable:
     @cython.final
     cdef inline Stream* find_stream(self, int64_t number) noexcept nogil:
         """NULL if there is none."""
-        if not (0 <= number < self.n_listings and self.listings[number].slot):
+        if not (0 <= number < self.n_entries and self.index[number].slot):
             return NULL
-        return self.stream_in(self.listings[number].slot - 1)
+        return self.stream_in(self.index[number].slot - 1)
 
     @cython.final
     cdef Stream* add_stream(self, int32_t number) except NULL nogil:
         expect(0 <= number < MOST_SERIES and self.find_stream(number) == NULL)
-        self.list_numbers_up_to(number)
+        self.index_numbers_up_to(number)
         if (self.n_streams + 1) * sizeof(Stream) > self.streams.n_bytes:
             reserve(&self.streams, (2 * self.n_streams + 1) * sizeof(Stream))
         self.n_streams += 1
-        self.listings[number].slot = <int32_t>self.n_streams
+        self.index[number].slot = <int32_t>self.n_streams
         cdef Stream* stream = self.stream_in(self.n_streams - 1)
         memset(stream, 0, sizeof(Stream))
         stream.number = number
         return stream
 
     @cython.final
-    cdef int list_numbers_up_to(self, int32_t number) except -1 nogil:
-        if number < self.n_listings:
+    cdef int index_numbers_up_to(self, int32_t number) except -1 nogil:
+        if number < self.n_entries:
             return 0
-        cdef Py_ssize_t n_listings = min(max(number + 1, 2 * self.n_listings), MOST_SERIES), slot
-        cdef Listing* listings = <Listing*>calloc(n_listings, sizeof(Listing))
-        if listings == NULL:
+        cdef Py_ssize_t n_entries = min(max(number + 1, 2 * self.n_entries), MOST_SERIES), slot
+        cdef NumberEntry* index = <NumberEntry*>calloc(n_entries, sizeof(NumberEntry))
+        if index == NULL:
             with gil:
-                raise MemoryError(f"cannot allocate a table of {n_listings} series")
+                raise MemoryError(f"cannot allocate a table of {n_entries} series")
         for slot in range(self.n_streams):
-            listings[self.stream_in(slot).number].slot = <int32_t>slot + 1
-        free(self.listings)
-        self.listings, self.n_listings = listings, n_listings
+            index[self.stream_in(slot).number].slot = <int32_t>slot + 1
+        free(self.index)
+        self.index, self.n_entries = index, n_entries
         return 0
 
     @cython.final
@@ -211,7 +242,7 @@ cdef class StreamTable:
 
     @cython.final
     cdef inline void log_stream(self, Stream* stream) noexcept nogil:
-        """A stream that this update added needs no log: `undo` just forgets it."""
+        """A stream that this update added needs no log: `undo` just removes it."""
         cdef bint is_old = stream < <Stream*>self.streams.data + self.n_streams_before
         if is_old and stream.change == UNLOGGED:
             expect((self.n_logged + 1) * sizeof(Stream) <= self.undo_log.n_bytes)
@@ -233,16 +264,18 @@ cdef class StreamTable:
                 stream[0] = logged[i]
         if keeps_changes:
             self.n_late += self.n_newly_late
-        else:
-            self.forget_streams_from(self.n_streams_before)
+        while not keeps_changes and self.n_streams > self.n_streams_before:
+            self.remove_stream(self.stream_in(self.n_streams - 1))
         free(self.undo_log.data)
         self.undo_log, self.n_logged, self.n_newly_late = Scratch(NULL, 0), 0, 0
         self.n_streams_before = self.n_streams
 
     @cython.final
-    cdef void forget_streams_from(self, Py_ssize_t first) noexcept:
-        cdef Py_ssize_t slot
-        for slot in range(first, self.n_streams):
-            free(self.stream_in(slot).ring)
-            self.listings[self.stream_in(slot).number].slot = 0
-        self.n_streams = first
+    cdef void remove_stream(self, Stream* stream) noexcept:
+        """The last stream takes its slot."""
+        cdef Stream last = self.stream_in(self.n_streams - 1)[0]
+        self.index[last.number].slot = self.index[stream.number].slot
+        self.index[stream.number].slot = 0
+        free(stream.ring)
+        stream[0] = last
+        self.n_streams -= 1

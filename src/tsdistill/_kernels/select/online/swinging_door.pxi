@@ -5,9 +5,9 @@
 # last candidate is kept and the search starts again from it. Samples beyond the candidate are thus
 # read twice or more, and a cap on them keeps time linear.
 #
-# Slopes round in proportion to a sample's rise from the anchor, which beside a huge fill value
-# dwarfs epsilon. So a sample's tolerance gives up what rounding could take. Where that leaves
-# nothing, the line must go through the sample, and this is tested exactly.
+# The rounding error of a slope grows with the sample's rise from the anchor, and beside a huge fill
+# value it exceeds epsilon. So each sample's tolerance is reduced by a bound on that error. Where
+# none is left, the line must go through the sample, and this is tested exactly.
 
 from libc.math cimport fma
 
@@ -22,7 +22,7 @@ cdef enum:
 
 
 cdef inline double tolerance_left(double epsilon, double rise) noexcept nogil:
-    """The first 2**-30 of epsilon is not charged, so that an error of just epsilon passes."""
+    """Epsilon less the rounding error. The slack of 2**-30 lets an error of just epsilon pass."""
     return epsilon * (1 + 2.0**-30) - fabs(rise) * 2.0**-49
 
 
@@ -31,42 +31,58 @@ cdef inline bint subtracts_exactly(double a, double b) noexcept nogil:
 
 
 cdef inline bint rise_is_exact(
-    const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
+    const Cone* cone, const SampleWindow* window, Py_ssize_t channel, Py_ssize_t i
 ) noexcept nogil:
-    cdef double y = y_at_hand(hand, channel, i), residual = residual_at_hand(hand, channel, i)
+    cdef double y = window_y(window, channel, i), low_bits = window_low_bits(window, channel, i)
     return subtracts_exactly(y, cone.y0) and subtracts_exactly(
-        y - cone.y0, cone.residual0 - residual
+        y - cone.y0, cone.low_bits0 - low_bits
     )
 
 
+cdef inline bint exact_run(
+    const AnchorSearch* search, const SampleWindow* window, Py_ssize_t i, double* run
+) noexcept nogil:
+    """Write the distance from the anchor, in ticks if x has them. Return whether it is exact."""
+    cdef int64_t x = window_x(window, i)
+    cdef uint64_t step = step_size(window.unit, search.x0, x)
+    if window.unit.is_ticks:
+        run[0] = to_double(step)
+        return step >> 53 <= (step - 1) & ~step  # its set bits span at most 53
+    run[0] = from_bits(step)
+    return subtracts_exactly(from_bits(x), from_bits(search.x0))
+
+
 cdef inline bint is_straight_on(
-    const Segment* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
+    const AnchorSearch* search, const Cone* cone, const SampleWindow* window, Py_ssize_t channel,
+    Py_ssize_t i,
 ) noexcept nogil:
     """Whether the chord to sample i is known to go exactly through the sample before."""
-    cdef double x0 = search.x0, x1 = x_at_hand(hand, i - 1), x2 = x_at_hand(hand, i)
-    if search.scale == 0:
-        x0, x1, x2 = search.anchor, i - 1, i
-    cdef double rise1 = rise_from_anchor(cone, hand, channel, i - 1)
-    cdef double rise2 = rise_from_anchor(cone, hand, channel, i)
-    cdef double y_scale = unit_scale(rise1), x_scale = unit_scale(x2 - x0)
-    cdef double run1 = (x1 - x0) * x_scale, run2 = (x2 - x0) * x_scale
+    cdef double run1 = i - 1 - search.anchor, run2 = i - search.anchor
+    if search.scale != 0 and not (
+        exact_run(search, window, i - 1, &run1) and exact_run(search, window, i, &run2)
+    ):
+        return False
+    cdef double rise1 = rise_from_anchor(cone, window, channel, i - 1)
+    cdef double rise2 = rise_from_anchor(cone, window, channel, i)
+    cdef double y_scale = unit_scale(rise1), x_scale = unit_scale(run2)
+    run1, run2 = run1 * x_scale, run2 * x_scale
     rise1, rise2 = rise1 * y_scale, rise2 * y_scale
     cdef double product = rise1 * run2
     return (
         product == rise2 * run1
         and fma(rise1, run2, -product) == fma(rise2, run1, -product)
-        and subtracts_exactly(x1, x0) and subtracts_exactly(x2, x0)
-        and rise_is_exact(cone, hand, channel, i - 1) and rise_is_exact(cone, hand, channel, i)
+        and rise_is_exact(cone, window, channel, i - 1) and rise_is_exact(cone, window, channel, i)
     )
 
 
 cdef inline bint must_turn(
-    const Segment* search, const Cone* cone, const AtHand* hand, Py_ssize_t channel, Py_ssize_t i
+    const AnchorSearch* search, const Cone* cone, const SampleWindow* window, Py_ssize_t channel,
+    Py_ssize_t i,
 ) noexcept nogil:
     """Whether the sample before i has no tolerance left, and the chord to i misses it."""
-    cdef double rise = rise_from_anchor(cone, hand, channel, i - 1)
-    return tolerance_left(hand.epsilon[channel], rise) < 0 and not is_straight_on(
-        search, cone, hand, channel, i
+    cdef double rise = rise_from_anchor(cone, window, channel, i - 1)
+    return tolerance_left(window.epsilon[channel], rise) < 0 and not is_straight_on(
+        search, cone, window, channel, i
     )
 
 
@@ -77,19 +93,21 @@ cdef inline bint narrow_cone(Cone* cone, double slope, double low, double high) 
     return fits
 
 
-cdef inline bint take_one(Segment* search, Cone* cones, const AtHand* hand) noexcept nogil:
+cdef inline bint take_one(
+    AnchorSearch* search, Cone* cones, const SampleWindow* window
+) noexcept nogil:
     """Take in the next sample, and return whether every cone is still open."""
     cdef Py_ssize_t i = search.next, channel
-    cdef double run = (x_at_hand(hand, i) - search.x0) * search.scale, rise, epsilon, margin
+    cdef double run = run_from_anchor(search, window, i) * search.scale, rise, epsilon, margin
     cdef bint fits = True, is_open = True
     cdef Cone* cone
     if search.scale == 0:  # a chord without width goes by position
         run = i - search.anchor
-    for channel in range(hand.n_channels):
-        cone, epsilon = cones + channel, hand.epsilon[channel]
-        if cone.low == cone.high and must_turn(search, cone, hand, channel, i):
+    for channel in range(window.n_channels):
+        cone, epsilon = cones + channel, window.epsilon[channel]
+        if cone.low == cone.high and must_turn(search, cone, window, channel, i):
             return False
-        rise, margin = rise_from_anchor(cone, hand, channel, i), epsilon
+        rise, margin = rise_from_anchor(cone, window, channel, i), epsilon
         if tolerance_left(epsilon, rise) < epsilon:
             margin = larger(tolerance_left(epsilon, rise), 0)
         fits &= narrow_cone(cone, rise / run, (rise - margin) / run, (rise + margin) / run)
@@ -100,20 +118,20 @@ cdef inline bint take_one(Segment* search, Cone* cones, const AtHand* hand) noex
 
 
 cdef inline bint has_small_rises(
-    const Segment* search, const Cone* cones, const AtHand* hand
+    const AnchorSearch* search, const Cone* cones, const SampleWindow* window
 ) noexcept nogil:
-    """Whether rounding takes no tolerance from a sample at hand, whichever is the anchor."""
+    """Whether rounding takes no tolerance from a sample in the window, whichever is the anchor."""
     cdef Py_ssize_t channel, i
-    cdef int64_t overdrawn = 0, limit
-    for channel in range(hand.n_channels):
-        limit = bits_of(fabs(hand.epsilon[channel]) * 2.0**17)
-        for i in range(search.candidate, hand.n):
-            overdrawn |= limit - bits_of(fabs(rise_from_anchor(cones + channel, hand, channel, i)))
-    return overdrawn >= 0
+    cdef int64_t signs = 0, limit
+    for channel in range(window.n_channels):
+        limit = bits_of(fabs(window.epsilon[channel]) * 2.0**17)
+        for i in range(search.candidate, window.n):
+            signs |= limit - bits_of(fabs(rise_from_anchor(cones + channel, window, channel, i)))
+    return signs >= 0
 
 
 cdef inline bint take_several(
-    Segment* search, Cone* cones, const AtHand* hand, Py_ssize_t count
+    AnchorSearch* search, Cone* cones, const SampleWindow* window, Py_ssize_t count
 ) noexcept nogil:
     """`take_one` for a few ordinary samples. Those after a cone has closed do no harm."""
     cdef double[MOST_AT_ONCE] slopes, lows, highs
@@ -122,11 +140,11 @@ cdef inline bint take_several(
     cdef double run, rise, epsilon
     cdef bint is_open = True
     cdef Cone cone
-    for channel in range(hand.n_channels):
-        cone, epsilon, candidate = cones[channel], hand.epsilon[channel], search.candidate
+    for channel in range(window.n_channels):
+        cone, epsilon, candidate = cones[channel], window.epsilon[channel], search.candidate
         for i in range(count):
-            run = (x_at_hand(hand, first + i) - search.x0) * search.scale
-            rise = rise_from_anchor(&cone, hand, channel, first + i)
+            run = run_from_anchor(search, window, first + i) * search.scale
+            rise = rise_from_anchor(&cone, window, channel, first + i)
             slopes[i] = rise / run
             lows[i], highs[i] = (rise - epsilon) / run, (rise + epsilon) / run
         for i in range(count):
@@ -140,55 +158,58 @@ cdef inline bint take_several(
 
 
 cdef inline double scale_for(double first_step) noexcept nogil:
-    """Makes every run at least 1. With a constant for usual steps, no division need wait."""
+    """Makes every run at least 1. For usual steps it is a constant, which has no latency."""
     return 2.0**20 if 2.0**-20 <= first_step <= 2.0**60 else unit_scale(first_step)
 
 
-cdef inline Py_ssize_t look_ahead_left(const Segment* search) noexcept nogil:
+cdef inline Py_ssize_t look_ahead_left(const AnchorSearch* search) noexcept nogil:
     return search.candidate + 1 - search.next + min(
         MOST_LOOK_AHEAD,
         LEAST_LOOK_AHEAD + LOOK_AHEAD_PER_SAMPLE * (search.candidate - search.anchor),
     )
 
 
-cdef inline bint is_too_far(const Segment* search, const AtHand* hand, Py_ssize_t i) noexcept nogil:
+cdef inline bint is_too_far(
+    const AnchorSearch* search, const SampleWindow* window, Py_ssize_t i
+) noexcept nogil:
     """Past `max_interval`, or so many times the first step away that slopes could underflow."""
-    cdef double x = x_at_hand(hand, i)
-    return exceeds(hand.max_interval, search.x0, x) or (
-        (x - search.x0) * search.scale > 2.0**200
+    return is_overdue(search, window, window_x(window, i)) or (
+        not window.unit.is_ticks and run_from_anchor(search, window, i) * search.scale > 2.0**200
     )
 
 
-cdef inline bint swing_door(Segment* search, Cone* cones, const AtHand* hand) noexcept nogil:
+cdef inline bint search_door(
+    AnchorSearch* search, Cone* cones, const SampleWindow* window
+) noexcept nogil:
     """Read on until the candidate is to be kept (True) or the samples run out (False)."""
     cdef Py_ssize_t count, channel
     cdef bint is_open = True
     while is_open:
-        count = min(look_ahead_left(search), hand.n - search.next)
+        count = min(look_ahead_left(search), window.n - search.next)
         if count <= 0:
             return look_ahead_left(search) <= 0
         if search.scale == 0:
             # A chord with width passes the samples at x0 at the anchor's height.
-            if x_at_hand(hand, search.next) == search.x0:
-                for channel in range(hand.n_channels):
-                    search.is_level &= hand.epsilon[channel] >= fabs(
-                        rise_from_anchor(&cones[channel], hand, channel, search.next)
+            if step_size(window.unit, search.x0, window_x(window, search.next)) == 0:
+                for channel in range(window.n_channels):
+                    search.is_level &= window.epsilon[channel] >= fabs(
+                        rise_from_anchor(&cones[channel], window, channel, search.next)
                     )
             elif search.is_level:
-                search.scale = scale_for(x_at_hand(hand, search.next) - search.x0)
-                for channel in range(hand.n_channels):
+                search.scale = scale_for(run_from_anchor(search, window, search.next))
+                for channel in range(window.n_channels):
                     cones[channel].low, cones[channel].high = -INFINITY, INFINITY
             else:
                 return True
-        # As many as the segment has so far, so that few are read in vain.
+        # As many as the segment has so far, so that few are read after the cone closes.
         count = min(count, MOST_AT_ONCE, search.next - search.anchor + FEWEST_AT_ONCE - 1)
         count &= -FEWEST_AT_ONCE
-        if hand.has_small_rises and count > 0 and search.scale != 0 and not is_too_far(
-            search, hand, search.next + count - 1
+        if window.has_small_rises and count > 0 and search.scale != 0 and not is_too_far(
+            search, window, search.next + count - 1
         ):
-            is_open = take_several(search, cones, hand, count)
-        elif is_too_far(search, hand, search.next):
+            is_open = take_several(search, cones, window, count)
+        elif is_too_far(search, window, search.next):
             return True
         else:
-            is_open = take_one(search, cones, hand)
+            is_open = take_one(search, cones, window)
     return True

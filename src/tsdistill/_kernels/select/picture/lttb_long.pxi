@@ -197,7 +197,9 @@ cdef inline BucketSum begin_sum(Py_ssize_t start, Py_ssize_t stop) noexcept nogi
     return BucketSum(0, unit_scale(stop - start), stop - start, start, stop)
 
 
-cdef inline int add_next_block(BucketSum* bucket, const Samples* y, lttb_value* spare) except -1 nogil:
+cdef inline int add_next_block(
+    BucketSum* bucket, const Samples* y, lttb_value* spare
+) except -1 nogil:
     """Unless it is the last one. Return whether there was another."""
     if bucket.stop - bucket.start <= LTTB_BLOCK:
         return False

@@ -76,7 +76,8 @@ cdef bint sweep_chains(LttbWindow* window) noexcept nogil:
         changes = 0
         for chain in range(N_CHAINS):
             bucket, pair = chain * length + step, areas + chain * AREAS_STEP + places[chain]
-            anchors[chain] = window.edges[bucket] + places[chain] + (bits_of(pair[1]) > bits_of(pair[0]))
+            i = places[chain] + (bits_of(pair[1]) > bits_of(pair[0]))
+            anchors[chain] = window.edges[bucket] + i
             changes |= anchors[chain] ^ window.apexes[bucket]
             window.apexes[bucket] = <int32_t>anchors[chain]
         if not changes:

@@ -13,8 +13,8 @@ max_interval : float or duration, optional
 max_gap : float or duration, optional
     Where `x` jumps by more than this, the samples on both sides are kept.
 nan_policy : {"raise", "omit", "split"}
-    ``"omit"`` skips missing values. ``"split"`` keeps the samples on both sides of each gap, and
-    its first missing one.
+    ``"omit"`` skips rows without a value or an `x`. ``"split"`` keeps the samples on both sides of
+    each gap, and its first missing one.
 late : {"raise", "drop"}
     For a sample whose `x` is below an earlier one of its series: refuse the chunk, or skip the
     sample and count it in `n_late`. A repeated stamp is not late.
@@ -30,7 +30,7 @@ x : array_like, shape (n,), optional
     kept="""
 x : ndarray
     Where the newly settled samples lie, in the dtype that all chunks so far have in common.
-    Times with a zone come back in UTC.
+    Times with a zone come back in UTC, as ``datetime64``, which has no zone.
 y : ndarray
     Their values, as float64, or float32 for float32. Once an integer beyond 2**53 has come,
     they are exact integers instead: Python objects if there are floats or gaps too.
