@@ -15,16 +15,12 @@ from tsdistill._kernels import kernels
 
 #: What a user may pass as `max_gap` or `max_interval`.
 Span: TypeAlias = float | datetime.timedelta | np.timedelta64
-#: A span of x, and by what share of the later position rounding may lengthen a step. With that
-#: allowed for, steps of 100 ms do not exceed a limit of 100 ms, though a float cannot hold 0.1.
-Limit: TypeAlias = tuple[float, float]
 
 _SECONDS_IN = {"W": 604800, "D": 86400, "h": 3600, "m": 60}
 _IN_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9, "ps": 1e12, "fs": 1e15, "as": 1e18}
 _TIME_OBJECTS = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _EPOCH = dict(year=1970, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
 _NAT = -(2**63)
-_ROUNDING_OF_SECONDS = 2.0**-50
 _MISSING = "every sample needs a position, so drop that sample"
 
 
@@ -77,25 +73,6 @@ def check_same_kind(name: str, kind: str, other_name: str, other_kind: str) -> N
             "UTC, say so with pandas.to_datetime(times, utc=True); otherwise give it its own zone"
         )
     raise ValueError(f"{name} holds {kind}, but {other_name} holds {other_kind}: {remedy}")
-
-
-def as_limit(limit: Any, name: str, stamps: Array | None) -> Limit:
-    """Check `max_gap` or `max_interval`, and return it in the unit of positions."""
-    is_duration = isinstance(limit, datetime.timedelta | np.timedelta64)
-    if stamps is None or stamps.dtype.kind not in "mM":
-        if is_duration:
-            raise TypeError(f"{name} is the duration {limit}, but x holds no times: pass a number")
-        return real_number(limit, name, 0), 0.0
-    if not is_duration:
-        raise TypeError(
-            f"x holds times, so {name} must be a duration, such as np.timedelta64(5, 's'), "
-            f"not {limit!r:.60}"
-        )
-    duration = np.array([_as_numpy_time(limit)])
-    ticks, multiplier, divisor = as_ticks(duration)
-    if ticks[0] < 0 or np.datetime_data(duration.dtype)[0] == "generic":
-        raise ValueError(f"{name} must be a duration of at least 0 with a unit, not {limit!r}")
-    return float(ticks[0]) * multiplier / divisor, _ROUNDING_OF_SECONDS
 
 
 def as_span(span: Any, name: str, stamps: Array | None, tick: int | None = None) -> float | None:

@@ -257,27 +257,3 @@ def merge(*rows: Indices) -> Indices:
     joined = np.concatenate(rows)
     joined.sort(kind="stable")
     return joined[np.diff(joined, prepend=-1) > 0]
-
-
-def as_batch(  # goes when its last callers use the methods of Batch
-    y: Any,
-    offsets: Any,
-    nan_policy: str,
-    workers: int,
-    x: Any = None,
-    axis: int | None = None,
-    epsilon: Any = None,
-    max_gap: Any = None,
-    max_interval: Any = None,
-    subtracts_values: bool = True,
-    keeps_ticks: bool = False,
-) -> Batch:
-    batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
-    batch.level_share = None
-    if subtracts_values:
-        batch.set_residuals()
-    batch.set_x(x, reads_ticks=keeps_ticks)
-    if epsilon is not None:
-        batch.set_tolerance(epsilon)
-    batch.set_limits(max_gap, max_interval)
-    return batch

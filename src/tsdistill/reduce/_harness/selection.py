@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -38,10 +37,6 @@ def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Ind
         return kept
     bounded = _within_bound(method, replace(batch, n_points=None), shows_gaps)
     return where_affordable(batch, bounded, kept)
-
-
-def select(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
-    return select_rows(partial(run_kernel, make_selector), batch)  # goes with its last caller
 
 
 def run_kernel(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
