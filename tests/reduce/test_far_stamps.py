@@ -30,7 +30,7 @@ CLOCKS = {
     "a year": burst(YEAR, 100),
     "a century": burst(100 * YEAR, 1),
     "a week": burst(YEAR // 52, 1, "m8[ns]"),
-    "microseconds": burst(YEAR, 3, "M8[us]"),
+    "microseconds": burst(YEAR, 4, "M8[us]"),
     "integers": burst(2**62, 7, "i8") - 2**62,
     "unsigned": burst(2**62, 7, "u8") * np.uint64(3),
     "several": bursts(),
@@ -89,11 +89,22 @@ def test_a_burst_takes_about_the_points_that_it_would_alone():
     assert len(td.rdp(WAVE, 10, x=x, n_points=50)) == 50
 
 
-def test_threads_change_nothing():
-    y = np.r_[np.tile(WAVE, 200), 0]
-    x = np.r_[0, 9 * YEAR + 50 * np.arange(len(y) - 1)].astype("M8[ns]")
-    kept = td.rdp(y, 10, x=x, workers=2)
-    assert_array_equal(kept, td.rdp(y, 10, x=x))
+@pytest.mark.parametrize("name", ["a year", "a week", "microseconds"])
+def test_a_span_of_under_2_to_the_53_common_steps_is_exact(name):
+    ticks = CLOCKS[name].view("i8")
+    expected = td.rdp(WAVE, 10, x=(ticks // np.gcd.reduce(ticks)).astype(float))
+    assert_array_equal(td.rdp(WAVE, 10, x=CLOCKS[name]), expected)
+    assert_array_equal(np.flatnonzero(td.rdp_importance(WAVE, x=CLOCKS[name]) > 10), expected)
+
+
+@pytest.mark.parametrize("step", [50, 51])
+def test_threads_change_nothing(step):
+    y = np.tile(WAVE, 150)
+    x = np.r_[0, 9 * YEAR + 50 + step * np.arange(len(y) - 1)].astype("M8[ns]")
+    options = {"x": x, "max_interval": np.timedelta64(420, "ns")}
+    kept = td.rdp(y, 10, workers=2, **options)
+    assert_array_equal(kept, td.rdp(y, 10, **options))
+    assert np.diff(kept).max() == 8
     assert td.max_diff(y, td.restore(x[kept], y[kept], x)) <= LIMIT
 
 

@@ -56,8 +56,8 @@ _NANOSECONDS_TO_SPLIT = 3
 def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
     """The `Method` of RDP.
 
-    The kernel counts seconds from a series' first stamp, as floats. Where links are too short for
-    their distance from it, that range is simplified again, from its own first stamp.
+    The kernel's positions are floats, from a series' first stamp. Where their rounding may have
+    spoilt a range of links (see ticks.pxi), it is simplified again, from its own first stamp.
     """
     if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
         kept = _share_series(distance, lonlat, batch)
@@ -93,8 +93,10 @@ def _share_series(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Ind
     n = stop - start
     if batch.x is not None and batch.x.dtype.kind != "f":  # converted once, for all threads
         positions = np.empty(len(batch.x))
-        kernels.positions_from_ticks(batch.x[start:stop], *batch.tick, positions[start:stop])
+        unit = kernels.positions_of_batch(batch, positions)
         batch = replace(batch, x=positions, is_sorted=True)
+        if unit and batch.max_interval is not None and batch.max_interval < np.inf:
+            batch.max_interval, batch.tick = batch.max_interval // unit, (1, 1)
     prepared = kernels.SharedCurve(batch, distance, lonlat)
     run_parts(prepared.enclose, n, batch.y.size * _NANOSECONDS_TO_PREPARE, batch.workers)
     prepared.finish()

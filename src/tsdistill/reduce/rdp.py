@@ -103,6 +103,7 @@ def rdp(
             f"channels take distance='vertical', not {distance!r}: use rdp_polyline for columns "
             "that are the coordinates of a point"
         )
+    batch.takes_any_unit = distance == "vertical"
     return select_rows(partial(simplify, DISTANCES[distance], False), batch)
 
 
@@ -145,6 +146,10 @@ def rdp_importance(
     Of samples equally far from a chord, the first splits it. No sample ranks above an end of the
     chord that it splits, so several may share a rank.
 
+    Positions are rounded to about 2**-52 of the span of `x`. That matters only to very fine steps
+    over a very long span, such as odd nanoseconds over a year. `rdp` then measures again, and may
+    differ.
+
     References
     ----------
     {papers}
@@ -158,7 +163,7 @@ def rdp_importance(
     batch = Batch.of_series(y, offsets, nan_policy, workers)
     batch.set_residuals()
     batch.set_x(x)
-    batch.epsilon = 0.0
+    batch.epsilon, batch.takes_any_unit = 0.0, distance == "vertical"
     part, rows, gap_marks = without_gaps(batch)
     importance = ranks = np.zeros(len(part.y))
     run_series(

@@ -85,16 +85,6 @@ def first_step_back(x, offsets):
     return start + fault if fault >= 0 else -1
 
 
-def positions_from_ticks(x, double multiplier, double divisor, out):
-    """`count_from_first` for a vector of int64, into one of float64."""
-    cdef View view = view_of(x, 1), target = view_of(out, 1, True)
-    cdef Py_ssize_t n = view.buffer.shape[0], work = 0
-    cdef const int64_t* ticks = <const int64_t*>view.contiguous(INT64, n)
-    cdef double* positions = <double*>target.contiguous(FLOAT64, n)
-    with nogil:
-        count_from_first(ticks, n, multiplier, divisor, positions, &work)
-
-
 cdef struct Limit:
     # A span of positions, and by what share of the later one rounding may lengthen a step. With
     # that allowed for, steps of 100 ms do not exceed 100 ms, though a float cannot hold 0.1.

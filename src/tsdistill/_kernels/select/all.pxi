@@ -2,8 +2,8 @@
 
 include "marks.pxi"
 include "batch.pxi"
+include "ticks.pxi"
 include "selector.pxi"
-include "imprecise.pxi"
 include "nth_point.pxi"
 include "extrema/all.pxi"
 include "rdp/all.pxi"

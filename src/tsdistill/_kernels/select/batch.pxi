@@ -13,12 +13,13 @@ cdef struct Series:
     bint is_sorted            # x is not to be checked. It may fall all the same
     double multiplier         # a tick lasts multiplier / divisor seconds
     double divisor
+    bint takes_any_unit       # the method's result does not depend on the unit of x
     Py_ssize_t n_columns
     Py_ssize_t column_stride
     Py_ssize_t origin         # where it starts in the batch
     const double* epsilon     # for each column, or for a polyline just one; NULL if there is none
     Py_ssize_t n_points       # the budget, besides any pinned samples; 0 if there is none
-    Limit max_interval        # for floats, and for ticks that were turned into seconds
+    Limit max_interval        # for floats, and for ticks that were turned into positions
     uint64_t max_ticks        # the same for ticks
     # Threads that share one series each report a range of its samples. Otherwise, 0 to y.n.
     Py_ssize_t share_start
@@ -49,9 +50,10 @@ cdef class BatchView:
         multiplier, divisor = batch.tick
         self.whole = Series(
             layout=layout, y=y, x=Samples(NULL, y.n, 0, FLOAT64), is_sorted=batch.is_sorted,
-            multiplier=multiplier, divisor=divisor, n_columns=1, column_stride=0, origin=0,
-            epsilon=NULL, n_points=0, max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0),
-            share_start=0, share_stop=y.n,
+            multiplier=multiplier, divisor=divisor, takes_any_unit=batch.takes_any_unit,
+            n_columns=1, column_stride=0, origin=0, epsilon=NULL, n_points=0,
+            max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0), share_start=0,
+            share_stop=y.n,
         )
         if batch.max_interval is not None:
             self.whole.max_ticks = whole_ticks(batch.max_interval)

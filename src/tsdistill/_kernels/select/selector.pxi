@@ -18,7 +18,7 @@ cdef class Selector:
     cdef Py_ssize_t stop
     cdef bint checks_x      # true of a selector that checks x in its own pass
     cdef Py_ssize_t work
-    cdef GrowingArray positions  # for one series' ticks in seconds; None if ticks are read as such
+    cdef GrowingArray positions  # of one series; None unless ticks must be converted
 
     cdef int begin(self, batch) except -1:
         return 0
@@ -69,7 +69,7 @@ cdef class Selector:
         return self.kept.release()
 
     cdef inline int prepare(self, Series* series) except -1 nogil:
-        """Check the order of x, and turn ticks into seconds from the series' own first."""
+        """Check the order of x, and turn ticks into positions."""
         if not (
             0 <= series.share_start <= series.share_stop <= series.y.n
             and self.start <= series.origin + series.share_start
@@ -77,14 +77,8 @@ cdef class Selector:
         ):
             raise ValueError("the series are out of order")
         cdef Samples x = part_of(series.x, max(series.share_start - 1, 0), series.share_stop)
-        cdef double* positions
         if self.positions is not None:
-            positions = <double*>self.positions.room_for(series.x.n)
-            count_from_first(
-                <const int64_t*>series.x.data, series.x.n, series.multiplier, series.divisor,
-                positions, &self.work,
-            )
-            series.x = Samples(<char*>positions, series.x.n, sizeof(double), FLOAT64)
+            convert_ticks(series, <double*>self.positions.room_for(series.x.n), &self.work)
         elif not (x.data == NULL or series.is_sorted or self.checks_x):
             if find_step_back(&x, &self.work) >= 0:
                 refuse_value()

@@ -78,6 +78,7 @@ class Batch:
     residuals: Array | None = None  # what float64 rounds off integers
     reads_residuals: bool = False  # the kernel adds them itself, as a stream must
     reads_ticks: bool = False  # otherwise the kernel gets seconds from each series' first tick
+    takes_any_unit: bool = False  # of x, so that an exact one may replace seconds
     level_share: float | None = 0.5  # see `gaps._cuts_among_equal_stamps`
 
     @classmethod
