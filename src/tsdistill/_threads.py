@@ -36,20 +36,13 @@ def run_parts(
     `nanoseconds` is a rough cost of the whole job: a small job runs as one part on this thread.
     An error or Ctrl-C in any part stops the others at their next poll, and is raised here.
     """
-    if check_workers(workers) == 1 or nanoseconds < 2 * _LEAST_NANOSECONDS_PER_THREAD:
+    most_parts = min(n_items, int(nanoseconds // _LEAST_NANOSECONDS_PER_THREAD))
+    if check_workers(workers) == 1 or most_parts < 2:
         return [task(0, n_items)]
-    affordable = int(nanoseconds // _LEAST_NANOSECONDS_PER_THREAD)
-    n_threads = min(count_workers(workers), n_items, affordable)
-    if n_threads <= 1:
+    n_threads = min(count_workers(workers), most_parts)
+    if n_threads == 1:
         return [task(0, n_items)]
-    return _run_in_threads(
-        task, n_items, min(n_items, affordable, n_threads * _PARTS_PER_THREAD), n_threads
-    )
-
-
-def _run_in_threads(
-    task: Callable[[int, int], Result], n_items: int, n_parts: int, n_threads: int
-) -> list[Result]:
+    n_parts = min(most_parts, n_threads * _PARTS_PER_THREAD)
     waiting = deque(range(n_parts))
     results: dict[int, Result] = {}
     errors: list[BaseException] = []

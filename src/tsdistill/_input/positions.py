@@ -1,4 +1,4 @@
-"""The rules for `x`: numbers or times in, float positions that never fall out."""
+"""The rules for `x`: reading it as stamps and ticks, its order, and spans of it."""
 
 from __future__ import annotations
 

@@ -59,8 +59,7 @@ workers : int
 
 def count_segments(n: int, n_segments: int | None, level: int | None) -> int:
     """The number of segments that `paa`'s arguments ask of n samples."""
-    if (n_segments is None) == (level is None):
-        exactly_one(n_segments=n_segments, level=level)
+    exactly_one(n_segments=n_segments, level=level)
     if level is None:
         count = whole_number(n_segments, "n_segments", 1)
     else:

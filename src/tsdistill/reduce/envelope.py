@@ -42,8 +42,7 @@ def m4(
         ``n_points // 4`` buckets. A series that is no longer than `n_points` comes back whole.
     {x}
     {assume_sorted}
-    axis : int, optional
-        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {axis_of_union}
     {offsets}
     {nan_policy}
     {workers}
@@ -102,8 +101,7 @@ def minmax(
         whole.
     {x}
     {assume_sorted}
-    axis : int, optional
-        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {axis_of_union}
     {offsets}
     {nan_policy}
     {workers}

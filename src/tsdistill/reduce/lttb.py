@@ -40,8 +40,7 @@ def lttb(
         comes back whole.
     {x}
     {assume_sorted}
-    axis : int, optional
-        The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+    {axis_of_union}
     {offsets}
     {nan_policy}
     {workers}

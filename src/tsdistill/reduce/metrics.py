@@ -106,8 +106,7 @@ def max_diff(
 def _difference(
     metric: kernels.Metric, given_a: Any, given_b: Any, axis: int | None, nan_policy: str
 ) -> Any:
-    if type(given_b) is not np.ndarray:
-        given_b = _in_order_of(given_a, given_b)
+    given_b = _in_order_of(given_a, given_b)
     a, b = as_array(given_a, "a"), as_array(given_b, "b")
     if a.shape != b.shape:
         raise ValueError(

@@ -40,9 +40,7 @@ def rdp_polyline(
 
     Parameters
     ----------
-    points : array_like, shape (n, d)
-        A point with any coordinate missing counts as missing, except that under ``"omit"`` one
-        that has its first two still counts by those. Up to two points come back whole.
+    {points}
     epsilon : float or array_like, optional
         The tolerance, at least 0, in the unit of the coordinates or with `lonlat` in metres. Pass
         one number, or one for each path of a batch.

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, as_array, float_type
-from tsdistill._input.integers import wide_integers
+from tsdistill._input.integers import places_of, values_at, wide_integers
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._held import places_of, values_at
 
 INTERPOLATIONS = {
     "linear": kernels.Interpolation.LINEAR,

@@ -18,7 +18,7 @@ from tsdistill._input.arguments import (
 )
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
 from tsdistill._input.frames import calendar_of, channel_names
-from tsdistill._input.integers import wide_integers
+from tsdistill._input.integers import places_of, values_at, wide_integers
 from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import (
     Span,
@@ -32,7 +32,6 @@ from tsdistill._input.positions import (
 )
 from tsdistill._kernels import kernels
 from tsdistill.reduce._common_scale import on_common_scale
-from tsdistill.reduce._held import places_of, values_at
 from tsdistill.reduce._lonlat import along_great_circles, check_lonlat
 from tsdistill.reduce.reconstruct import INTERPOLATIONS
 

@@ -90,10 +90,7 @@ def visvalingam_polyline(
 
     Parameters
     ----------
-    points : array_like, shape (n, d)
-        A path in two or more dimensions. A point that lacks any coordinate counts as missing,
-        except that under ``"omit"`` one that has its first two still counts by those. Up to two
-        points come back whole.
+    {points}
     area : float or array_like, optional
         Drop points while the least triangle is at most this, in the square of their unit. Pass
         one number, or one for each path of a batch.

@@ -1,4 +1,4 @@
-"""An index that gives the picture of any range of a long series."""
+"""An index that downsamples any range of a long series."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from tsdistill.reduce._pyramid import LEAST_POINTS, Pyramid
 
 @with_shared_parameters
 class ZoomIndex:
-    """Select the picture of any range of a long series, without reading the range.
+    """Downsample any range of a long series for a plot, without reading the range.
 
     The index is built in one read, and takes a sixtieth of the size of `y`, and 16 bytes for each
     gap. It refers to `y` and `x` and does not copy them, so they may be memory-mapped. Build a new
@@ -94,8 +94,8 @@ class ZoomIndex:
         Parameters
         ----------
         n_points : int
-            The most samples to keep, at least 4. Four for each column of pixels give the picture
-            of the whole range.
+            The most samples to keep, at least 4. Four for each column of pixels draw the same
+            pixels as the whole range.
         start, stop : number, time or duration, optional
             The ends of the range, both included, and of the same kind as `x`. By default, the ends
             of the series.

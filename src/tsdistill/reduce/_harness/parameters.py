@@ -15,6 +15,15 @@ y : array_like, shape (n,), or two-dimensional with `axis`
 axis : int, optional
     The time axis of a two-dimensional `y`, whose channels then share their kept rows.
 """,
+    axis_of_union="""
+axis : int, optional
+    The time axis of a two-dimensional `y`. The result is the union of the channels' indices.
+""",
+    points="""
+points : array_like, shape (n, d)
+    A path in two or more dimensions. Up to two points come back whole. A point that lacks any
+    coordinate is missing, except that under ``"omit"`` it counts by its first two if it has those.
+""",
     epsilon="""
 epsilon : float or array_like
     The tolerance, at least 0, in the unit of `y`. Pass one number, one for each channel, one
