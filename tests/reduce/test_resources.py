@@ -27,7 +27,7 @@ def endless(n):
 
 
 def spiral(n):
-    """The quadratic case that remains: no box or hull can rule out part of it."""
+    """A slow case: no box or hull can rule out part of it."""
     steps = np.arange(n)
     return np.c_[np.cos(2.0 * steps), np.sin(2.0 * steps), steps % 2] * (1 + steps / n)[:, None]
 
@@ -63,6 +63,7 @@ def spiral(n):
         lambda: td.max_diff(endless((10**5, 10**6)), endless((10**5, 10**6)), axis=1),
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_call(call):
     n_threads, start = threading.active_count(), time.process_time()
     with stopped_by_ctrl_c(0.15):
@@ -72,6 +73,7 @@ def test_ctrl_c_stops_a_long_call(call):
 
 
 @measures_memory
+@pytest.mark.slow
 def test_a_call_that_cannot_fit_raises_memory_error():
     code = """
 import resource
@@ -103,7 +105,9 @@ for call in (
 
 
 @measures_memory
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+@pytest.mark.parametrize(
+    "dtype", ["f4", *(pytest.param(dtype, marks=pytest.mark.slow) for dtype in ("f8", "i2"))]
+)
 def test_input_is_not_copied_and_no_x_is_made(dtype):
     code = f"""
 y = np.tile((np.sin(np.arange(10_000) / 300) * 999).astype({dtype!r}), 1000)
@@ -119,6 +123,7 @@ print((kib("VmHWM") - before) * 1024 / len(y))
 
 
 @measures_memory
+@pytest.mark.slow
 def test_ten_thousand_calls_leak_nothing():
     code = """
 steps = np.arange(1500)
@@ -169,6 +174,7 @@ print(*usage() - before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.slow
 def test_workers_run_again_after_fork():
     code = """
 import os, check_install

@@ -58,7 +58,7 @@ def without_gaps(batch: Batch) -> Gapless:
     batch = gapless.batch
     if batch.max_gap is not None:
         batch = replace(batch.cut_before(find_jumps(batch)), max_gap=None)
-    return gapless._replace(batch=rebased(batch))
+    return Gapless(rebased(batch), gapless.rows, gapless.gap_marks)
 
 
 def _split(batch: Batch, missing: Array) -> Gapless:
