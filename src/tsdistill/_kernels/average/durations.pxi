@@ -75,7 +75,7 @@ cdef int has_uneven_steps(Samples x, Py_ssize_t* work) except -1 nogil:
         read_times(&timeline, start, count, times)
         for i in range(count):
             times[i] -= (start + RAMP[i]) * step
-        if not all_within(times, count, timeline.rounding):
+        if not all_within(times, count, fabs(timeline.rounding)):  # x may have been changed
             return True
         start += count
         poll_interrupt(work, count)
