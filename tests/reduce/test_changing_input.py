@@ -1,4 +1,4 @@
-"""Another thread writes into the input of a one-pass or downsampling kernel."""
+"""Another thread writes into the input of a reducer's kernel."""
 
 from processes import run_python
 
@@ -21,13 +21,21 @@ def test_a_call_returns_or_raises():
             lambda: td.lttb(y, 5000, x=x),
             lambda: td.visvalingam(y, 1, x=x),
             lambda: zoom.select(100),
+            lambda: td.rdp(y, 9, x=x, max_interval=50),
+            lambda: td.rdp(series, n_points=900, x=x, distance="segment"),
+            lambda: td.pla(y, 1, x=x),
+            lambda: td.important_points(y, delta=1),
+            lambda: td.important_points(y, delta=1, window=99),
+            lambda: td.sax(y, 100, 4, x=x),
         ]
+
+        intruders = [np.nan, np.int64(-1).view(float), -np.inf, np.inf, 1e308, 5]
 
         def spoil():
             while not done.is_set():
                 for array, values in zip(arrays, clean):
                     first = rng.integers(n)
-                    array[first : first + 2000 : 50] = rng.choice([np.nan, np.nan, -np.inf, 1e308])
+                    array[first : first + 2000 : 50] = rng.choice(intruders)
                     time.sleep(0)
                     array[first : first + 2000] = values[first : first + 2000]
 
@@ -43,4 +51,4 @@ def test_a_call_returns_or_raises():
         done.set()
         print(n_finished)
     """
-    assert run_python(code) == "10"
+    assert run_python(code) == "16"

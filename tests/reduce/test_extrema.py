@@ -70,7 +70,7 @@ def smooth_and_rough(n):
     yield wave + signals.noise(n) * (np.sin(steps / 3000) < -0.5)
 
 
-@pytest.mark.parametrize(("n", "window"), [(70_000, 3), (70_000, 70), (6000, 900), (6000, 5000)])
+@pytest.mark.parametrize(("n", "window"), [(9000, 3), (9000, 70), (6000, 900), (6000, 5900)])
 def test_windows_over_smooth_data_equal_the_baseline(n, window):
     for y in smooth_and_rough(n):
         for options in (

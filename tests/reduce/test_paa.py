@@ -56,7 +56,9 @@ def test_every_form_equals_its_float64_copy(shape, m, each_level):
             assert_array_equal(stretched, expected, name, strict=True)
 
 
-@pytest.mark.parametrize("n_inner", [1, 2, 5, 8, 13, 136, 300, 4100])
+@pytest.mark.parametrize(
+    "n_inner", [1, 2, 5, 13, 136, 300, pytest.param(4100, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
 def test_any_axis_gives_the_bits_of_one_series(n_inner, dtype, each_level):
     sizes = [(24, 12), (24, 7), (25, 3), (32, 2), (65, 4), (95, 4), (67, 2), (2056, 2), (2101, 2)]

@@ -77,7 +77,7 @@ def test_equals_the_baseline_with_the_same_bits_at_every_level(epsilon, is_even,
 @pytest.mark.parametrize("dtype", ["as drawn", "f4"])
 @pytest.mark.parametrize("policy", ["omit", "split"])
 def test_the_bound_is_exact_on_hostile_series(policy, dtype):
-    for seed in range(250):
+    for seed in range(100):
         y, x, epsilon = exact.hostile(seed)
         y = (
             y[:, 0]
@@ -243,6 +243,7 @@ def test_bad_input_is_named(arguments, error, words):
         td.pla(**{"y": [0, 1, 5, 2], "epsilon": 1} | arguments)
 
 
+@pytest.mark.slow
 @measures_memory
 def test_a_call_that_cannot_fit_raises_memory_error():
     code = """

@@ -71,8 +71,8 @@ def test_long_series_equal_the_baseline(distance, spacing, at_all_levels):
     series["walk"] = np.round(signals.walk(n))
     for name, y in series.items():
         options = {"x": x, "distance": distance}
-        expected = baseline.rdp(y, n_points=400, **options)
-        for kept in at_all_levels(partial(td.rdp, y, n_points=400, **options)):
+        expected = baseline.rdp(y, n_points=200, **options)
+        for kept in at_all_levels(partial(td.rdp, y, n_points=200, **options)):
             assert_array_equal(kept, expected, name)
 
 

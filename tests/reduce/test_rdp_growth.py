@@ -59,7 +59,7 @@ def test_the_count_of_work_sees_a_long_call(polls):
     assert polls.call_count > 3
 
 
-@pytest.mark.parametrize("name", machine_paths(1))
+@pytest.mark.parametrize("name", ["conveyor", "helix", "grid", "grid at one time"])
 def test_the_bound_holds_and_all_levels_and_modes_agree(name, at_all_levels):
     points, x = machine_paths(3000)[name]
     kept, *others = at_all_levels(lambda: td.rdp_polyline(points, 0.3, x=x))
