@@ -52,15 +52,14 @@ def reduce_table(size, library):
     return Calls(partial(tables.reduce, frame, epsilon, **WHERE), peers={"core": core})
 
 
-@case(sizes=SIZES, against=["numbers alone"], library=list(LIBRARIES))
+@case(sizes=SIZES, against=[], library=list(LIBRARIES))
 def reduce_table_with_a_state(size, library):
     frame, epsilon, _ = fleet(size, library)
     modes = np.array(["run", "idle", "fault"])[np.arange(size) // 300 % 3].tolist()
     wrapped = nw.from_native(frame)
     mode = nw.new_series("mode", modes, backend=wrapped.implementation)
-    reduce = partial(tables.reduce, wrapped.with_columns(mode).to_native(), **WHERE)
-    peers = {"numbers alone": partial(reduce, epsilon)}
-    return Calls(partial(reduce, {**epsilon, "mode": 0}), peers=peers)
+    frame, epsilon = wrapped.with_columns(mode).to_native(), {**epsilon, "mode": 0}
+    return Calls(partial(tables.reduce, frame, epsilon, **WHERE), n_samples=size)
 
 
 def join_and_interpolate(small, at):

@@ -16,7 +16,7 @@ import pytest
 
 import tsdistill as td
 from tsdistill import tables
-from tsdistill.tables import _reduce
+from tsdistill.tables import _keys, _reduce
 
 NULLABLE = {pa.int8(): pd.Int8Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int64(): pd.Int64Dtype()}
 LIBRARIES = {
@@ -117,6 +117,7 @@ def random_table(rng, has_untimed_rows):
 )
 def test_every_row_comes_back(library, seeds, monkeypatch):
     monkeypatch.setattr(_reduce, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(_keys, "_ROWS_SAMPLED", 16)
     for seed in seeds:
         rng = np.random.default_rng([seed, len(library)])
         method, policy = ("rdp", "swinging_door", "deadband")[seed % 3], ("split", "omit")[seed % 2]
@@ -161,7 +162,6 @@ def test_rows_that_share_a_stamp(held):
 
 
 @pytest.mark.parametrize("method", ["rdp", "swinging_door", "deadband"])
-@pytest.mark.xfail(strict=False)
 def test_columns_that_take_turns_at_one_stamp(held, method):
     table = held(t=np.arange(400) // 4, a=[1, None] * 200, b=[None, 2] * 200, s=["on", None] * 200)
     small, back = round_trip(table, {"a": 0, "b": 0, "s": 0}, method=method, nan_policy="omit")
@@ -223,7 +223,6 @@ def test_decimals(held):
 
 
 @pytest.mark.skipif(not hasattr(pl, "Int128"), reason="came with a later Polars")
-@pytest.mark.xfail(strict=False)
 def test_integers_of_128_bits():
     wide = pl.Series([2**70, 2**70, 2**70 + 1, None, 2**70], dtype=pl.Int128)
     table = pl.DataFrame({"t": pl.Series(range(5), dtype=pl.Int128), "v": wide, "k": wide[[0] * 5]})
@@ -232,7 +231,6 @@ def test_integers_of_128_bits():
     assert tables.cases(table, "t")[1].tolist() == [[[0, 1, 2, 3, 4]]]
 
 
-@pytest.mark.xfail(strict=False)
 def test_small_integers_with_nulls_give_float64(held):
     table = held(t=[0, 3, 4], v=pa.array([0, 1, None], pa.int8()))
     assert items(tables.restore(table, held(t=[1]), time="t"), "v") == [1 / 3]

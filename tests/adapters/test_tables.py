@@ -13,8 +13,7 @@ import tsdistill as td
 from fleets import fleet
 from tsdistill import tables
 from tsdistill._kernels import kernels
-from tsdistill.tables import _reduce
-from tsdistill.tables._keys import stable_order
+from tsdistill.tables import _keys, _reduce
 
 BOUNDS = {"temp": 2.0, "volt": 3.0}
 WHERE = {"time": "ts", "by": "device"}
@@ -32,6 +31,11 @@ def in_two_chunks(frame):
 def held(request):
     """Turns a pandas frame into each library's."""
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def _runs_are_sought_in_short_tables(monkeypatch):
+    monkeypatch.setattr(_keys, "_ROWS_SAMPLED", 32)
 
 
 def column(table, name):
@@ -165,7 +169,7 @@ def test_integer_keys_are_numbered_by_first_appearance(each_level):
     keys = np.random.default_rng(0).integers(-3000, 3000, 20_000) << 50
     codes = kernels.factorize(keys)
     assert_array_equal(codes, pd.factorize(keys)[0])
-    assert_array_equal(stable_order(codes), np.argsort(codes, kind="stable"))
+    assert_array_equal(_keys.stable_order(codes), np.argsort(codes, kind="stable"))
     for bad_codes, starts in (([0, 1], [0]), ([-1], [0]), ([0, 0], [1])):
         with pytest.raises(ValueError, match="do not fit"):
             kernels.counting_sort(np.array(bad_codes, np.intp), starts)
@@ -173,6 +177,7 @@ def test_integer_keys_are_numbered_by_first_appearance(each_level):
 
 def test_texts_with_equal_hashes_stay_apart(monkeypatch):
     monkeypatch.setattr(pl.Series, "hash", lambda key: key.str.len_bytes().cast(pl.UInt64))
+    monkeypatch.setattr(_keys, "_ROWS_SAMPLED", 2)
     _, X = tables.cases(pl.DataFrame({"key": list("abab"), "y": range(4)}), "y", by="key")
     assert X.tolist() == [[[0, 2]], [[1, 3]]]
 

@@ -39,7 +39,8 @@ def decoded(column: Column) -> Column:
     column = in_own_library(column)
     native = column.to_native()
     if column.implementation.is_pyarrow():
-        return wrap(arrow().decoded(native))
+        plain = arrow().decoded(native)
+        return column if plain.type == native.type else wrap(plain)
     if not is_categorical(column):
         return column
     if column.implementation.is_polars():

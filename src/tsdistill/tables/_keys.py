@@ -35,7 +35,7 @@ _Key: TypeAlias = "Column | Array"
 
 # With fewer rows than this in the average run of equal keys, hashing every row is quicker.
 _ROWS_PER_RUN = 4
-_ROWS_SAMPLED = 1024
+_ROWS_SAMPLED = 1024  # to judge that; no more rows than this are simply hashed
 _ROWS_COMPARED = 1 << 16  # at once, so that their copies stay in the cache
 
 
@@ -88,8 +88,8 @@ def _codes_of_runs(columns: list[Column]) -> tuple[Indices | None, Array]:
     """The borders of runs of one key, and their codes. With no borders, each row is a run."""
     keys: list[Any] = list(map(_as_key, columns))
     n_rows = len(columns[0])
-    for n in (min(n_rows, _ROWS_SAMPLED), n_rows):
-        changes: list[Any] = [_changes(key[:n]) for key in keys]
+    for n in (_ROWS_SAMPLED, n_rows):
+        changes: list[Any] = [_changes(key[:n]) if n_rows > _ROWS_SAMPLED else None for key in keys]
         if any(rows is None or len(rows) > n // _ROWS_PER_RUN for rows in changes):
             return None, combine_codes(list(map(_factorize, keys)))
     starts = np.sort(np.concatenate([[0], *changes]).astype(np.intp), kind="stable")
@@ -163,7 +163,7 @@ def _factorize(key: _Key) -> Array:
 def _factorize_in_polars(key: Column) -> Array:
     """Numbering the hashes of text and then comparing it is quicker than Polars' own grouping."""
     native = key.to_native()
-    if key.dtype == nw.String:
+    if key.dtype == nw.String and len(key) > _ROWS_SAMPLED:
         codes = _factorize(native.hash().to_numpy().view(np.int64))
         examples = np.empty(codes.max() + 1, np.intp)
         examples[codes] = np.arange(len(codes))
