@@ -195,11 +195,12 @@ def test_a_pandas_index_serves_as_time_and_as_key():
     assert tables.reduce(nested, {"y": 0.01}, by="device")["y"].tolist() == [0, 3, 4, 6]
 
 
-def test_a_huge_counter_is_not_rounded_beside_floats_or_nulls(held):
-    counts = pd.array([2**60, 2**60, 2**60 + 100, 2**60, 2**60, None], "Int64")
-    frame = pd.DataFrame({"count": counts, "y": 0.5, "row": range(6)})
+@pytest.mark.parametrize("last", [2**60, -(2**63)])
+def test_a_huge_counter_is_not_rounded_beside_floats_or_nulls(held, last):
+    counts = pd.array([2**60, 2**60, 2**60 + 100, 2**60, 2**60, None, last], "Int64")
+    frame = pd.DataFrame({"count": counts, "y": 0.5, "row": range(7)})
     small = tables.reduce(held(frame), {"count": 1, "y": 1})
-    assert column(small, "row").tolist() == [0, 1, 2, 3, 4, 5]
+    assert column(small, "row").tolist() == [0, 1, 2, 3, 4, 5, 6]
 
 
 @pytest.mark.parametrize(("method", "kind"), [("rdp", "linear"), ("deadband", "previous")])

@@ -115,6 +115,11 @@ def take(column: Column, rows: Indices) -> Column:
     return wrap(library.Series(array.take(rows, allow_fill=True), dtype=dtype, copy=False))
 
 
+def without_nulls(column: Column, is_missing: Array) -> Column:
+    """The column with its first value in place of its nulls, which turn integers into floats."""
+    return take(column, np.where(is_missing, is_missing.argmin(), np.arange(len(column))))
+
+
 def in_library(column: Column, library: nw.Implementation) -> Column:
     """The column as another library holds it."""
     if column.implementation is library:

@@ -18,8 +18,8 @@ from tsdistill._input.arguments import (
     one_of,
     real_number,
 )
-from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.arrays import Array, Indices, is_within
+from tsdistill._input.integers import GREATEST_EXACT, rounding_residuals
 from tsdistill._input.positions import Span
 from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
@@ -32,6 +32,7 @@ from tsdistill.tables._columns import (
     first_value,
     holds_numbers,
     holds_objects,
+    without_nulls,
 )
 from tsdistill.tables._keys import codes_of
 from tsdistill.tables._table import (
@@ -210,8 +211,17 @@ def _state_codes(table: Table, label: Any, tolerance: Any, nan_policy: str) -> A
 
 
 def _exact_values(table: Table, label: Any) -> Array:
-    """Integers beyond float64 go as objects, which joining them to other columns cannot round."""
+    """Numbers with the column's own differences, which joining them to floats cannot round.
+
+    Integers beyond float64 count from their least, or if they lie too far apart, go as objects.
+    """
     values, column = table.values(label), table.column(label)
+    if column.dtype in (nw.Int64, nw.UInt64) and not is_within(values, GREATEST_EXACT, True):
+        is_missing = np.isnan(values)
+        integers = without_nulls(column, is_missing).to_numpy()
+        rises = (integers - integers.min()).view(np.uint64)
+        if rises.max() <= GREATEST_EXACT:
+            return np.where(is_missing, np.nan, rises)
     if column.dtype == nw.Decimal or rounding_residuals(column.to_native(), values) is None:
         return values
     return np.array(column.to_list(), object)

@@ -24,6 +24,7 @@ from tsdistill.tables._columns import (
     in_own_library,
     new_table,
     take,
+    without_nulls,
     wrap,
 )
 from tsdistill.tables._keys import group_rows, stable_order
@@ -92,13 +93,12 @@ class Table:
         return None
 
     def _set_untimed_aside(self) -> None:
-        """Fill the missing times with a valid one, since a null would turn integers into floats."""
+        """Note the rows without a time, and give them any valid one."""
         column = wrap(self.times)
         if (is_untimed := find_missing(column)).any():
-            rows = np.where(is_untimed, is_untimed.argmin(), np.arange(len(column)))
-            self.times = take(column, rows).to_native()
+            self.times = without_nulls(column, is_untimed).to_native()
             if is_untimed.all():
-                self.times = np.zeros(len(rows), as_stamps(column[:0].to_native(), 0).dtype)
+                self.times = np.zeros(len(column), as_stamps(column[:0].to_native(), 0).dtype)
             self._is_untimed = is_untimed
 
     def column(self, label: Any) -> Column:
