@@ -181,6 +181,14 @@ def test_states_are_held_beside_numbers(held, method):
     assert items(between, "is_on") == [None, True, True, None]
 
 
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_many_flags_at_repeated_stamps(dtype):
+    i = np.arange(300_000)  # enough that a quadratic time would run into the timeout
+    flags = {"a": (i % 3 == 2).astype(dtype), "b": (i % 40 > 1).astype(dtype)}
+    back = round_trip(pl.DataFrame({"t": i // 2, **flags}), {"a": 0, "b": 0})[1]
+    assert all(np.array_equal(back[name], values) for name, values in flags.items())
+
+
 def test_null_states(held):
     table = held(t=[0, 1, 2, 3, 4, 4, 4, 5], s=["a", None, None, "a", "b", None, "c", None])
     assert items(round_trip(table, {"s": 0})[1], "s") == items(table, "s")
