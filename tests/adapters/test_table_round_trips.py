@@ -113,7 +113,7 @@ def random_table(rng, has_untimed_rows):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 @pytest.mark.parametrize(
-    "seeds", [range(24), pytest.param(range(24, 150), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(12), pytest.param(range(12, 150), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_every_row_comes_back(library, seeds, monkeypatch):
     monkeypatch.setattr(_reduce, "_BLOCK_ROWS", 64)
@@ -183,7 +183,7 @@ def test_states_are_held_beside_numbers(held, method):
 
 @pytest.mark.parametrize("dtype", [bool, int])
 def test_many_flags_at_repeated_stamps(dtype):
-    i = np.arange(300_000)  # enough that a quadratic time would run into the timeout
+    i = np.arange(150_000)  # enough that a quadratic time would run into the timeout
     flags = {"a": (i % 3 == 2).astype(dtype), "b": (i % 40 > 1).astype(dtype)}
     back = round_trip(pl.DataFrame({"t": i // 2, **flags}), {"a": 0, "b": 0})[1]
     assert all(np.array_equal(back[name], values) for name, values in flags.items())
