@@ -25,15 +25,29 @@ cdef class SampleColumns:
         self.y = growing_array(float64)
         self.low_bits = growing_array(float64) if has_low_bits else None
 
-    cdef inline int append(self, int32_t number, HeldSample sample) except -1 nogil:
-        (<int64_t*>self.series.room_for(1))[0] = number
-        (<int64_t*>self.stamps.room_for(1))[0] = sample.stamp
-        (<double*>self.y.room_for(1))[0] = sample.y
-        self.series.n = self.stamps.n = self.y.n = self.y.n + 1
+    cdef inline int extend(
+        self, int32_t number, const SampleWindow* window, const int64_t* indices, Py_ssize_t count
+    ) except -1 nogil:
+        cdef int64_t* series = <int64_t*>self.series.room_for(count)
+        cdef int64_t* stamps = <int64_t*>self.stamps.room_for(count)
+        cdef double* y = <double*>self.y.room_for(count)
+        cdef double* low_bits
+        cdef Py_ssize_t i
+        for i in range(count):
+            series[i], stamps[i], y[i] = number, window.x[indices[i]], window.y[indices[i]]
+        self.series.n = self.stamps.n = self.y.n = self.y.n + count
         if self.low_bits is not None:
-            (<double*>self.low_bits.room_for(1))[0] = sample.low_bits
-            self.low_bits.n += 1
+            low_bits = <double*>self.low_bits.room_for(count)
+            for i in range(count):
+                low_bits[i] = window.low_bits[indices[i]]
+            self.low_bits.n += count
         return 0
+
+    cdef inline int append(self, int32_t number, HeldSample sample) except -1 nogil:
+        cdef SampleWindow window
+        cdef int64_t first = 0
+        window.x, window.y, window.low_bits = &sample.stamp, &sample.y, &sample.low_bits
+        return self.extend(number, &window, &first, 1)
 
     cdef tuple release(self):
         low_bits = None if self.low_bits is None else self.low_bits.release()

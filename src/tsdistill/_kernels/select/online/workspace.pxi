@@ -151,9 +151,7 @@ cdef class StreamWorkspace:
             stream.number, self.x, self.y, self.low_bits, self.n
         )
         window.next_x, window.ends = self.x[latest], ends
-        cdef Py_ssize_t i, count = settle_window(
+        cdef Py_ssize_t count = settle_window(
             self.rules.method, &stream.search, &stream.cone, &window, 0, self.indices
         )
-        for i in range(count):
-            self.kept.append(stream.number, self.get_sample(self.indices[i]))
-        return 0
+        return self.kept.extend(stream.number, &window, self.indices, count) if count else 0
