@@ -1,7 +1,7 @@
 """Aggregators for plotly-resampler. They need the extra ``tsdistill[plotly]``.
 
 Pass one as a figure's ``default_downsampler``, or as a trace's ``downsampler``. The line breaks at
-missing values and at holes in x, and nowhere else.
+missing or infinite values and at holes in x, and nowhere else.
 """
 
 from __future__ import annotations
@@ -38,8 +38,9 @@ workers : int
     notes="""
 Notes
 -----
-Missing values show as gaps, the widest first. plotly-resampler also breaks a line wherever the
-points that it is given lie far apart. So samples are added there, unless x itself has a hole.
+Missing and infinite values show as gaps, the widest first. plotly-resampler also breaks a line
+wherever the points that it is given lie far apart. So samples are added there, unless x itself has
+a hole. The order of x is not checked, since plotly-resampler has done that.
 """,
 )
 
@@ -55,9 +56,16 @@ class _Aggregator(DataPointSelector):  # type: ignore[misc]
         return f"{type(self).__name__}(workers={self.workers})"
 
     def _arg_downsample(self, x: Array | None, y: Array, n_out: int) -> Indices:
+        try:
+            return self._within_budget(x, y, n_out)
+        except ValueError:  # infinities are rare, so they are not looked for first
+            return self._within_budget(x, np.where(np.isinf(y), np.nan, y), n_out)
+
+    def _within_budget(self, x: Array | None, y: Array, n_out: int) -> Indices:
+        options = {"x": x, "assume_sorted": True, "nan_policy": "split", "workers": self.workers}
+
         def select(budget: float) -> Indices:
-            n_points = max(int(budget), LEAST_POINTS)
-            return type(self)._select(y, n_points, x=x, nan_policy="split", workers=self.workers)
+            return type(self)._select(y, max(int(budget), LEAST_POINTS), **options)
 
         if x is None:  # even steps, in which plotly-resampler looks for no gaps
             return select(n_out)

@@ -86,6 +86,76 @@ def test_a_logarithmic_axis():
     assert_same_picture(*pair)
 
 
+@pytest.mark.parametrize("is_log_first", [False, True])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "u1"])
+def test_log_axes_have_the_limits_of_a_plain_line(dtype, is_log_first):
+    n = 140_000
+    y = (3 + np.sqrt(np.arange(n)) / 2).astype(dtype)
+    y[0], y[100_001] = 0, 2
+    cases = [(y, None), (y[::-1], np.arange(n) / 8 - 40)]
+    if dtype == "f8":
+        cases.append((np.where(np.arange(n) < 9, np.nan, signals.noise(n)), None))
+    for values, x in cases:
+        ours, whole = plt.subplots(2)[1]
+        for step in (0, 1):
+            if step == is_log_first:
+                plot.line(values, x, ours)
+                whole.plot(np.arange(n) if x is None else x, values)
+            else:
+                for ax in (ours, whole):
+                    ax.set(xscale="log", yscale="log")
+        assert ours.axis() == pytest.approx(whole.axis())
+        ours.relim()
+        assert_array_equal(ours.dataLim.minpos, whole.dataLim.minpos)
+        plt.close()
+
+
+def test_infinities_are_gaps():
+    assert_array_equal(plot.line([-60, -np.inf, -50, -55]).dataLim.extents, [0, -60, 3, -50])
+    y = spiky()
+    y[:300] = y[9000:15_000] = -np.inf
+    y[::997], y[12_000] = np.inf, np.nan
+    ours, whole = both_ways(y, np.arange(N))
+    assert_same_picture(ours, whole)
+    assert_array_equal(ink(pickle.loads(pickle.dumps(ours.figure)).axes[0]), ink(ours))
+
+
+@pytest.mark.parametrize("drawstyle", ["default", "steps-pre", "steps-mid", "steps-post"])
+def test_max_gap_breaks_the_line(drawstyle):
+    x = np.arange(N) + np.repeat([0, 4, 20_000], N // 3)  # steps of 5, and of far more
+    x[-1] += 5
+    ax = plot.line(spiky().astype("i2"), x, max_gap=5, drawstyle=drawstyle)
+    for view, n_breaks in (((0, x[-1]), 2), ((39_990, 60_010), 1), ((19_990, 20_010), 0)):
+        ax.set_xlim(view)
+        drawn_x, drawn_y = ax.lines[0].get_path().vertices.T
+        is_drawn = np.isfinite(drawn_y[:-1] + drawn_y[1:])
+        assert not (is_drawn & (drawn_x[:-1] < 60_000) & (drawn_x[1:] > 40_003)).any()
+        assert np.isnan(ax.lines[0].get_ydata()).sum() == 2 * n_breaks
+
+
+def test_max_gap_in_times_shows_the_widest_of_too_many():
+    steps = np.tile([1, 3], N // 2)
+    steps[40_000] = 9000
+    x = np.datetime64("2024-01-01", "ns") + steps.cumsum().astype("m8[s]")
+    drawn_x, drawn_y = plot.line(spiky(), x, max_gap=np.timedelta64(2, "s")).lines[0].get_data()
+    assert len(drawn_x) < N / 3
+    assert {x[39_999], x[40_000]} <= set(drawn_x[np.isnan(drawn_y)])
+    with pytest.raises(TypeError, match="must be a duration"):
+        plot.line(spiky(), x, max_gap=2)
+
+
+def test_it_can_be_rasterized():
+    file = io.BytesIO()
+    plot.line(spiky(), rasterized=True).figure.savefig(file, format="svg")
+    assert b"<image" in file.getvalue()
+
+
+def test_dates_of_another_calendar_show_as_seconds():
+    cftime = pytest.importorskip("cftime")
+    days = [cftime.DatetimeNoLeap(1972, 2, 28), cftime.DatetimeNoLeap(1972, 3, 1)]
+    assert np.diff(plot.line([1, 2], days).lines[0].get_xdata()) == [86_400]
+
+
 def test_the_points_follow_the_view_of_a_shared_axis():
     _, (above, below) = plt.subplots(2, sharex=True)
     (line,) = plot.line(spiky(), ax=above).lines

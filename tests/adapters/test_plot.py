@@ -50,7 +50,6 @@ def test_times_show_in_their_own_zone():
         plot.comparison(series, 5).axes[-1],
         plot.line(series),
     ):
-        ax.figure.canvas.draw()
         assert "10:00" in [label.get_text() for label in ax.get_xticklabels()]
 
 

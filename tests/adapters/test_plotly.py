@@ -3,17 +3,23 @@
 import numpy as np
 import pandas as pd
 import pytest
-from plotly_resampler import FigureResampler
 
 import signals
-from tsdistill.plotly import LTTB, M4, MinMax
+
+resampler = pytest.importorskip("plotly_resampler")
+
+from tsdistill.plotly import LTTB, M4, MinMax  # noqa: E402
 
 N = 100_000
 each_aggregator = pytest.mark.parametrize("aggregator", [M4(), MinMax(), LTTB()], ids=repr)
 
 
 def figure_of(aggregator, x, y, n_shown=1000):
-    figure = FigureResampler(default_downsampler=aggregator, default_n_shown_samples=n_shown)
+    figure = resampler.FigureResampler(
+        {"layout": {"template": {}}},  # the default one is slow to copy
+        default_downsampler=aggregator,
+        default_n_shown_samples=n_shown,
+    )
     figure.add_trace({"type": "scattergl"}, hf_x=x, hf_y=y)
     return figure
 
@@ -55,6 +61,25 @@ def test_a_spike_shows_without_x(aggregator):
     y[54_321] = 9
     trace = figure_of(aggregator, None, y).data[0]
     assert trace.x[np.argmax(trace.y)] == 54_321
+
+
+@each_aggregator
+@pytest.mark.parametrize("x", [None, np.arange(N) / 2], ids=["no x", "x"])
+def test_infinities_are_gaps(aggregator, x):
+    y = signals.walk(N).astype("f4")
+    y[500:900], y[70_000] = -np.inf, np.inf
+    expected = figure_of(aggregator, x, np.where(np.isinf(y), np.nan, y)).data[0]
+    trace = figure_of(aggregator, x, y).data[0]
+    assert np.array_equal(trace.x, expected.x)
+    assert np.count_nonzero(~np.isfinite(np.array(trace.y, float))) >= 2
+
+
+def test_reduced_data_needs_no_gap_handler():
+    x = np.r_[np.arange(50), 5000 + np.arange(50)]
+    assert breaks_of(figure_of(M4(), x, x, 80).data[0]) == [(49, 5000)]
+    figure = resampler.FigureResampler(default_gap_handler=resampler.aggregation.NoGapHandler())
+    figure.add_trace({"type": "scattergl"}, hf_x=x, hf_y=x, limit_to_view=True)
+    assert breaks_of(figure.data[0]) == []
 
 
 def test_bad_arguments():

@@ -98,7 +98,7 @@ def selection(
     Parameters
     ----------
     y : array_like, shape (n,)
-        The series. Missing values show as gaps.
+        The series. Missing and infinite values show as gaps.
     indices : array_like of int
         Strictly rising, as a selector returns them. They may be empty.
     {x}

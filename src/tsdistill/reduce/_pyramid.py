@@ -20,6 +20,7 @@ from tsdistill.reduce._harness.gaps import NO_ROWS
 LEAST_POINTS = 4
 #: At which a search reads memory, roughly.
 BYTES_PER_NANOSECOND = 40
+_SAMPLES_AT_ONCE = 2**16
 
 
 class Pyramid:
@@ -64,13 +65,8 @@ class Pyramid:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the data alone, from which the levels are soon built again."""
         batch = self.batch
-        return Pyramid.of, (
-            batch.y,
-            batch.stamps,
-            batch.nan_policy,
-            batch.workers,
-            self._skips_infinite,
-        )
+        arguments = batch.y, batch.stamps, batch.nan_policy, batch.workers, self._skips_infinite
+        return Pyramid.of, arguments
 
     @property
     def nbytes(self) -> int:
@@ -82,7 +78,7 @@ class Pyramid:
         if len(gaps):
             present = _first_present(start, stop, gaps, n_points + 1)
             if self.batch.nan_policy == "split":
-                marks, n_points = self._pay_for_gaps(n_points, start, stop, present)
+                marks, n_points = self._choose_gaps(n_points, start, stop, present)
             if len(present) <= n_points:
                 return merge(present, marks)
             start, stop = present[0], gaps[-1, 0] if gaps[-1, 1] >= stop else stop
@@ -106,7 +102,7 @@ class Pyramid:
         return kernels.keep_extremes(self._levels, starts, stops, keeps_bucket_ends)
 
     def widest_gaps(self, start: int, stop: int, count: int) -> Indices:
-        """(gaps, 2): up to `count` gaps of a range, cut to it, in order. The first of equals wins.
+        """(gaps, 2): up to `count` gaps of a range, cut to it, in order.
 
         A gap is as wide as the step from the sample before it to the one after.
         """
@@ -114,12 +110,29 @@ class Pyramid:
         if len(gaps) <= count:
             return gaps
         before, after = np.maximum(gaps[:, 0] - 1, start), np.minimum(gaps[:, 1], stop - 1)
+        return gaps[self.widest_steps(before, after, count)]
+
+    def widest_steps(self, before: Indices, after: Indices, count: int) -> Array:
+        """Whether each step between two rows is among the `count` widest. Earlier ones win ties."""
         x = self.batch.x
         widths = after - before if x is None else x[after] - x[before]
         narrowest = np.partition(widths, -count)[-count]
         is_chosen = widths > narrowest
         is_chosen[np.flatnonzero(widths == narrowest)[: count - is_chosen.sum()]] = True
-        return gaps[is_chosen]
+        return is_chosen
+
+    def least_positive(self) -> Any:
+        """The least value above zero, of a series that has one."""
+        y, pairs = self._levels[:2]
+        unsigned, least = np.dtype(f"u{y.itemsize}"), []
+        for start in range(0, len(y), _SAMPLES_AT_ONCE):
+            stop = start + _SAMPLES_AT_ONCE
+            part = pairs[2 * start // kernels.PYRAMID_STEP : 2 * stop // kernels.PYRAMID_STEP]
+            if np.any((part[::2] <= 0) & (part[1::2] > 0)):
+                part = y[start:stop]
+            # Unsigned and less one, the bits of positive values come first, and in order.
+            least.append((part.view(unsigned) - unsigned.type(1)).min())
+        return (min(least) + unsigned.type(1)).view(y.dtype)
 
     def _gaps_within(self, start: int, stop: int) -> Indices:
         """(gaps, 2): a view of those that overlap a range."""
@@ -129,20 +142,20 @@ class Pyramid:
         first, last = np.searchsorted(self._gap_edges, (start, stop - 1), "right")
         return gaps[first // 2 : (last + 1) // 2]
 
-    def _pay_for_gaps(
+    def _choose_gaps(
         self, n_points: int, start: int, stop: int, present: Indices
     ) -> tuple[Indices, int]:
         """The rows that show the gaps which a budget affords, and what is left of the budget.
 
-        The rule is every selector's. It decides alike on a sketch of the range that has more
-        samples and more gaps than the budget, if the range has, and the widest gaps among them.
+        `bridge_gaps` decides, as for every selector, but on a few rows of the range: one sample
+        more than the budget, and the rows around one gap more, the widest first.
         """
         outermost = self._gaps_within(start, stop)[[0, -1]]  # these tell where the samples end
         starts, stops = np.concatenate([self.widest_gaps(start, stop, n_points + 1), outermost]).T
         around = [starts - 1, starts, stops, np.array([start, stop - 1])]
         rows = np.unique(np.concatenate([present, *around]).clip(start, stop - 1))
-        sketch = replace(self.batch.take(rows), n_points=n_points, least_points=LEAST_POINTS)
-        gapless = bridge_gaps(sketch, shows_gaps=True)
+        few = replace(self.batch.take(rows), n_points=n_points, least_points=LEAST_POINTS)
+        gapless = bridge_gaps(few, shows_gaps=True)
         return rows[gapless.gap_marks], np.asarray(gapless.batch.n_points).item()
 
 
