@@ -209,8 +209,9 @@ def _from_container(x: Any, name: str) -> Array:
     if hasattr(dtype, "freq"):  # periods, which count from their starts
         return np.asarray(getattr(x, "array", x).to_timestamp())
     if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
-        is_time = x.dtype.kind in "mM"
-        return np.ma.filled(x, np.array("NaT", x.dtype)) if is_time else as_array(x, name)
+        if x.dtype.kind not in "mM":
+            return as_array(x, name)
+        return np.where(np.ma.getmask(x), np.array("NaT", x.dtype), np.asarray(x))
     return to_numpy(x)
 
 

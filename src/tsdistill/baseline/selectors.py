@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array
 
@@ -58,9 +57,12 @@ def important_points(
 def _window_extrema(y: Array, window: int, sign: int, far: Callable[[Any, Any], Any]) -> Array:
     if window > len(y):
         return np.empty(0, np.intp)
-    windows = sliding_window_view(y, window)
-    at: Array = np.arange(len(windows)) + (windows.argmax(1) if sign > 0 else windows.argmin(1))
-    first, last = (far(*(windows[:, end], y[at])[::sign]) for end in (0, -1))
+    best, at, span = sign * y, np.arange(len(y)), 1
+    while span < window:  # each pass up to doubles the width of the windows
+        step = min(span, window - span)
+        at = np.where(best[step:] > best[:-step], at[step:], at[:-step])
+        best, span = np.maximum(best[step:], best[:-step]), span + step
+    first, last = (far(*(end, y[at])[::sign]) for end in (y[: len(at)], y[window - 1 :]))
     return np.asarray(at[first & last])
 
 

@@ -33,7 +33,7 @@ distance : {"vertical", "perpendicular", "segment"}
     Along y, to the endless line through the chord, or to the chord itself. Only the vertical
     distance bounds the error of `reconstruct`.
 """,
-    heartbeats="""
+    interval_rule="""
 `max_interval` adds samples only to chords that are too long, each as late as it can, and the
 tolerance still holds. A budget stays a ceiling: it pays for those samples first, and if it is too
 small for them, it is spent as though there were no `max_interval`.

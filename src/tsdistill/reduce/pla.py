@@ -14,8 +14,7 @@ from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.gaps import without_gaps
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_series
-from tsdistill.reduce._one_pass import select_in_one_pass
+from tsdistill.reduce._harness.selection import run_kernel, run_series
 
 
 @with_shared_parameters
@@ -104,18 +103,19 @@ def pla(
 
 
 def _find_knots(batch: Batch) -> tuple[Indices, Array]:
-    parts = run_series(partial(_run_kernel, batch), batch)
+    parts = run_series(partial(_run_free_knots, batch), batch)
     knots, values, borders = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )
     if len(borders) == 0:
         return knots, values
     borders.sort()
-    samples = select_in_one_pass("swinging_door", batch.in_pieces(*borders.reshape(-1, 2).T.copy()))
+    door = partial(kernels.OnePass, kernels.OnePassMethod.SWINGING_DOOR)
+    samples = run_kernel(door, batch.in_pieces(*borders.reshape(-1, 2).T.copy()))
     return _insert(knots, values, samples, batch.y[samples])
 
 
-def _run_kernel(batch: Batch, first: int, stop: int) -> tuple[Indices, Array, Indices]:
+def _run_free_knots(batch: Batch, first: int, stop: int) -> tuple[Indices, Array, Indices]:
     """The knots, their values, and the borders of the ranges where the knots must be samples."""
     kernel = kernels.FreeKnots(float_type(batch.y) == np.float32)
     return kernel.run(batch, first, stop), *kernel.details()

@@ -72,9 +72,9 @@ def rdp(
     its own tolerance, or with `n_points` alone, of its range. A channel with an infinite tolerance
     is checked, but keeps no row.
 
-    {heartbeats}
+    {interval_rule}
 
-    With vertical or perpendicular distance the time is near-linear for every series.
+    The time is near-linear for every series.
 
     References
     ----------

@@ -73,7 +73,10 @@ def rdp_polyline(
 
     Notes
     -----
-    {heartbeats}
+    {interval_rule}
+
+    On a long path that repeats itself, some chords are split in their middle half and not at their
+    farthest point. That keeps the time near-linear, and the bound still holds.
 
     References
     ----------
