@@ -14,7 +14,7 @@ GREATEST_EXACT = 2.0**53 - 1
 _LOW_BITS = 2047  # a 64-bit integer without these is exact in float64
 
 
-def rounding_residuals(given: Any, array: Array) -> Array | None:
+def low_bits_of(given: Any, array: Array) -> Array | None:
     """What float64 rounds off each value of `given`, whose `as_array` is `array`. None if nothing.
 
     A list, a frame or a column with nulls has lost it already, so it is read from `given` again.
@@ -27,21 +27,21 @@ def rounding_residuals(given: Any, array: Array) -> Array | None:
         low = array & array.dtype.type(_LOW_BITS)
         return ((array - low).astype(float) - array.astype(float)) + low.astype(float)
     if is_frame(given):
-        residuals = np.column_stack(list(map(_residuals_of_items, columns_of(given))))
+        low_bits = np.column_stack(list(map(_low_bits_of_items, columns_of(given))))
     else:
-        residuals = _residuals_of_items(given)
-    return residuals if residuals.any() else None
+        low_bits = _low_bits_of_items(given)
+    return low_bits if low_bits.any() else None
 
 
 def wide_integers(given: Any, array: Array) -> Array | None:
     """The values as int64 or uint64, if all are such and float64 would round one. Missing is 0."""
-    residuals = rounding_residuals(given, array)
-    if residuals is None or array.dtype.kind != "f":
-        return None if residuals is None else array
+    low_bits = low_bits_of(given, array)
+    if low_bits is None or array.dtype.kind != "f":
+        return None if low_bits is None else array
     rounded = np.where(np.isnan(array), 0, array).ravel().tolist()
     if not all(map(float.is_integer, rounded)):
         return None
-    items = [int(a) + int(b) for a, b in zip(rounded, residuals.ravel().tolist(), strict=True)]
+    items = [int(a) + int(b) for a, b in zip(rounded, low_bits.ravel().tolist(), strict=True)]
     for dtype in (np.int64, np.uint64):
         if np.iinfo(dtype).min <= min(items) and max(items) <= np.iinfo(dtype).max:
             return np.array(items, dtype).reshape(array.shape)
@@ -74,7 +74,7 @@ def _is_float(dtype: Any) -> bool:
     return str(dtype).startswith(("Float", "float", "double"))  # Polars and Arrow
 
 
-def _residuals_of_items(values: Any) -> Array:
+def _low_bits_of_items(values: Any) -> Array:
     if _is_of_floats(values):
         return np.zeros(len(values))
     values = unwrap_arrow(values)
@@ -82,8 +82,8 @@ def _residuals_of_items(values: Any) -> Array:
         if hasattr(values, method):
             values = getattr(values, method)()
     items = np.array(values, object)
-    residuals = [
+    low_bits = [
         int(item) - int(float(item)) if isinstance(item, int | np.integer) else 0
         for item in items.flat
     ]
-    return np.array(residuals, float).reshape(items.shape)
+    return np.array(low_bits, float).reshape(items.shape)

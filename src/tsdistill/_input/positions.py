@@ -10,7 +10,7 @@ import numpy as np
 from tsdistill._input.arguments import real_number
 from tsdistill._input.arrays import Array, Indices, as_array, check_finite, is_null
 from tsdistill._input.frames import has_zone, time_index, to_numpy, unwrap_arrow
-from tsdistill._input.integers import rounding_residuals, wide_integers
+from tsdistill._input.integers import low_bits_of, wide_integers
 from tsdistill._kernels import kernels
 
 #: What a user may pass as `max_gap` or `max_interval`.
@@ -189,7 +189,7 @@ def integers_in_place(stamps: Array) -> Array | None:
 
 def _unrounded(given: Any, floats: Array, name: str) -> Array:
     """Integers that NumPy could only read as floats: as 64-bit integers again, if they fit."""
-    low_bits = rounding_residuals(given, floats)
+    low_bits = low_bits_of(given, floats)
     if low_bits is None or np.isnan(floats).any():
         return floats
     if (integers := wide_integers(given, floats)) is not None:

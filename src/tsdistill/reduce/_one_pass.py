@@ -23,11 +23,11 @@ ONE_PASS_METHODS = {
 def select_in_one_pass(
     method: OnePassName, batch: Batch, epsilon: Any, x: Any, max_gap: Any, max_interval: Any
 ) -> Indices:
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x, reads_ticks=True)
     batch.set_tolerance(epsilon)
     batch.set_limits(max_gap, max_interval)
-    batch.reads_residuals = True
+    batch.reads_low_bits = True
     if np.ndim(batch.given) == 1:  # cut it wherever a stream does
         batch.level_share = None
     make_selector = partial(kernels.OnePass, ONE_PASS_METHODS[method])

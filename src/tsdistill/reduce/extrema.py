@@ -118,7 +118,7 @@ def important_points(
 
     batch = Batch.of_series(y, offsets, nan_policy, workers)
     if ratio is None:
-        batch.set_residuals()
+        batch.set_low_bits()
     if n_points is not None:
         batch.set_budget(n_points, 1 + with_ends)
     if window is None:

@@ -71,7 +71,7 @@ def lttb(
     array([0, 2, 5, 7])
     """
     batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
     batch.set_budget(n_points)
     return union_over_channels(partial(select_rows, partial(run_kernel, kernels.Lttb)), batch)

@@ -12,7 +12,7 @@ from tsdistill._input.arguments import OMIT_REMEDY, axis_number, omits_gaps
 from tsdistill._input.arrays import Array, as_array, check_finite
 from tsdistill._input.axes import fold, is_transposed
 from tsdistill._input.frames import column_names, is_frame
-from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.integers import low_bits_of
 from tsdistill._kernels import kernels
 
 _Policy: TypeAlias = Literal["raise", "omit"]
@@ -119,8 +119,8 @@ def _difference(
     if (a.size if axis is None else a.shape[axis]) == 0:
         raise ValueError(f"a and b have shape {a.shape}: pass at least one sample to compare")
     kind = np.float32 if a.dtype.char == "f" == b.dtype.char else np.float64
-    a_residuals, b_residuals = rounding_residuals(given_a, a), rounding_residuals(given_b, b)
-    if a_residuals is None and b_residuals is None:
+    a_low_bits, b_low_bits = low_bits_of(given_a, a), low_bits_of(given_b, b)
+    if a_low_bits is None and b_low_bits is None:
         try:
             return kind(_measure(metric, a, b, axis))
         except FloatingPointError:
@@ -128,8 +128,8 @@ def _difference(
     check_finite(a, "a", allow_nan=omits, remedy=OMIT_REMEDY)
     check_finite(b, "b", allow_nan=omits, remedy=OMIT_REMEDY)
     differences = np.subtract(a, b, dtype=np.float64)
-    if a_residuals is not None or b_residuals is not None:
-        a_low, b_low = (0 if low is None else low for low in (a_residuals, b_residuals))
+    if a_low_bits is not None or b_low_bits is not None:
+        a_low, b_low = (0 if low is None else low for low in (a_low_bits, b_low_bits))
         differences += a_low - b_low
     return kind(_measure_present(metric, differences, axis))
 

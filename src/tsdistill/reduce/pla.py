@@ -90,11 +90,11 @@ def pla(
     array([1., 1.])
     """
     batch = Batch.of_series(y, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x, reads_ticks=True)
     batch.set_limits(max_gap, max_interval)
     batch.set_tolerance(epsilon)
-    batch.reads_residuals = True
+    batch.reads_low_bits = True
     batch.level_share = 0  # free heights may take all of the tolerance
     gapless = without_gaps(batch)
     knots, values = _find_knots(gapless.batch)

@@ -92,7 +92,7 @@ def rdp(
     array([0, 3, 6, 7])
     """
     batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x)
     batch.set_limits(max_gap, max_interval)
     batch.set_goal(epsilon, n_points)
@@ -161,7 +161,7 @@ def rdp_importance(
     """
     measure = DISTANCES[one_of(distance, "distance", DISTANCES)]
     batch = Batch.of_series(y, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x)
     batch.epsilon, batch.takes_any_unit = 0.0, distance == "vertical"
     part, rows, gap_marks = without_gaps(batch)

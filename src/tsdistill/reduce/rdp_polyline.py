@@ -105,7 +105,7 @@ def rdp_polyline(
     if lonlat:
         check_lonlat(batch.y, channel_names(points, 0), "points")
     else:
-        batch.set_residuals()
+        batch.set_low_bits()
     batch.set_x(x)
     batch.set_limits(max_gap, max_interval)
     batch.set_goal(epsilon, n_points)

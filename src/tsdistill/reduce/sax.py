@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import whole_number
 from tsdistill._input.arrays import Array
-from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.integers import low_bits_of
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.reduce._segments import Segmentation, with_segment_parameters
@@ -82,9 +82,9 @@ def sax(
     """
     breakpoints = _normal_quantiles(whole_number(n_symbols, "n_symbols", 2))
     segments = Segmentation(y, n_segments, None, x, axis, offsets, nan_policy, workers)
-    residuals = rounding_residuals(y, segments.values)
-    if residuals is not None:
-        segments.lines = _counted_from_least(segments) + segments.fold(residuals)
+    low_bits = low_bits_of(y, segments.values)
+    if low_bits is not None:
+        segments.lines = _counted_from_least(segments) + segments.fold(low_bits)
     means, lines = segments.average(np.dtype(np.float64)), segments.lines
     symbols = np.empty(len(means), np.intp)
     task = partial(

@@ -70,7 +70,7 @@ def visvalingam(
     array([0, 3, 4, 6])
     """
     batch = Batch.of_series(y, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_x(x)
     batch.set_goal(area, n_points, "area")
     return select_rows(partial(run_kernel, kernels.Visvalingam), batch)
@@ -125,6 +125,6 @@ def visvalingam_polyline(
     array([0, 2, 3, 4])
     """
     batch = Batch.of_points(points, offsets, nan_policy, workers)
-    batch.set_residuals()
+    batch.set_low_bits()
     batch.set_goal(area, n_points, "area")
     return select_rows(partial(run_kernel, kernels.Visvalingam), batch)

@@ -14,7 +14,7 @@ import numpy as np
 
 from tsdistill._input.arguments import whole_number
 from tsdistill._input.arrays import Array, Indices, as_array
-from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.integers import low_bits_of
 from tsdistill.tables._keys import ranges
 from tsdistill.tables._table import repeated_stamps
 
@@ -125,9 +125,9 @@ def _spreads(given: Array, offsets: Indices, omits: bool) -> Array:
     """The range of each run of values. Unless gaps are omitted, a partial gap is infinitely far."""
     values, starts = as_array(given, "y").astype(float), offsets[:-1]
     with np.errstate(invalid="ignore", over="ignore"):  # the selector refuses such values
-        if (residuals := rounding_residuals(given, values)) is not None:
+        if (low_bits := low_bits_of(given, values)) is not None:
             values -= np.repeat(np.fmin.reduceat(values, starts), np.diff(offsets))
-            values += residuals
+            values += low_bits
         spreads = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
     if not omits and (is_missing := np.isnan(values)).any():
         spreads[np.logical_or.reduceat(is_missing, starts) & ~np.isnan(spreads)] = np.inf

@@ -19,7 +19,7 @@ from tsdistill._input.arguments import (
     real_number,
 )
 from tsdistill._input.arrays import Array, Indices, is_within
-from tsdistill._input.integers import GREATEST_EXACT, rounding_residuals
+from tsdistill._input.integers import GREATEST_EXACT, low_bits_of
 from tsdistill._input.positions import Span
 from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
@@ -222,7 +222,7 @@ def _exact_values(table: Table, label: Any) -> Array:
         rises = (integers - integers.min()).view(np.uint64)
         if rises.max() <= GREATEST_EXACT:
             return np.where(is_missing, np.nan, rises)
-    if column.dtype == nw.Decimal or rounding_residuals(column.to_native(), values) is None:
+    if column.dtype == nw.Decimal or low_bits_of(column.to_native(), values) is None:
         return values
     return np.array(column.to_list(), object)
 

@@ -1,6 +1,17 @@
-# Working memory.
+# Working memory, and the cache.
 
 from libc.stdlib cimport free, realloc
+
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define tsdistill_prefetch(address) __builtin_prefetch((const void*)(address))
+    #else
+    #define tsdistill_prefetch(address) ((void)(address))
+    #endif
+    """
+    # A hint to the cache. The address need not exist.
+    void prefetch "tsdistill_prefetch"(size_t address)
 
 
 cdef struct Scratch:

@@ -42,7 +42,7 @@ cdef int count_from_first(
     const int64_t* ticks, Py_ssize_t n, double multiplier, double divisor, double* positions,
     Py_ssize_t* work,
 ) except -1 nogil:
-    """Turn ticks into seconds from the first. Raises FloatingPointError if they fall."""
+    """Turn ticks into positions from the first. Raises FloatingPointError if they fall."""
     cdef Py_ssize_t start = 0, stop, i
     cdef int64_t origin = ticks[0] if n else 0
     while start < n:

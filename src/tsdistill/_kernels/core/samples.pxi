@@ -54,7 +54,7 @@ cdef Dtype dtype_of(const Py_buffer* buffer) except *:
 
 @cython.final
 cdef class View:
-    """A hold on an array's memory. Unlike a memoryview, one type serves every dtype."""
+    """An array's buffer, kept open. Unlike a memoryview, one type serves every dtype."""
 
     cdef Py_buffer buffer
     cdef Dtype dtype

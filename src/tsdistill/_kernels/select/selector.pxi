@@ -5,9 +5,6 @@
 
 from libc.stdlib cimport calloc
 
-cdef enum:
-    WORTH_RELEASING_GIL = 500  # samples
-
 
 @cython.no_gc
 cdef class Selector:

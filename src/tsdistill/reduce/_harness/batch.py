@@ -24,7 +24,7 @@ from tsdistill._input.arrays import (
     float_type,
     not_a_series,
 )
-from tsdistill._input.integers import rounding_residuals
+from tsdistill._input.integers import low_bits_of
 from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import (
     as_span,
@@ -75,8 +75,8 @@ class Batch:
     pinned: Indices | None = None  # rows that are kept in addition to `n_points`
     max_gap: float | None = None  # in the unit of `x`
     max_interval: float | None = None
-    residuals: Array | None = None  # what float64 rounds off integers
-    reads_residuals: bool = False  # the kernel adds them itself, as a stream must
+    low_bits: Array | None = None  # what float64 rounds off integers
+    reads_low_bits: bool = False  # the kernel adds them itself, as a stream must
     reads_ticks: bool = False  # otherwise the kernel gets seconds from each series' first tick
     takes_any_unit: bool = False  # of x, so that an exact one may replace seconds
     level_share: float | None = 0.5  # see `gaps._cuts_among_equal_stamps`
@@ -182,11 +182,11 @@ class Batch:
         self.max_gap = as_span(max_gap, "max_gap", self.stamps)
         self.max_interval = as_span(max_interval, "max_interval", self.stamps)
 
-    def set_residuals(self) -> None:
+    def set_low_bits(self) -> None:
         """Keep the differences of integers beyond 2**53 exact, for a method that uses no more."""
-        residuals = rounding_residuals(self.given, self.y.T if self.time_axis else self.y)
-        if residuals is not None:
-            self.residuals = (residuals.T if self.time_axis else residuals).reshape(self.y.shape)
+        low_bits = low_bits_of(self.given, self.y.T if self.time_axis else self.y)
+        if low_bits is not None:
+            self.low_bits = (low_bits.T if self.time_axis else low_bits).reshape(self.y.shape)
 
     def offsets(self) -> Indices | None:
         """Of series that still lie end to end."""
@@ -231,7 +231,7 @@ class Batch:
             stamps=None,
             starts=starts,
             stops=stops,
-            residuals=None if self.residuals is None else self.residuals[rows],
+            low_bits=None if self.low_bits is None else self.low_bits[rows],
         )
 
     def channel(self, number: int) -> Batch:
@@ -242,7 +242,7 @@ class Batch:
             y=self.y[:, number],
             layout=SERIES,
             epsilon=epsilon[:, [number]] if isinstance(epsilon, np.ndarray) else epsilon,
-            residuals=None if self.residuals is None else self.residuals[:, number],
+            low_bits=None if self.low_bits is None else self.low_bits[:, number],
         )
 
     def check_values(self) -> None:

@@ -99,8 +99,8 @@ def _cuts_among_equal_stamps(batch: Batch, after_gaps: Indices) -> Indices:
     is_first[starts[starts < len(rows)]] = True
     firsts = np.maximum.accumulate(np.where(is_first, rows, 0))
     rises = np.subtract(batch.y, batch.y[firsts], dtype=float)
-    if batch.residuals is not None:
-        rises += batch.residuals - batch.residuals[firsts]
+    if batch.low_bits is not None:
+        rises += batch.low_bits - batch.low_bits[firsts]
     epsilon: Any = batch.epsilon
     epsilon = epsilon[batch.series_of(rows)] if isinstance(epsilon, np.ndarray) else epsilon
     allowed = batch.level_share * epsilon if batch.level_share else 0
@@ -127,7 +127,7 @@ def rebased(batch: Batch) -> Batch:
     Where they stray too far from it for that, a fine tolerance cuts the piece, and a coarse one
     gives up as much as the rounding could take.
     """
-    if batch.residuals is None or batch.reads_residuals:
+    if batch.low_bits is None or batch.reads_low_bits:
         return batch
     values = _from_first_of_piece(batch)
     bound = batch.epsilon if batch.n_points is None else None
@@ -142,14 +142,14 @@ def rebased(batch: Batch) -> Batch:
         batch = replace(batch, epsilon=np.where(is_fine, epsilon, epsilon - _ROUNDING))
         batch = batch.cut_before(rows + 1)
         values = _from_first_of_piece(batch)
-    return replace(batch, y=values, residuals=None)
+    return replace(batch, y=values, low_bits=None)
 
 
 def _from_first_of_piece(batch: Batch) -> Array:
-    assert batch.residuals is not None
+    assert batch.low_bits is not None
     firsts = np.zeros(len(batch.y) + 1, np.intp)
     starts, _ = batch.ranges()
     firsts[starts] = starts
     firsts = np.maximum.accumulate(firsts[:-1])
     rounded = batch.y.astype(np.float64)
-    return (rounded - rounded[firsts]) + (batch.residuals - batch.residuals[firsts])
+    return (rounded - rounded[firsts]) + (batch.low_bits - batch.low_bits[firsts])

@@ -24,7 +24,7 @@ _NANOSECONDS_PER_SAMPLE = 3
 
 def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Indices:
     """The rows that a method keeps, with the batch's `nan_policy` and `max_gap` applied."""
-    if batch.max_gap is None and batch.residuals is None:
+    if batch.max_gap is None and batch.low_bits is None:
         try:
             return method(batch)
         except FloatingPointError:  # most input is clean, and the kernel finds out for free
@@ -99,8 +99,8 @@ def _add_partial_rows(method: Method, batch: Batch, complete: Gapless, kept: Ind
     round's, and so the rounds soon end.
     """
     if batch.layout is POLYLINE:
-        residuals = None if batch.residuals is None else batch.residuals[:, :2]
-        parts = [complete, without_gaps(replace(batch, y=batch.y[:, :2], residuals=residuals))]
+        low_bits = None if batch.low_bits is None else batch.low_bits[:, :2]
+        parts = [complete, without_gaps(replace(batch, y=batch.y[:, :2], low_bits=low_bits))]
     else:
         parts = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
     for part in parts:

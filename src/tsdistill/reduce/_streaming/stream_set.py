@@ -9,7 +9,7 @@ import numpy as np
 
 from tsdistill._input.arguments import GAP_REMEDY
 from tsdistill._input.arrays import Array, as_array, check_finite
-from tsdistill._input.integers import rounding_residuals, wide_integers
+from tsdistill._input.integers import low_bits_of, wide_integers
 from tsdistill._input.positions import (
     as_span,
     as_stamps,
@@ -98,7 +98,7 @@ class StreamSet(Stored):
                 f"series has shape {series.shape}, but y has {len(values)} samples: pass a series "
                 "number for each"
             )
-        low_bits, is_empty = rounding_residuals(y, values), len(values) == 0
+        low_bits, is_empty = low_bits_of(y, values), len(values) == 0
         if (x := own_or_given(y, x)) is None:
             stamps, kind, dtype = None, NO_X, np.dtype(np.int64)
         else:

@@ -89,8 +89,8 @@ cdef class OnePass(Selector):
         free(self.cones.data)
 
     cdef int begin(self, batch) except -1:
-        if batch.residuals is not None:
-            self.low_bits = view_of(batch.residuals, batch.y.ndim)
+        if batch.low_bits is not None:
+            self.low_bits = view_of(batch.low_bits, batch.y.ndim)
         return 0
 
     cdef int select(self, const Series* series) except -1 nogil:

@@ -5,16 +5,6 @@
 
 from libc.stdint cimport INT32_MAX, INT32_MIN
 
-cdef extern from * nogil:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define tsdistill_prefetch(address) __builtin_prefetch((const void*)(address))
-    #else
-    #define tsdistill_prefetch(address) ((void)(address))
-    #endif
-    """
-    void prefetch "tsdistill_prefetch"(size_t address)
-
 cdef enum:
     SEARCH_BYTES = 1024  # in the longest block
     SEARCH_GRAIN = 32    # samples that the widest vector loop takes at once
