@@ -19,6 +19,9 @@ cdef enum:
     CHEAP_SEARCH = 16    # steps; a search that takes no more is never waste
     ALWAYS_PLAIN = 2048  # samples; a curve with no more always splits at its farthest
 
+# What any other search counts for at least, so that a run of 30 lopsided ones reaches MOST_WASTE.
+cdef double LEAST_COST = 0.4
+
 
 cdef struct Split:
     # A chord, and once it is searched, the sample at which it splits.
@@ -74,7 +77,7 @@ cdef int find_split(SplitFinder* finder, Split* chord) except -1 nogil:
     cdef Py_ssize_t width = chord.last - chord.first, n_box_steps = 0, n_steps = 0
     cdef Py_ssize_t worst_channel = 0, channel
     cdef int64_t least_key
-    cdef double distance
+    cdef double distance, cost
     cdef const ChannelTolerance* tolerance
     cdef ChordSearch search
     chord.priority = -1
@@ -110,7 +113,9 @@ cdef int find_split(SplitFinder* finder, Split* chord) except -1 nogil:
             chord.priority, chord.place = distance / tolerance.unit, search.farthest
             worst_channel = channel
     chord.box_cost += <double>n_box_steps * SCAN_BLOCK / (width * curve.n_channels)
-    chord.waste += <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
+    if n_steps:
+        cost = <double>n_steps * SCAN_BLOCK / (width * curve.n_channels)
+        chord.waste += larger(cost, LEAST_COST)
     if chord.priority < 0:
         return False
     if chord.waste > MOST_WASTE and n_steps and width > WIDEST_SHORT_CHORD and (
