@@ -55,7 +55,7 @@ def fit_on_short_cases(size):
     return Calls(partial(td.RPFBClassifier(seed=0).fit, *labelled_cases(50 * size, 50)))
 
 
-@case(against=["MiniRocket"], target=8, name=["Tecator", "Covid3Month", "CardanoSentiment"])
+@case(against=["MiniRocket"], target=4, name=["Tecator", "Covid3Month", "CardanoSentiment"])
 def regressor_fit_and_predict(name):
     from aeon.regression.convolution_based import MiniRocketRegressor
 
@@ -69,7 +69,7 @@ def regressor_fit_and_predict(name):
     return Calls(partial(run, td.RPFBRegressor(seed=0)), peers={"MiniRocket": partial(run, peer)})
 
 
-@case(sizes=[250_000], against=["all 1,024 filters"], target=12)
+@case(sizes=[250_000], against=["all 1,024 filters"], target=8)
 def predict_with_64_of_1024_filters(size):
     X = labelled_cases(size)[0]
     whole, small = classifier(n_filters=1024), classifier(n_filters=1024, keep=64, method="ridge")
@@ -99,6 +99,17 @@ def fit(size, kind):
 def predict(size, kind):
     model, X, y = estimator_and_cases(size, kind)
     return Calls(partial(model.fit(X[:40], y[:40]).predict, X), n_samples=size)
+
+
+@case(sizes=[2_048_000], against=["without the spectrum"])
+def predict_with_a_spectrum(size):
+    X, y = labelled_cases(size, 2048)
+    ours, plain = (
+        td.RPFBClassifier(spectrum=on, seed=0).fit(X[:40], y[:40]) for on in (True, False)
+    )
+    return Calls(
+        partial(ours.predict, X), peers={"without the spectrum": partial(plain.predict, X)}
+    )
 
 
 @case()

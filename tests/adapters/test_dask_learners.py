@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
 from signals import walk
-from tsdistill.dask._learners import fit, predict
+from tsdistill.dask import fit, predict
 from tsdistill.rpfb import _ridge
 
 

@@ -221,9 +221,19 @@ def test_distilling_needs_labels():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_grid_search_in_two_processes():
     X, y = two_classes((40, 60))
     steps = [PAATransformer(5), RDPTransformer(5), RPFBTransformer(16, keep=8, random_state=0)]
     pipeline = make_pipeline(PAATransformer(), LogisticRegression(max_iter=2000))
     search = GridSearchCV(pipeline, {"paatransformer": steps}, cv=2, n_jobs=2, error_score="raise")
     assert search.fit(X, y).best_params_["paatransformer"] is steps[2]
+
+
+def test_the_transformer_takes_spectra_and_shares_the_estimators_error():
+    cases = np.random.default_rng(0).normal(size=(6, 40))
+    transformer = RPFBTransformer(4, spectrum=True, random_state=0)
+    with pytest.raises(td.NotFittedError):
+        transformer.transform(cases)
+    expected = td.RPFB(4, spectrum=True, seed=0).fit_transform(cases)
+    assert np.array_equal(transformer.fit_transform(cases), expected)

@@ -1,4 +1,4 @@
-"""What the drawn filters can hear."""
+"""What the drawn filters can detect."""
 
 import numpy as np
 import pytest

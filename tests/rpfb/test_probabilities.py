@@ -12,7 +12,7 @@ from tsdistill.rpfb._ridge.calibration import calibrate, probabilities
 
 
 def faint_tones(n_cases, every=2, seed=0):
-    """Noise, to which one case in `every` adds a tone that is hard to hear."""
+    """Noise, to which one case in `every` adds a tone that is hard to detect."""
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(n_cases, 100)), np.arange(n_cases) % every == 0
     X[y] += 0.5 * np.sin(0.5 * np.arange(100) + rng.uniform(0, 7, (y.sum(), 1)))
@@ -40,17 +40,15 @@ def test_calibration_recovers_the_law_that_drew_the_labels():
 
 def test_flawless_scores_of_a_few_cases_are_not_certainty():
     targets = class_targets(np.arange(10) % 2)
-    sharpness, offsets = calibrate(HeldOut(1.0 * targets, targets, np.ones(10)), np.full(2, 0.5))
-    assert probabilities(sharpness * (targets + offsets)).max() == pytest.approx(0.98, abs=0.005)
+    scale, offsets = calibrate(HeldOut(1.0 * targets, targets, np.ones(10)), np.full(2, 0.5))
+    assert probabilities(scale * (targets + offsets)).max() == pytest.approx(0.98, abs=0.005)
 
 
 def test_scores_that_mislead_give_the_priors_and_never_the_opposite():
     targets = class_targets((np.arange(100) % 4 == 0).astype(int))
-    sharpness, offsets = calibrate(
-        HeldOut(-1.0 * targets, targets, np.ones(100)), np.r_[0.75, 0.25]
-    )
-    assert sharpness > 0
-    assert_allclose(probabilities(sharpness * (targets + offsets))[:, 0], 0.75, atol=0.01)
+    scale, offsets = calibrate(HeldOut(-1.0 * targets, targets, np.ones(100)), np.r_[0.75, 0.25])
+    assert scale > 0
+    assert_allclose(probabilities(scale * (targets + offsets))[:, 0], 0.75, atol=0.01)
 
 
 @pytest.mark.parametrize("n_filters", [16, 128])  # more cases than features, and fewer

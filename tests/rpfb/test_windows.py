@@ -20,7 +20,7 @@ FORMS = {
     "a view": lambda X: X,
     "a copy": np.array,
     "a list": list,
-    "integers": lambda X: np.rint(30 * X).astype(np.int16),
+    "integers": lambda X: np.rint(300 * X).astype(np.int16),
     "less the last value": lambda X: X - X[:, -1:],
     "standardised float32": lambda X: standardised(X).astype(np.float32),
     "huge": lambda X: 1e290 * X,
@@ -34,6 +34,12 @@ FORMS = {
 def test_windows_are_recognised(form, length, hop):
     X = sliding_window_view(walk(200 * hop + length), length)[::hop]
     assert_array_equal(window_order(as_cases(form(X))), np.arange(len(X)))
+
+
+@pytest.mark.parametrize("y", [np.rint(walk(3000) / 10), noise(3000) > 2.8, walk(3000) % 20 > 10])
+def test_so_are_those_of_a_coarse_or_mostly_constant_signal(y):
+    X = sliding_window_view(y, 60)[::3]
+    assert_array_equal(window_order(as_cases(X)), np.arange(len(X)))
 
 
 @pytest.mark.parametrize("hop", [1, 5])
@@ -50,8 +56,8 @@ def test_shuffled_windows_are_put_back_in_order(hop):
         walk(20_000).reshape(200, 100),  # pieces that only touch
         noise(70_000).reshape(10_000, 7),
         np.zeros((50, 30)),
-        np.eye(50),
-        np.tri(50),
+        np.eye(50)[np.random.default_rng(0).permutation(50)],
+        np.tri(50)[np.random.default_rng(0).permutation(50)],
         np.random.default_rng(0).integers(2, size=(500, 100)),
         np.outer(np.arange(1, 50), noise(60)),
         np.sin(np.arange(80) / 5 + noise(100)[:, np.newaxis]),

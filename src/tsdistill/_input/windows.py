@@ -12,24 +12,31 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 
-_LEAST_SHARE = 0.1  # of the cases, which must share a mark with the next
+_LEAST_SHARE = 0.1  # of the marked cases, which must have a mark of the next at one same shift
+_FEWEST_MARKED = 25
 _LEAST_SORTED_SHARE = 0.25  # higher, since the sort also lines up marks that recur by chance
 _WIDTHS = (4, 12)  # of a mark, in steps: a quarter of the length, within these
 _LEVELS = 2000.7  # to which a bend is rounded; no simple fraction falls between two of them
 _FACTORS = np.cumprod(np.full(_WIDTHS[1], 0x2545F4914F6CDD1D, np.int64))  # of a polynomial hash
+_LONGEST = 1 << 20  # steps of a case that are read
 _VALUES_PER_BLOCK = 1 << 16
 
 
 def window_order(cases: Cases) -> Indices | None:
     """The cases in an order in which each overlaps the next, or None if they do not overlap."""
-    length = int(np.median(cases.lengths))
+    length = min(int(np.median(cases.lengths)), _LONGEST)
     if length < _WIDTHS[0] + 3 or len(cases) < 2:
         return None
     channel = int(cases[len(cases) // 2 :][:1].map(_count_distinct).argmax())
     marks = cases.map(lambda part: _marks(part, channel, length))
     hashes, places = marks[:, :2], marks[:, 2:]
+    shifts = _shifts(hashes, places)
+    n_marked = np.count_nonzero(hashes.any(axis=1))
+    as_given = np.bincount(shifts, minlength=2)[1:].max() / max(n_marked, _FEWEST_MARKED)
+
+    hashes = hashes * (hashes & 1)  # a common mark would link windows that do not overlap
     order = _unshuffled(hashes, places)
-    as_given, as_sorted = (_linked_share(hashes[o], places[o]) for o in (slice(None), order))
+    as_sorted = np.count_nonzero(_shifts(hashes[order], places[order])) / len(cases)
     if as_sorted > max(_LEAST_SORTED_SHARE, 1.3 * as_given):
         return order
     return np.arange(len(cases)) if as_given >= _LEAST_SHARE else None
@@ -41,7 +48,11 @@ def _count_distinct(case: Cases) -> Array:
 
 
 def _marks(cases: Cases, channel: int, length: int) -> Array:
-    """For each case the hashes of two marks, and then their places. A hash of 0 is no mark."""
+    """For each case the hashes of two marks, and then their places.
+
+    A hash is 0 where there is no bend, and even for a common mark: one with at most three sizes of
+    bend, such as a lone spike or step, which looks the same in any series.
+    """
     width = int(np.clip(length // 4, *_WIDTHS))
     half = (length - 1 - width) // 2
     step, marks = max(1, _VALUES_PER_BLOCK // length), []
@@ -57,17 +68,16 @@ def _marks(cases: Cases, channel: int, length: int) -> Array:
         around = bends[np.arange(row).reshape(-1, 1, 1), places[..., np.newaxis] + np.arange(width)]
         unit = np.abs(around).max(axis=2, keepdims=True)
         rounded = np.rint(around / np.maximum(unit, 1e-305) * _LEVELS).astype(np.int64)
-        # A lone spike or step has at most three sizes of bend, and looks the same in any series.
         is_distinct = np.count_nonzero(np.diff(np.sort(np.abs(rounded))), axis=2) >= 3
-        marks.append(np.hstack([rounded @ _FACTORS[:width] * is_distinct, places]))
+        marks.append(np.hstack([2 * (rounded @ _FACTORS[:width]) + is_distinct, places]))
     return np.concatenate(marks)
 
 
-def _linked_share(hashes: Array, places: Array) -> float:
-    """The share of the cases that have a mark of the next, at another place."""
+def _shifts(hashes: Array, places: Array) -> Indices:
+    """By how many steps each case is ahead of the one before, if a mark shows that; or else 0."""
     own, following = np.s_[:-1, :, np.newaxis], np.s_[1:, np.newaxis]
-    is_shared = (hashes[own] == hashes[following]) & (places[own] != places[following])
-    return float((is_shared & (hashes[own] != 0)).any(axis=(1, 2)).mean())
+    is_shared = (hashes[own] == hashes[following]) & (hashes[own] != 0)
+    return np.maximum((places[own] - places[following]) * is_shared, 0).max(axis=(1, 2))
 
 
 def _unshuffled(hashes: Array, places: Array) -> Indices:

@@ -234,7 +234,7 @@ def _draw_segments(cases: Cases, rng: np.random.Generator) -> Array:
 def _channel_scales(cases: Cases, segments: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return each channel's centre and spread.
 
-    They are order statistics, which neither overflow at 1e200 nor follow a few wild values.
+    They are order statistics, which neither overflow at 1e200 nor follow a few outliers.
     """
     n_segments, n_channels, size = segments.shape
     chosen = rng.integers(n_segments * size, size=min(n_segments * size, _VALUES_FOR_SCALE))

@@ -64,14 +64,14 @@ def log_spectra(cases: Cases, segment: int, workers: int = 1) -> Array:
     def run(start: int, stop: int) -> None:
         while start < stop:
             for stack in cases.stacks(start, min(start + step, stop)):
-                spectra[start : start + len(stack)] = _log_welch(stack, segment)
+                with np.errstate(all="ignore"):  # a channel that is not used may hold anything
+                    spectra[start : start + len(stack)] = _log_welch(stack, segment)
                 start += len(stack)
 
     run_parts(run, len(cases), 10.0 * cases.n_channels * cases.lengths.sum(), workers)
     return spectra
 
 
-@np.errstate(invalid="ignore", over="ignore")  # a channel that is not used may hold anything
 def _log_welch(stack: Array, segment: int) -> Array:
     """Segments overlap by half, lose their mean and get a Hann window. A short case is padded."""
     size = min(segment, stack.shape[2])

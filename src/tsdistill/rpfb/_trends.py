@@ -135,7 +135,6 @@ def scaled_means(filters: PooledFilters, cases: Cases, n_segments: int) -> Array
     return means.clip(-_FARTHEST, _FARTHEST).reshape(len(cases), -1)
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def _segment_means(cases: Cases, channels: slice | Array, n_segments: int) -> Array:
     """(cases, channels, segments). A case of fewer steps repeats them."""
     cuts: dict[int, tuple[Array, Array]] = {}
@@ -146,7 +145,8 @@ def _segment_means(cases: Cases, channels: slice | Array, n_segments: int) -> Ar
             borders = np.arange(n_segments + 1) * length // n_segments
             cuts[length] = borders[:-1], np.maximum(borders[1:] - borders[:-1], 1)
         starts, sizes = cuts[length]
-        means.append(np.add.reduceat(stack[:, channels], starts, 2, np.float64) / sizes)
+        with np.errstate(over="ignore", invalid="ignore"):
+            means.append(np.add.reduceat(stack[:, channels], starts, 2, np.float64) / sizes)
     return np.fmin(np.fmax(np.concatenate(means), -LARGEST), LARGEST)  # if a sum overflowed
 
 
@@ -165,7 +165,7 @@ def _summaries(means: Array) -> Array:
 
 
 def _spreads(deviations: Array) -> Array:
-    """A high order statistic over the cases, which a few wild ones do not move."""
+    """A high order statistic over the cases, which a few outliers do not move."""
     rank = int(0.9 * (len(deviations) - 1) + 0.5)
     return np.partition(np.abs(deviations), rank, axis=0)[rank]
 
