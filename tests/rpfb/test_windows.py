@@ -90,6 +90,12 @@ def test_a_forecast_of_a_random_walk_is_as_good_as_its_last_value(n_cases, way):
     assert errors[0] < (1.15 if n_cases > 500 else 1.8) * errors[1]
 
 
+def test_the_level_of_a_meter_does_not_drown_its_last_reading():
+    X, y = forecast((1000 + noise(2000)).cumsum(), horizon=1)
+    errors = td.RPFBRegressor(4, seed=0).fit(X[:1200], y[:1200]).predict(X[1300:]) - y[1300:]
+    assert np.sqrt(np.square(errors).mean()) < 1.1
+
+
 def test_windows_do_not_make_a_classifier_sure_of_noise():
     X = sliding_window_view(noise(3000), 100)
     model = td.RPFBClassifier(64, seed=0).fit(X[:1200:2], np.arange(600) // 75 % 2)

@@ -31,7 +31,7 @@ def window_order(cases: Cases) -> Indices | None:
     marks = cases.map(lambda part: _marks(part, channel, length))
     hashes, places = marks[:, :2], marks[:, 2:]
     shifts = _shifts(hashes, places)
-    n_marked = np.count_nonzero(hashes.any(axis=1))
+    n_marked = int(hashes.any(axis=1).sum())
     as_given = np.bincount(shifts, minlength=2)[1:].max() / max(n_marked, _FEWEST_MARKED)
 
     hashes = hashes * (hashes & 1)  # a common mark would link windows that do not overlap

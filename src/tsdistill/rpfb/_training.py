@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import numbers
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NamedTuple, cast
 
@@ -24,16 +22,12 @@ from tsdistill.rpfb._ridge import Columns, HeldOut, Ridge, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import panels
 from tsdistill.rpfb._selection import can_be_scored, eliminate, highest, score_each_filter
 from tsdistill.rpfb._spectrum import map_inputs
-from tsdistill.rpfb._trends import LinearPart, Trends, scaled_means
+from tsdistill.rpfb._trends import LinearPart, Trends
 from tsdistill.rpfb.features import RPFB, cases_for, filters_of, run_filters
 
 METHODS = ("entropy", "ridge")
 _CLIP_IN_REGRESSION = 3.0
 _CLIP_OF_TRENDS = 8.0
-_NO_CLIP = 1e9
-_MOST_LEFT_BY_LINEAR = 0.9  # of a target's variance
-# Where both do about as well, the linear part is kept, since it alone extrapolates.
-_CLEAR_GAIN = 0.75  # as a ratio of squared errors
 _FILTER_STEPS_PER_REPORT = 1 << 31
 _VALUES_PER_PREDICT_BLOCK = 1 << 17  # features that stay in the cache until they are scored
 _FEWEST_PER_PREDICT_BLOCK = 16  # cases: BLAS packs the weights anew for each block
@@ -46,7 +40,10 @@ class Bands(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A ridge on the filters' features, and on the trends' units after them if there are any."""
+    """A ridge on the filters' features, and on the trends' units after them if there are any.
+
+    A regressor may add the scores of a linear part.
+    """
 
     rpfb: RPFB
     trends: Trends | None
@@ -124,54 +121,6 @@ class Trainer:
             cases, describe, columns, targets, self.rng, self.report, shares_penalty=is_shared
         )
         return Model(rpfb, trends, ridge), held_out
-
-    def fit_regression(self, rpfb: RPFB, cases: Cases, targets: Targets) -> Model:
-        """Fit the linear part, and then the filters' ridge to what that leaves of each target.
-
-        The same ridge is also fitted to the targets themselves, which costs little. A target goes
-        without the linear part if that explains next to nothing, or makes its error clearly worse.
-        """
-        linear, scores, left_by_linear = self._fit_linear(rpfb, cases, targets)
-        helped = np.flatnonzero(left_by_linear < _MOST_LEFT_BY_LINEAR)
-        residuals = targets.values[:, helped] - scores[:, helped]
-        means = np.average(residuals, axis=0, weights=targets.weights) if len(helped) else 0
-        both = replace(targets, values=np.hstack([targets.values, residuals - means]))
-        model, held_out = self.fit(rpfb, cases, both, is_regression=True)
-
-        n_targets, left = scores.shape[1], held_out.unexplained()
-        is_used = left[helped] > _CLEAR_GAIN * left_by_linear[helped] * left[n_targets:]
-        chosen = np.arange(n_targets)
-        chosen[helped[is_used]] = n_targets + np.flatnonzero(is_used)
-        lower, upper, weights, intercepts = model.ridge
-        intercepts[n_targets:] += means
-        ridge = Ridge(lower, upper, weights.take(chosen, axis=1), intercepts[chosen])
-        linear = LinearPart(linear.linear_weights * (chosen >= n_targets))
-        return model._replace(ridge=ridge, linear=linear if is_used.any() else None)
-
-    def _fit_linear(
-        self, rpfb: RPFB, cases: Cases, targets: Targets
-    ) -> tuple[LinearPart, Array, Array]:
-        """Return a plain ridge on segment means, its scores, and the share that it leaves."""
-        filters, segment = pooled_filters(rpfb), rpfb._model.segment
-        length = segment // 2 if segment else int(np.median(cases.lengths))
-        n_used = len(filters.used_channels)
-        n_segments = LinearPart.n_segments_for(length, n_used)
-        means = partial(scaled_means, filters, n_segments=n_segments)
-        describe = partial(map_inputs, means, segment=segment, workers=self.workers)
-        columns = Columns.alike(n_used, n_segments, _NO_CLIP)._replace(is_supervised=False)
-        rng = copy.deepcopy(self.rng)  # so that both ridges are mostly validated on the same folds
-        ridge, held_out = fit_ridge(
-            cases, describe, columns, targets, rng, self.report, shares_penalty=False
-        )
-        weights = np.zeros((cases.n_channels, n_segments, len(ridge.intercepts)))
-        weights[filters.used_channels] = ridge.weights.reshape(n_used, n_segments, -1)
-        linear = LinearPart(weights)
-
-        def score(part: Cases) -> Array:
-            blocks = panels(len(part), _VALUES_PER_PREDICT_BLOCK // len(ridge.weights) + 1)
-            return np.concatenate([linear.scores(filters, part[rows]) for rows in blocks])
-
-        return linear, map_inputs(score, cases, segment, self.workers), held_out.unexplained()
 
     def cross_validate(self, cases: Cases, targets: Targets) -> HeldOut:
         """Score cases by filters that were chosen, and a ridge that was fitted, without their fold.

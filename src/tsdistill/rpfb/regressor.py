@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -15,8 +18,18 @@ from tsdistill._input.weights import case_weights
 from tsdistill._storage import Record, flags, floats
 from tsdistill.rpfb._learner import Learner, validation_groups
 from tsdistill.rpfb._parameters import with_parameters
-from tsdistill.rpfb._ridge import Targets
-from tsdistill.rpfb._training import Model, Trainer
+from tsdistill.rpfb._ridge import Columns, Ridge, Targets, fit_ridge
+from tsdistill.rpfb._ridge.algebra import panels
+from tsdistill.rpfb._spectrum import map_inputs
+from tsdistill.rpfb._training import Model, Trainer, pooled_filters
+from tsdistill.rpfb._trends import LinearPart, scaled_means
+from tsdistill.rpfb.features import RPFB
+
+_NO_CLIP = 1e9
+_MOST_LEFT_BY_LINEAR = 0.9  # of a target's variance
+# Where both do about as well, the linear part is kept, since it alone extrapolates.
+_CLEAR_GAIN = 0.75  # as a ratio of squared errors
+_MEANS_PER_BLOCK = 1 << 17
 
 
 class _Units(NamedTuple):
@@ -143,7 +156,7 @@ class RPFBRegressor(Learner):
         standardised = (columns - means) / np.where(deviations > 0, deviations, 1)
         strata = np.zeros(len(cases), np.intp)
         targets = Targets(standardised, weights, validation_groups(cases, groups, strata), strata)
-        model = trainer.fit_regression(trainer.distil(cases, targets), cases, targets)
+        model = _fit_in_two_stages(trainer, trainer.distil(cases, targets), cases, targets)
         return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:
@@ -153,6 +166,65 @@ class RPFBRegressor(Learner):
             "'target_is_vector' is set, but there are several targets",
         )
         self._restore_as(RPFBRegressor, record, units)
+
+
+def _fit_in_two_stages(trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets) -> Model:
+    """Fit the linear part, and then the filters' ridge to what that leaves of each target.
+
+    The same ridge is also fitted to the targets themselves, which costs little. A target goes
+    without the linear part if that explains next to nothing, or makes its error clearly worse.
+    """
+    linear, scores, left_by_linear = _fit_linear(trainer, rpfb, cases, targets)
+    helped = np.flatnonzero(left_by_linear < _MOST_LEFT_BY_LINEAR)
+    residuals = targets.values[:, helped] - scores[:, helped]
+    means = np.average(residuals, axis=0, weights=targets.weights) if len(helped) else 0
+    both = replace(targets, values=np.hstack([targets.values, residuals - means]))
+    model, held_out = trainer.fit(rpfb, cases, both, is_regression=True)
+
+    n_targets, left = scores.shape[1], held_out.unexplained()
+    is_used = left[helped] > _CLEAR_GAIN * left_by_linear[helped] * left[n_targets:]
+    chosen = np.arange(n_targets)
+    chosen[helped[is_used]] = n_targets + np.flatnonzero(is_used)
+    lower, upper, weights, intercepts = model.ridge
+    intercepts[n_targets:] += means
+    ridge = Ridge(lower, upper, weights.take(chosen, axis=1), intercepts[chosen])
+    linear = LinearPart(linear.linear_weights * (chosen >= n_targets))
+    return model._replace(ridge=ridge, linear=linear if is_used.any() else None)
+
+
+def _fit_linear(
+    trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets
+) -> tuple[LinearPart, Array, Array]:
+    """Return a plain ridge on segment means, its scores, and the share that it leaves."""
+    filters, segment = pooled_filters(rpfb), rpfb._model.segment
+    length = segment // 2 if segment else int(np.median(cases.lengths))
+    n_used = len(filters.used_channels)
+    n_segments = LinearPart.n_segments_for(length, n_used)
+
+    def levels_and_shapes(part: Cases) -> Array:
+        """Scaled apart, since in a meter's readings the level dwarfs all that is to predict."""
+        means = scaled_means(filters, part, n_segments).reshape(len(part), n_used, -1)
+        levels = means.mean(axis=2, keepdims=True)
+        return np.concatenate([levels, means - levels], axis=2).reshape(len(part), -1)
+
+    describe = partial(map_inputs, levels_and_shapes, segment=segment, workers=trainer.workers)
+    columns = Columns.alike(n_used, 1 + n_segments, _NO_CLIP)._replace(is_supervised=False)
+    columns.weights[:, 0] = n_segments
+    rng = copy.deepcopy(trainer.rng)  # so that both ridges are mostly validated on the same folds
+    ridge, held_out = fit_ridge(
+        cases, describe, columns, targets, rng, trainer.report, shares_penalty=False
+    )
+    weights = np.zeros((cases.n_channels, n_segments, len(ridge.intercepts)))
+    of_level, of_shape = np.split(ridge.weights.reshape(n_used, 1 + n_segments, -1), [1], 1)
+    of_level = of_level / n_segments - of_shape.mean(axis=1, keepdims=True)
+    weights[filters.used_channels] = of_shape + of_level
+    linear = LinearPart(weights)
+
+    def score(part: Cases) -> Array:
+        blocks = panels(len(part), _MEANS_PER_BLOCK // len(ridge.weights) + 1)
+        return np.concatenate([linear.scores(filters, part[rows]) for rows in blocks])
+
+    return linear, map_inputs(score, cases, segment, trainer.workers), held_out.unexplained()
 
 
 def _as_targets(y: Any, n_cases: int) -> Array:
