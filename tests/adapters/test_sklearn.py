@@ -19,6 +19,9 @@ import awkward
 import tsdistill as td
 from tsdistill.sklearn import PAATransformer, RDPTransformer, RPFBTransformer, SAXTransformer
 
+# Logistic regression in scikit-learn 1.6 passes options that later SciPy deprecates.
+pytestmark = pytest.mark.filterwarnings("ignore:scipy.optimize. The `disp` and `iprint`")
+
 TRANSFORMERS = [PAATransformer(), SAXTransformer(2), RDPTransformer(), RPFBTransformer(16)]
 EACH = [PAATransformer(7), SAXTransformer(7), RDPTransformer(7), RPFBTransformer(8, random_state=0)]
 

@@ -82,7 +82,8 @@ def test_filters_that_were_chosen_for_random_labels_give_no_confidence(method):
     assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.62
 
 
-def test_the_filters_of_many_cases_are_validation_on_cases_that_did_not_choose_them():
+@pytest.mark.slow
+def test_the_filters_of_many_cases_are_validated_on_cases_that_did_not_choose_them():
     X, y = np.random.default_rng(0).normal(size=(2300, 20)), np.arange(2048) % 2
     model = td.RPFBClassifier(128, keep=16, method="ridge", seed=0)
     model.fit(X[:2048], y, groups=np.arange(2048) // 2)

@@ -219,7 +219,7 @@ def test_a_sample_has_more_of_a_rare_stratum_but_weighs_it_as_the_whole_does():
 
 
 @pytest.mark.parametrize("n_features", [10, 100])
-def test_a_stratum_within_one_group_is_not_validation(n_features):
+def test_a_stratum_within_one_group_is_not_validated(n_features):
     raw, known = problem(40, n_features)
     groups = np.where(known.strata == 0, 0, 1 + np.arange(40) // 8)
     held_out = fit(raw, Targets(known.values, known.weights, groups, known.strata))[1]
