@@ -4,16 +4,6 @@
 # of columns at a time. The rows of a longer one are added to lanes in memory, several to a store.
 # Processors do not foresee reads across rows, so both prefetch the rows that come next.
 
-cdef extern from * nogil:
-    """
-    #ifdef __GNUC__
-    #define tsdistill_prefetch_rows(address) __builtin_prefetch((const void*)(address))
-    #else
-    #define tsdistill_prefetch_rows(address) ((void)(address))
-    #endif
-    """
-    void prefetch_rows "tsdistill_prefetch_rows"(size_t address)
-
 cdef enum:
     COLUMN_GROUP = 8      # columns that are summed in one vector
     SHORT_SEGMENT = 32    # rows of floats, which are read in place
@@ -25,7 +15,7 @@ cdef enum:
 cdef inline void prefetch_bytes(size_t address, size_t n_bytes) noexcept nogil:
     cdef size_t line
     for line in range((n_bytes + 63) // 64):
-        prefetch_rows(address + 64 * line)
+        prefetch(address + 64 * line)
 
 
 cdef inline bint rows_are_adjacent(const Columns* table) noexcept nogil:
