@@ -71,7 +71,7 @@ def pla_in_linear_time(size, shape):
 
 
 @case(sizes=[10**4], against=["SwingingDoors"], target=100)
-def fleet_with_one_sample_each(size):
+def streams_with_one_sample_each(size):
     scans, series = machine_signal(200 * size).reshape(size, -1).T.copy(), np.arange(size)
     streams, doors = td.StreamReducer(300), [td.SwingingDoor(300) for _ in series]
     our_clock, their_clock = itertools.count(), itertools.count()
@@ -92,7 +92,7 @@ def fleet_with_one_sample_each(size):
 
 
 @case(sizes=[10**4], against=["batch"], target=1 / 3, rows=["grouped", "in turn", "shuffled"])
-def fleet_with_100_samples_each(size, rows):
+def streams_with_100_samples_each(size, rows):
     y, x = machine_signal(100 * size), np.tile(np.arange(100.0), size)
     batch = partial(td.swinging_door, y, 300, x=x, offsets=100 * np.arange(size + 1))
     order = np.arange(len(y)) if rows == "grouped" else np.argsort(x, kind="stable")
@@ -108,7 +108,7 @@ def fleet_with_100_samples_each(size, rows):
 
 
 @case(sizes=[10**6], target_seconds=1, rounds=1)
-def quiet_fleet(size):
+def quiet_streams(size):
     """The peak MB are the bytes of a series, with its share of a call's working memory."""
     parts, y = np.array_split(np.arange(size), 100), np.ones(size // 100)
 

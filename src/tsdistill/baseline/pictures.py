@@ -1,4 +1,4 @@
-"""The methods that keep the look of a series, straight from their definitions."""
+"""The methods that downsample a series for display, straight from their definitions."""
 
 from __future__ import annotations
 

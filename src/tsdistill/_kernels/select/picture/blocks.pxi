@@ -24,6 +24,14 @@ cdef inline void read_ahead(const void* place, size_t n_bytes) noexcept nogil:
     prefetch_lines(<size_t>place + PAGE, n_bytes)
 
 
+cdef inline void fetch_ahead(Samples* samples, Py_ssize_t count) noexcept nogil:
+    """Prefetch some of the first samples, and drop them."""
+    count = min(count, samples.n)
+    if 0 < samples.stride <= CACHE_LINE:
+        prefetch_lines(<size_t>samples.data, count * samples.stride + CACHE_LINE - 1)
+        samples[0] = part_of(samples[0], count, samples.n)
+
+
 cdef inline Py_ssize_t half_of_block(Py_ssize_t count) noexcept nogil:
     """The length of two overlapping halves, which loops read side by side to hide their latency.
 

@@ -28,14 +28,6 @@ cdef struct LttbWindow:
     Samples next_y
 
 
-cdef inline void fetch_ahead(Samples* samples, Py_ssize_t count) noexcept nogil:
-    """Prefetch some of the first samples, and drop them."""
-    count = min(count, samples.n)
-    if 0 < samples.stride <= CACHE_LINE:
-        prefetch_lines(<size_t>samples.data, count * samples.stride + CACHE_LINE - 1)
-        samples[0] = part_of(samples[0], count, samples.n)
-
-
 cdef inline void measure_bucket(
     const LttbWindow* window, Py_ssize_t bucket, Py_ssize_t anchor, double* areas
 ) noexcept nogil:
@@ -49,7 +41,7 @@ cdef inline void measure_bucket(
 
 
 cdef bint sweep_chains(LttbWindow* window) noexcept nogil:
-    """Choose as `find_apex` does, with the same rounding. Return whether the choices are final."""
+    """Choose as in long buckets, with the same rounding. Return whether the choices are final."""
     cdef double[N_CHAINS * AREAS_STEP + LANES] memory
     cdef double* areas = <double*>cache_aligned(memory)
     cdef double[N_CHAINS] largest

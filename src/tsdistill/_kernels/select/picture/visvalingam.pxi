@@ -1,13 +1,13 @@
 # Visvalingam and Whyatt: drop the point whose triangle with its neighbours is least, and repeat.
 #
-# The areas meet in a tournament, whose leaves are in the order of the points. The three areas that
-# a step changes are near one another, and so share most of their way up and of their cache lines.
-# A heap would scatter them.
+# The areas are in a tournament tree, whose leaves are in the order of the points. The three areas
+# that a step changes are near one another, and so share most of their path up and of their cache
+# lines. A heap would scatter them.
 
 from libc.math cimport frexp, hypot
 
 cdef enum:
-    HEAT = 8  # points that share a leaf of the tournament, and a cache line
+    LEAF_SIZE = 8  # points that share a leaf of the tournament, and a cache line
     TOP_EXPONENT = 500  # of scaled coordinates, whose products then neither overflow nor vanish
 
 # A point's key is the bits of its area, doubled and scaled. The ends have NO_AREA, and the dropped
@@ -15,7 +15,7 @@ cdef enum:
 cdef int64_t NO_AREA = INT64_MAX
 
 
-cdef struct Contender:
+cdef struct LeastArea:
     int64_t key
     Py_ssize_t point
 
@@ -33,26 +33,26 @@ cdef inline Py_ssize_t point_after(const int64_t* keys, Py_ssize_t point) noexce
     return point + 1 + n_dropped_at(keys, point + 1)
 
 
-cdef inline Contender lesser_of(Contender a, Contender b) noexcept nogil:
+cdef inline LeastArea lesser_of(LeastArea a, LeastArea b) noexcept nogil:
     cdef int64_t a_wins = a.key - (a.point < b.point) < b.key
-    return Contender(min(a.key, b.key), pick(a_wins, a.point, b.point))
+    return LeastArea(min(a.key, b.key), pick(a_wins, a.point, b.point))
 
 
-cdef inline Contender winner_of_heat(const int64_t* keys, Py_ssize_t heat) noexcept nogil:
-    cdef int64_t least = keys[heat * HEAT]
+cdef inline LeastArea least_in_leaf(const int64_t* keys, Py_ssize_t leaf) noexcept nogil:
+    cdef int64_t least = keys[leaf * LEAF_SIZE]
     cdef Py_ssize_t place = 0, i
-    for i in range(1, HEAT):
-        place = pick(keys[heat * HEAT + i] < least, i, place)
-        least = min(least, keys[heat * HEAT + i])
-    return Contender(least, heat * HEAT + place)
+    for i in range(1, LEAF_SIZE):
+        place = pick(keys[leaf * LEAF_SIZE + i] < least, i, place)
+        least = min(least, keys[leaf * LEAF_SIZE + i])
+    return LeastArea(least, leaf * LEAF_SIZE + place)
 
 
-cdef inline void replay_heat(
-    Contender* tree, Py_ssize_t n_heats, const int64_t* keys, Py_ssize_t heat
+cdef inline void update_leaf(
+    LeastArea* tree, Py_ssize_t n_leaves, const int64_t* keys, Py_ssize_t leaf
 ) noexcept nogil:
-    """Node k is the lesser of nodes 2k and 2k + 1, and the leaves start at node n_heats."""
-    cdef Contender winner = winner_of_heat(keys, heat)
-    cdef Py_ssize_t node = n_heats + heat
+    """Node k is the lesser of nodes 2k and 2k + 1, and the leaves start at node n_leaves."""
+    cdef LeastArea winner = least_in_leaf(keys, leaf)
+    cdef Py_ssize_t node = n_leaves + leaf
     while (tree[node].key != winner.key) | (tree[node].point != winner.point):
         tree[node] = winner
         if node == 1:
@@ -63,6 +63,8 @@ cdef inline void replay_heat(
 
 @cython.final
 cdef class Visvalingam(Selector):
+    """Drops points until all areas exceed `epsilon` and no more than `n_points` are left."""
+
     cdef Scratch memory
     cdef double* points  # row by row
     cdef Py_ssize_t n_dimensions
@@ -71,31 +73,32 @@ cdef class Visvalingam(Selector):
         free(self.memory.data)
 
     cdef int select(self, const Series* series) except -1 nogil:
-        cdef Py_ssize_t n = series.y.n, n_heats = (n + HEAT - 1) // HEAT, n_left = n, point, node
+        cdef Py_ssize_t n = series.y.n, n_leaves = (n + LEAF_SIZE - 1) // LEAF_SIZE
+        cdef Py_ssize_t n_left = n, point, node
         cdef Py_ssize_t ceiling = series.n_points if series.n_points else n
         self.n_dimensions = series.n_columns if series.layout == POLYLINE else 2
-        cdef size_t heat_bytes = HEAT * (1 + self.n_dimensions) * 8 + 2 * sizeof(Contender)
+        cdef size_t leaf_bytes = LEAF_SIZE * (1 + self.n_dimensions) * 8 + 2 * sizeof(LeastArea)
         cdef int64_t* keys = <int64_t*>cache_aligned(
-            reserve(&self.memory, n_heats * heat_bytes + 64)
+            reserve(&self.memory, n_leaves * leaf_bytes + 64)
         )
-        cdef Contender* tree = <Contender*>(keys + n_heats * HEAT)
-        self.points = <double*>(tree + 2 * n_heats)
+        cdef LeastArea* tree = <LeastArea*>(keys + n_leaves * LEAF_SIZE)
+        self.points = <double*>(tree + 2 * n_leaves)
         cdef int exponent = self.load(series)
         cdef int64_t limit = -1  # the greatest key that is dropped, budget or not
         if series.epsilon != NULL:
             limit = bits_of(ldexp(fabs(series.epsilon[0]), exponent + 1))
 
-        for point in range(n_heats * HEAT):
+        for point in range(n_leaves * LEAF_SIZE):
             keys[point] = self.key_of(point - 1, point, point + 1) if 0 < point < n - 1 else NO_AREA
             poll_interrupt(&self.work, 10)
-        for node in range(2 * n_heats - 1, 0, -1):
-            if node >= n_heats:
-                tree[node] = winner_of_heat(keys, node - n_heats)
+        for node in range(2 * n_leaves - 1, 0, -1):
+            if node >= n_leaves:
+                tree[node] = least_in_leaf(keys, node - n_leaves)
             else:
                 tree[node] = lesser_of(tree[2 * node], tree[2 * node + 1])
             poll_interrupt(&self.work, 10)
         while n_left > 2 and (n_left > ceiling or tree[1].key <= limit):
-            self.drop_least(tree, n_heats, keys, n)
+            self.drop_least(tree, n_leaves, keys, n)
             n_left -= 1
             poll_interrupt(&self.work, 200)
 
@@ -108,7 +111,7 @@ cdef class Visvalingam(Selector):
         return 0
 
     cdef inline void drop_least(
-        self, Contender* tree, Py_ssize_t n_heats, int64_t* keys, Py_ssize_t n
+        self, LeastArea* tree, Py_ssize_t n_leaves, int64_t* keys, Py_ssize_t n
     ) noexcept nogil:
         """The tree may keep a stale key of a dropped point, since it never wins."""
         cdef Py_ssize_t point = tree[1].point
@@ -118,24 +121,24 @@ cdef class Visvalingam(Selector):
             keys[before] = self.key_of(point_before(keys, before), before, after)
         if after < n - 1:
             keys[after] = self.key_of(before, after, point_after(keys, after))
-        replay_heat(tree, n_heats, keys, point // HEAT)
-        if before // HEAT != point // HEAT:
-            replay_heat(tree, n_heats, keys, before // HEAT)
-        if after // HEAT != point // HEAT:
-            replay_heat(tree, n_heats, keys, after // HEAT)
+        update_leaf(tree, n_leaves, keys, point // LEAF_SIZE)
+        if before // LEAF_SIZE != point // LEAF_SIZE:
+            update_leaf(tree, n_leaves, keys, before // LEAF_SIZE)
+        if after // LEAF_SIZE != point // LEAF_SIZE:
+            update_leaf(tree, n_leaves, keys, after // LEAF_SIZE)
 
     cdef inline int64_t key_of(
         self, Py_ssize_t before, Py_ssize_t point, Py_ssize_t after
     ) noexcept nogil:
-        """In more than two dimensions, the areas of the triangle's shadows add in squares."""
+        """In more than two dimensions, the areas of the triangle's projections add in squares."""
         cdef const double* a = self.points + self.n_dimensions * before
         cdef const double* b = self.points + self.n_dimensions * point
         cdef const double* c = self.points + self.n_dimensions * after
-        cdef double area = shadow_area(a, b, c, 0, 1)
+        cdef double area = projected_area(a, b, c, 0, 1)
         cdef Py_ssize_t i, j
         for j in range(2, self.n_dimensions):
             for i in range(j):
-                area = hypot(area, shadow_area(a, b, c, i, j))
+                area = hypot(area, projected_area(a, b, c, i, j))
         return bits_of(area)
 
     cdef int load(self, const Series* series) except? -1 nogil:
@@ -189,7 +192,7 @@ cdef class Visvalingam(Selector):
         return poll_interrupt(&self.work, n)
 
 
-cdef inline double shadow_area(
+cdef inline double projected_area(
     const double* a, const double* b, const double* c, Py_ssize_t i, Py_ssize_t j
 ) noexcept nogil:
     """Twice the area of a triangle in the plane of two coordinates."""
