@@ -110,7 +110,7 @@ cdef inline Py_ssize_t trace_down(
 cdef inline bint search_few(
     Samples y, const stored* first, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* places
 ) noexcept nogil:
-    """Write the places of the extremes, which mean nothing unless it returns True: all finite."""
+    """Write the places of the extremes. Return False if a value is not finite or too large."""
     cdef stored value, least = first[0], greatest = least
     cdef Py_ssize_t least_place = 0, greatest_place = 0, i
     cdef bint has_nan = is_gap_value(least, INFINITY)
@@ -127,14 +127,32 @@ cdef inline bint search_few(
 cdef inline void search_narrow(
     const stored* values, Py_ssize_t start, int32_t count, Py_ssize_t* places
 ) noexcept nogil:
-    """For integers of up to 16 bits, one pass will do: a value and its place fit in one key."""
-    cdef int32_t half = <int32_t>half_of_block(count), shift = count - half, early, late, i
-    cdef int32_t least = INT32_MAX, greatest = INT32_MIN, last = NARROW_BLOCK - 1
-    for i in range(half):
-        early = <int32_t>values[i] * NARROW_BLOCK + i
-        late = <int32_t>values[shift + i] * NARROW_BLOCK + (shift + i)
-        least = min(least, min(early, late))
-        greatest = max(greatest, max(early ^ last, late ^ last))
+    """Write the places of the extremes of up to 16-bit integers, in one pass.
+
+    Each lane of a vector notes where it met its own. A value and its place then fit in one key.
+    """
+    cdef stored[SEARCH_GRAIN] lows, highs
+    cdef int16_t[SEARCH_GRAIN] low_starts, high_starts
+    cdef int32_t least = INT32_MAX, greatest = INT32_MIN, last = NARROW_BLOCK - 1, first = 0, i
+    cdef stored value
+    if count < SEARCH_GRAIN:
+        for i in range(count):
+            least = min(least, <int32_t>values[i] * NARROW_BLOCK + i)
+            greatest = max(greatest, <int32_t>values[i] * NARROW_BLOCK + last - i)
+    else:
+        for i in range(SEARCH_GRAIN):
+            lows[i] = highs[i] = values[i]
+            low_starts[i] = high_starts[i] = 0
+        while first < count - SEARCH_GRAIN:
+            first = min(first + SEARCH_GRAIN, count - SEARCH_GRAIN)
+            for i in range(SEARCH_GRAIN):
+                value = values[first + i]
+                low_starts[i] = <int16_t>first if value < lows[i] else low_starts[i]
+                high_starts[i] = <int16_t>first if value > highs[i] else high_starts[i]
+                lows[i], highs[i] = min(lows[i], value), max(highs[i], value)
+        for i in range(SEARCH_GRAIN):
+            least = min(least, <int32_t>lows[i] * NARROW_BLOCK + low_starts[i] + i)
+            greatest = max(greatest, <int32_t>highs[i] * NARROW_BLOCK + last - high_starts[i] - i)
     places[0], places[1] = start + (least & last), start + (~greatest & last)
 
 
