@@ -22,6 +22,11 @@ def beats(phases):
 HEALTHY = {
     "white noise": lambda rng, n: rng.normal(size=n),
     "heavy-tailed noise": lambda rng, n: rng.standard_t(5, n),
+    "very heavy-tailed noise": lambda rng, n: rng.standard_t(3, n),
+    "log-normal noise": lambda rng, n: rng.lognormal(size=n),
+    "sparse counts": lambda rng, n: rng.poisson(0.3, n),
+    "counter": lambda rng, n: rng.poisson(20, n).cumsum(),
+    "heavy-tailed noise, 4 channels": lambda rng, n: rng.standard_t(5, (4, n)),
     "white noise, 8 channels": lambda rng, n: rng.normal(size=(8, n)),
     "pure tone": lambda rng, n: tone(rng, n, 37.3),
     "tone in noise": lambda rng, n: tone(rng, n, 50) + rng.normal(0, 0.1, n),

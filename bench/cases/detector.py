@@ -12,10 +12,10 @@ from tsdistill import baseline
 WINDOW = 100
 
 
-def fit_and_score(y):
+def fit_and_score(y, adapt=None):
     """Learn from the first third, and score the rest."""
     healthy, later = np.split(y, [y.shape[-1] // 3], axis=-1)
-    return lambda: td.RPFBDetector(seed=0).fit(healthy).anomaly_score(later)
+    return lambda: td.RPFBDetector(adapt=adapt, seed=0).fit(healthy).anomaly_score(later)
 
 
 def matrix_profile(y):
@@ -32,15 +32,15 @@ def beside_a_matrix_profile(size):
     return Calls(fit_and_score(y), peers={"stumpy": matrix_profile(y)}, n_samples=size)
 
 
-@case(sizes=[10**6], target_rate=1e6, rounds=3)
-def fit_and_score_a_long_recording(size):
-    return Calls(fit_and_score(machine_signal(size)), n_samples=size)
+@case(sizes=[10**6], target_rate=1e6, rounds=3, adapt=[None, 100])
+def fit_and_score_a_long_recording(size, adapt):
+    return Calls(fit_and_score(machine_signal(size), adapt), n_samples=size)
 
 
-@case(sizes=[16], target_seconds=50e-6)
-def detector_update(size):
+@case(sizes=[1, 16], target_seconds=50e-6, adapt=[None, 100])
+def detector_update(size, adapt):
     y = machine_signal(10**5)
-    return Calls(partial(td.RPFBDetector(seed=0).fit(y).stream().update, y[:size]))
+    return Calls(partial(td.RPFBDetector(adapt=adapt, seed=0).fit(y).stream().update, y[:size]))
 
 
 @case(sizes=[3000, 30_000], n_channels=[1, 8])

@@ -37,6 +37,18 @@ def test_named_channels_over_their_times(hold):
     assert_allclose(shaded(above)[0][0], date2num(TIMES[600]), rtol=0, atol=1e-6)
 
 
+def test_each_event_is_labelled_with_its_cause():
+    healthy, y = (
+        pd.DataFrame(values.T, TIMES, ["flow", r"$\heat$"]) for values in (HEALTHY, HEALTHY.copy())
+    )
+    y.iloc[200, 0], y.iloc[600:700, 1] = 20, y.iloc[600, 1]
+    figure = plot.alarms(td.RPFBDetector(seed=0).fit(healthy), y)
+    labels = figure.axes[0].texts
+    assert [label.get_text() for label in labels] == ["flow: spike", r"$\heat$: stuck"]
+    assert_allclose(labels[0].xy[0], date2num(TIMES[200]), rtol=0, atol=1e-6)
+    figure.canvas.draw()  # which fails if a name is read as mathematics
+
+
 def test_given_axes_gaps_and_no_alarm():
     detector, ax = td.RPFBDetector(axis=0, nan_policy="omit").fit(HEALTHY.T), plt.subplots()[1]
     assert plot.alarms(detector, HEALTHY.T * [1, np.nan], ax=ax) is ax

@@ -29,10 +29,10 @@ def test_a_fault_raises_an_alarm_that_ends(rng, name):
     y = faults.FAULTS[name](rng)
     events = fitted(y[..., :5000]).events(y)
     assert START <= events[0, 0] < STOP
-    assert events[-1, 1] < STOP + 1000
+    assert events[-1, 1] < STOP + 300
 
 
-@pytest.mark.parametrize("n_healthy", [300, 5000])
+@pytest.mark.parametrize("n_healthy", [300, 3000])
 @pytest.mark.parametrize("name", faults.HEALTHY)
 def test_fresh_health_raises_few_alarms(rng, name, n_healthy):
     if name in ("autoregressive, 0.99", "random walk"):
@@ -83,13 +83,6 @@ def test_a_rare_healthy_beat_is_mostly_let_pass(rng):
     assert np.mean(scores[:57_000] > 1) < 1e-3
 
 
-def test_any_change_in_a_constant_channel_is_an_alarm():
-    for level in (0.0, 230.0):
-        y = np.full(600, level)
-        y[500] += 0.01
-        assert fitted(y[:400]).events(y)[0, 0] == 500
-
-
 @pytest.mark.parametrize(("factor", "offset"), [(1e-200, 0), (-1e200, 0), (1, 1e6)])
 def test_the_unit_does_not_matter(rng, factor, offset):
     y = faults.FAULTS["changed shape"](rng)
@@ -106,14 +99,6 @@ def test_a_wild_sample_gives_a_finite_score_and_a_short_alarm(rng, dtype):
     assert scores.dtype == dtype
     assert np.isfinite(scores).all()
     assert scores[4000] > 1 > scores[4500:].max()
-
-
-def test_events_are_the_runs_of_alarms(rng):
-    healthy, y = rng.normal(size=(2, 1000))
-    detector = fitted(healthy)
-    assert detector.events(y).shape == detector.events([]).shape == (0, 2)
-    y[[200, 999]] = 9
-    assert detector.events(y).tolist() == [[200, 201], [999, 1000]]
 
 
 def test_a_score_depends_on_no_later_step(rng):
@@ -138,10 +123,19 @@ def test_a_seed_repeats_the_fit(rng):
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("name", ["changed rhythm", "stuck in a tone", "broken delayed relation"])
-def test_agrees_with_the_baseline(rng, name):
+@pytest.mark.parametrize(
+    ("name", "adapt"),
+    [
+        ("changed rhythm", None),
+        ("stuck in a tone", 51),
+        ("broken delayed relation", 100),
+        ("shift of a tone", 60),
+    ],
+)
+def test_agrees_with_the_baseline(rng, name, adapt):
     y = faults.FAULTS[name](rng)
-    detector, later = fitted(y[..., :5000]), y[..., START - 1000 : STOP]
+    y[..., START - 200] += 5
+    detector, later = fitted(y[..., :2000], adapt=adapt), y[..., START - 400 : STOP + 100]
     # Between equally near memories, float32 may choose another.
     misses = np.abs(detector.anomaly_score(later) - baseline.anomaly_score(detector, later))
     assert np.median(misses) < 1e-5
@@ -151,7 +145,8 @@ def test_agrees_with_the_baseline(rng, name):
 def test_equal_bits_at_every_level(rng, at_all_levels):
     y = faults.FAULTS["broken relation"](rng)
     y[1, 5500:5510] = np.nan
-    first, *others = at_all_levels(lambda: fitted(y[:, :3000], nan_policy="omit").anomaly_score(y))
+    options = {"nan_policy": "omit", "adapt": 100}
+    first, *others = at_all_levels(lambda: fitted(y[:, :3000], **options).anomaly_score(y))
     for other in others:
         assert_array_equal(other, first)
 

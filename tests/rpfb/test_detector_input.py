@@ -26,6 +26,11 @@ def expected():
     return fitted(Y).anomaly_score(Y)
 
 
+@pytest.fixture(scope="module")
+def named():
+    return fitted(FRAME)
+
+
 def test_every_dtype_and_layout():
     clean_scores = {}
     for name, held, clean in awkward.forms(300):
@@ -39,7 +44,7 @@ def test_every_shape_of_signal():
     series = dict(awkward.shapes(400))
     for name, healthy in series.items():
         detector = fitted(healthy)
-        assert len(detector.events(healthy)) == 0, name
+        assert detector.events(healthy)[:, 0].tolist() == detector.glitches_[:, 2].tolist(), name
         for y in series.values():
             assert np.isfinite(detector.anomaly_score(y)).all(), name
 
@@ -63,7 +68,7 @@ def test_a_frame_has_channels_that_are_matched_by_name(expected, hold):
     assert_array_equal(detector.stream().update(shuffled), expected)
     with pytest.raises(ValueError, match="lacks the channel 'heat'"):
         detector.anomaly_score(hold({"flow": Y[0], "hum": Y[2], "other": Y[1]}))
-    with pytest.raises(TypeError, match="when"):
+    with pytest.raises(TypeError, match=r"'when'.*index"):
         fitted(shuffled)
 
 
@@ -72,10 +77,48 @@ def test_several_frames_may_order_their_columns_differently():
     assert_array_equal(detector.anomaly_score(Y), fitted([Y[:, :300], Y[:, 300:]]).anomaly_score(Y))
 
 
-def test_a_row_of_a_frame_is_one_step_with_named_channels(expected):
-    stream = fitted(FRAME).stream()
-    scores = [stream.update(FRAME.iloc[[t], ::-1])[0] for t in range(5)]
-    assert_array_equal(scores, expected[:5])
+@pytest.mark.parametrize(
+    "reading",
+    [
+        lambda t: FRAME.iloc[[t], ::-1],
+        lambda t: FRAME.iloc[t, ::-1],
+        lambda t: FRAME.assign(note="fine").iloc[t],
+        lambda t: {"note": "fine"} | FRAME.iloc[t, ::-1].to_dict(),
+        lambda t: xr.DataArray(Y[::-1, t], {"sensor": NAMES[::-1]}),
+        lambda t: next(FRAME.iloc[t:, ::-1].itertuples()),
+        lambda t: xr.Dataset(dict(zip(NAMES, Y[:, t], strict=True))),
+        lambda t: Y[:, t],
+        lambda t: Y[:, t].tolist(),
+    ],
+)
+def test_one_reading_gives_one_score(named, expected, reading):
+    stream = named.stream()
+    assert_array_equal([stream.update(reading(t)) for t in range(36)], expected[:36, None])
+
+
+def test_one_reading_of_one_channel():
+    detector = fitted(FRAME[["heat"]], nan_policy="omit")
+    stream, y = detector.stream(), [3, 4.5, FRAME["heat"].iloc[2], 6, np.nan, 7, 8, 9]
+    readings = [3, np.array(4.5), FRAME.iloc[2], {"heat": 6}, None, pd.Series([7, 8, 9])]
+    assert_array_equal(
+        np.concatenate(list(map(stream.update, readings))), detector.anomaly_score(y)
+    )
+
+
+@pytest.mark.parametrize(
+    ("chunk", "words"),
+    [
+        (FRAME[:3].to_numpy(), "square.*axis=0"),
+        (FRAME[:1].to_numpy(), "axis=0"),
+        (FRAME["flow"][:3], "fitted on 3"),
+        ({"flow": 1, "hum": 2}, "lacks the channel 'heat'"),
+        ({"flow": 1, "hum": 2, "heat": None}, "missing"),
+        (5.0, "fitted on 3"),
+    ],
+)
+def test_a_refused_chunk(named, chunk, words):
+    with pytest.raises(ValueError, match=words):
+        named.stream().update(chunk)
 
 
 def test_an_xarray(expected):
@@ -96,7 +139,8 @@ def test_time_down_the_rows(expected):
         (Y.T, r"\(600, 3\).*axis=0"),
         (Y[0, :, None], "axis=0"),
         (xr.DataArray(Y.T, {"time": TIMES, "sensor": NAMES}), "axis=0"),
-        (FRAME[::-1], "sort it by time"),
+        (FRAME.iloc[[*range(400), 17]], "row 400.*sort it by time"),
+        (FRAME.assign(heat=None), "'heat'.*only missing values: drop it"),
         (Y[0, :299], "has 299 steps.*at least 300"),
         ([Y[0, :49]] * 20, "0 can be used.*stretches of 50"),
         ([], "has 0 steps"),
@@ -122,11 +166,17 @@ def test_a_refused_recording(y, words):
         fitted(Y).anomaly_score(y)
 
 
+def test_a_dict_needs_names_and_may_hold_several_steps(named, expected):
+    assert_array_equal(named.stream().update(FRAME[:3].to_dict("list")), expected[:3])
+    with pytest.raises(ValueError, match="no names: pass a vector"):
+        fitted(Y).stream().update(FRAME.iloc[0].to_dict())
+
+
 def test_bad_options_and_no_fit():
     for options, words in [({"nan_policy": "split"}, "nan_policy"), ({"axis": 2}, "axis")]:
         with pytest.raises(ValueError, match=words):
             fitted(Y, **options)
-    with pytest.raises(ValueError, match="0 can be used"):
+    with pytest.raises(ValueError, match="channel 1 of healthy has only missing"):
         fitted(Y * [[1], [np.nan], [1]], nan_policy="omit")
     with pytest.raises(ValueError, match="not fitted"):
         td.RPFBDetector().stream()

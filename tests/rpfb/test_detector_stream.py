@@ -23,7 +23,7 @@ Y[0, 100:103] = Y[:, 300:350] = np.nan
 @pytest.fixture(scope="module")
 def detector():
     healthy = pd.DataFrame(RECORDING[:, :5000].T, columns=["in", "out"])
-    return td.RPFBDetector(seed=0, nan_policy="omit").fit(healthy)
+    return td.RPFBDetector(adapt=100, axis=-1, seed=0, nan_policy="omit").fit(healthy)
 
 
 @pytest.fixture(params=["file", "pickle", "copy"])
@@ -42,17 +42,18 @@ def test_any_chunking_equals_the_whole(detector, cuts):
     scores = [stream.update(chunk) for chunk in np.split(Y, cuts, axis=1)]
     assert_array_equal(np.concatenate(scores), detector.anomaly_score(Y))
     assert stream.n_steps == 1000
+    assert stream.explain().tolist() == detector.explain(Y)[-1:].tolist() != []
 
 
 def test_step_by_step(detector):
     stream = detector.stream()
     assert stream.update([]).shape == (0,)
-    assert_array_equal([stream.update(step[:, None])[0] for step in Y.T], detector.anomaly_score(Y))
+    assert_array_equal([stream.update(step)[0] for step in Y.T], detector.anomaly_score(Y))
 
 
 def test_a_detector_is_restored(detector, restored):
     twin = restored(detector)
-    assert (twin.channel_names, twin.nan_policy) == (["in", "out"], "omit")
+    assert (twin.channel_names, twin.nan_policy, twin.adapt) == (["in", "out"], "omit", 100)
     assert_array_equal(twin.anomaly_score(Y), detector.anomaly_score(Y))
 
 
@@ -85,6 +86,7 @@ def test_an_unfitted_detector_is_pickled_but_not_saved(tmp_path):
         ("strides", np.zeros_like),
         ("poles", np.zeros_like),
         ("weights", lambda array: array * np.nan),
+        ("alarm_state", lambda array: array + 9),
         ("forecast_state", lambda array: array[1:]),
     ],
 )

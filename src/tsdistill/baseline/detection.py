@@ -12,56 +12,132 @@ from tsdistill._storage import arrays_of
 
 
 def anomaly_score(detector: Any, y: Array) -> Array:
-    """The twin of `RPFBDetector.anomaly_score`, for (time,) or (channels, time) without gaps."""
-    model = SimpleNamespace(**arrays_of(detector))
+    """The twin of `RPFBDetector.anomaly_score`, for (time,) or (channels, time) without gaps.
+
+    An array has no time index, so the calendar plays no part. Give a counter as its increments.
+    """
+    model = SimpleNamespace(**{"adapt": 0} | arrays_of(detector))
+    model.limits = model.usual + np.where(np.arange(32) == 3, 4, 8) * model.tolerances
     readings = (np.atleast_2d(y).T - model.centres) / model.spreads
+    differs = model.is_constant & (np.abs(readings) > 1)
+    readings[:, model.is_constant] = 0
     steps = np.diff(readings, axis=0, prepend=readings[:1])
-    steps = np.clip(steps, -4 * model.greatest_steps, 4 * model.greatest_steps)
-    resonances = _tones_and_shapes(model, steps)
-    symptoms = np.concatenate([_residual_symptoms(model, readings, steps), resonances], axis=2)
-    severities = np.maximum(symptoms - model.usual, 0) / model.tolerances
-    residuals, tones, shapes = np.split(severities**4, [5, 5 + len(model.poles)], axis=2)
-    by_resonators = tones.max(axis=2) + shapes.sum(axis=2)
-    return np.asarray((residuals.sum(axis=2).max(axis=1) + by_resonators.max(axis=1)) ** 0.25)
+    of_residuals, restarts, accepted = _residual_symptoms(model, readings, steps)
+    symptoms = np.concatenate([of_residuals, _tones_and_shapes(model, steps, restarts)], axis=2)
+    powers = (np.maximum(symptoms - model.usual, 0) / model.tolerances) ** 4
+    kinds = np.add.reduceat(powers, [0, 1, 2, 4, 5, 6, 7, 25], axis=2)
+    kinds[:, :, 6] = powers[:, :, 7:25].max(axis=2)
+    kinds[:, model.is_constant] = 0
+    kinds[differs, 4] = 2**4
+    severities, gains = kinds**0.25, np.zeros((len(kinds), 1, 8))
+    if model.adapt:
+        severities, gains = _adapted(model, severities, accepted)
+    joint = (
+        np.maximum(_joint_departures(model, steps) - model.joint_usual, 0) / model.joint_tolerance
+    )
+    scores = ((severities**4).sum(axis=2).max(axis=1) + joint**4) ** 0.25
+    return np.asarray(np.maximum(scores, (severities * gains).max(axis=(1, 2))))
 
 
-def _residual_symptoms(model: Any, readings: Array, steps: Array) -> Array:
-    lags = np.arange(model.weights.shape[1])
-    roughness = quick_shift = slow_shift = np.zeros(readings.shape[1])
-    motion, symptoms = model.mean_steps, np.empty((*readings.shape, 5))
-    for t in range(len(readings)):
-        residual = np.tensordot(model.weights, readings[np.maximum(t - lags, 0)]) + model.intercepts
-        doubt = 3 * np.abs(model.weights[:, t + 1 :]).sum(axis=(1, 2))  # of the time before step 0
-        residual -= np.clip(residual, -doubt, doubt)
+def _residual_symptoms(model: Any, readings: Array, steps: Array) -> tuple[Array, Array, Array]:
+    """Also say where each channel's resonators restart, and where a shift is accepted."""
+    n_steps, n_channels = readings.shape
+    lags, limits = np.arange(model.weights.shape[1]), model.limits.T
+    errors = np.r_[np.zeros(readings.shape), np.full((len(lags), n_channels), 3)]  # before step 0
+    means, biases = np.zeros((3, n_channels)), np.zeros(n_channels)  # roughness and the shifts
+    (n_shifted, n_recovered), was_faulty = np.zeros((2, n_channels)), np.zeros(n_channels, bool)
+    raw, accepted = np.zeros(readings.shape), np.zeros(readings.shape, bool)
+    restarts = np.abs(steps) > 1.5 * model.greatest_steps
+    restarts[:1] = True
+    motion, symptoms = model.mean_steps, np.zeros((n_steps, n_channels, 7))
+    for t in range(n_steps):
+        raw[t] = np.tensordot(model.weights, readings[np.maximum(t - lags, 0)]) + model.intercepts
+        residual = raw[t]
+        if model.adapt:
+            is_shifted = np.abs(means[1]) > model.usual[:, 2] + model.tolerances[:, 2]
+            n_shifted = (n_shifted + 1) * is_shifted
+            accepted[t] = now = n_shifted >= model.adapt
+            biases[now], means[:, now] = raw[max(t - model.adapt // 2, 0) : t + 1].mean(0)[now], 0
+            is_biased = np.abs(residual - biases) < np.abs(residual)
+            residual, n_recovered = residual - is_biased * biases, (n_recovered + 1) * ~is_biased
+            biases[n_recovered >= model.adapt] = 0
+        bound = np.tensordot(np.abs(model.weights), errors[t - lags])
+        residual = residual - np.clip(residual, -bound, bound)
         limited = np.clip(residual, -3 * model.tolerances[:, 0], 3 * model.tolerances[:, 0])
-        roughness = roughness + (np.abs(limited) - roughness) / 16
-        quick_shift = quick_shift + (limited - quick_shift) / 16
-        slow_shift = slow_shift + (limited - slow_shift) / 64
-        motion = motion + (np.abs(steps[t]) - motion) / 8 if t else motion
+        means += ([np.abs(limited), limited, limited] - means) / [[16], [16], [64]]
+        means = np.clip(means, -limits[1:4], limits[1:4])
+        if t:
+            motion = (
+                motion + (np.minimum(np.abs(steps[t]), 1.5 * model.greatest_steps) - motion) / 8
+            )
         stillness = np.log1p(model.mean_steps / (motion + 2e-100))
-        symptoms[t] = np.abs([residual, roughness, quick_shift, slow_shift, stillness]).T
-    return symptoms
+        excursion = np.abs(readings[t - 1 : t + 1]).min(axis=0) if t else np.zeros(n_channels)
+        held = np.minimum([stillness, excursion], limits[4:6])
+        symptoms[t, :, :6] = np.abs([residual, *means, *held]).T
+        severities = np.maximum(symptoms[t] - model.usual[:, :7], 0) / model.tolerances[:, :7]
+        lasting = (severities[:, 1:3] ** 4).sum(axis=1)
+        is_over = was_faulty & (lasting < 0.5**4)
+        was_faulty, restarts[t] = (was_faulty | (lasting > 1)) & ~is_over, restarts[t] | is_over
+        errors[t] = 1.001 * np.abs(residual) * restarts[t] * (severities[:, 0] > 1)
+    return symptoms, restarts, accepted
 
 
-def _tones_and_shapes(model: Any, steps: Array) -> Array:
-    tone_rates, shape_rates = np.split(model.rates, [len(model.poles)])
-    states, tones = np.zeros(model.gains.shape, complex), np.zeros(model.gains.shape)
-    shapes = np.zeros(model.memories.shape[:2])
-    symptoms = np.empty((*steps.shape, len(model.rates)))
-    for t, step in enumerate(steps):
-        states = model.poles * states + model.gains * step[:, np.newaxis]
-        doubts = model.peaks * np.abs(model.poles) ** t
-        tones += tone_rates * (np.maximum(np.abs(states) - doubts, 0) - tones)
-        for band in np.flatnonzero((t + 1) % model.strides == 0):
-            is_last = band == len(model.strides) - 1
-            members = slice(16) if is_last else slice(2 * band, 2 * band + 8)
-            for channel, own in enumerate(states[:, members]):
-                state = np.abs(own) if is_last else own.view(float)
+def _joint_departures(model: Any, steps: Array) -> Array:
+    departures, variances = np.zeros(steps.shape[1]), model.departure_variances + 1e-15
+    joint = np.zeros(len(steps))
+    for t in range(1, len(steps)):
+        most = 3 + 30 * np.sqrt(variances)
+        departures = np.clip(departures * 7 / 8 + steps[t], -most, most)
+        squares = np.minimum(departures**2 / variances, 30**2)
+        variances = variances * (1 + (squares - 1) / 1000)
+        joint[t] = np.sqrt(np.sort(squares)[:-1].sum() / len(squares))
+    return joint
+
+
+def _adapted(model: Any, severities: Array, accepted: Array) -> tuple[Array, Array]:
+    """The (time, channels, kinds) over their offsets and levels, and each kind's gains."""
+    offsets, peaks, last_peaks, logs = state = np.zeros((4, *severities.shape[1:]))
+    records, highest, last_highest, gain = np.zeros((4, 8))
+    adapted, gains = np.empty(severities.shape), np.empty((len(severities), 1, 8))
+    for t, now in enumerate(severities):
+        state[:, accepted[t], :3] = 0
+        excess, most = np.maximum(now - offsets, 0), 3 * np.exp(logs)
+        adapted[t] = excess / np.exp(logs)
+        offsets += min(3 / model.adapt, 1) * np.clip(now * (now > 1) - offsets, -most, most)
+        peaks[:] = np.maximum(peaks, np.minimum(excess, most))
+        if (t + 1) % ((model.adapt + 1) // 2) == 0:
+            learnt = np.log(np.where(last_peaks > 1, 1.3 * last_peaks, 1))
+            logs[:], last_peaks[:], peaks[:] = np.maximum(logs * 79 / 80, learnt), peaks, 0
+            records = np.maximum(records * 0.995, last_highest)
+            last_highest, highest = highest, np.zeros(8)
+            margin = 1 + (model.n_healthy / (t + 1)) ** 0.5
+            gain = (np.arange(8) != 4) / (margin * np.maximum(1.3 * records, 0.2))
+        highest, gains[t] = np.maximum(highest, np.minimum(adapted[t].max(axis=0), 1)), gain
+    return adapted, gains
+
+
+def _tones_and_shapes(model: Any, steps: Array, restarts: Array) -> Array:
+    n_tones = len(model.poles)
+    symptoms = np.zeros((*steps.shape, len(model.rates)))
+    for channel in np.flatnonzero(~model.is_constant):
+        gains, most_step = model.gains[channel], 2 * model.greatest_steps[channel]
+        for t, step in enumerate(steps[:, channel]):
+            if restarts[t, channel]:
+                states, own, age = np.zeros(n_tones, complex), np.zeros(len(model.rates)), 1
+                bounds = model.peaks[channel] + gains * min(abs(step), most_step)
+            else:
+                states, bounds = model.poles * states + gains * step, np.abs(model.poles) * bounds
+                age += 1
+            values = np.r_[np.maximum(np.abs(states) - bounds, 0), own[n_tones:]]
+            for band in np.flatnonzero(age % model.strides == 0):
+                is_last = band == len(model.strides) - 1
+                members = slice(16) if is_last else slice(2 * band, 2 * band + 8)
+                state = np.abs(states[members]) if is_last else states[members].view(float)
                 distance = _distance_to_chord(state, model.memories[channel, band])
-                excess = max(distance - float(np.linalg.norm(doubts[channel, members])), 0)
-                novelty = excess / (np.linalg.norm(state) + model.quiet_norms[band])
-                shapes[channel, band] += shape_rates[band] * (novelty - shapes[channel, band])
-        symptoms[t] = np.hstack([tones, shapes])
+                excess = max(distance - float(np.linalg.norm(bounds[members])), 0)
+                values[n_tones + band] = excess / (np.linalg.norm(state) + model.quiet_norms[band])
+            own = np.minimum(own + model.rates * (values - own), model.limits[channel, 7:])
+            symptoms[t, channel] = own
     return symptoms
 
 

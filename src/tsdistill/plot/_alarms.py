@@ -10,22 +10,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.frames import is_frame
-from tsdistill._input.positions import own_or_given
+from tsdistill._input.arrays import Array
 from tsdistill.plot._line import Trace
-from tsdistill.rpfb._detection.stretches import runs_of
-from tsdistill.rpfb.detector import RPFBDetector, as_seen_by
+from tsdistill.rpfb.detector import RPFBDetector, examine
 
 _ALARM_COLOUR = "#D55E00"
 _SIGNAL_STYLE: dict[str, Any] = {"color": "#0072B2", "linewidth": 0.7}
 _MOST_NAMED_CHANNELS = 16
+_MOST_LABELS = 8
 
 
 def alarms(
     detector: RPFBDetector, y: ArrayLike, *, x: ArrayLike | None = None, ax: Any = None
 ) -> Any:
-    """Draw a recording above its anomaly scores, and shade each run of alarms.
+    """Draw a recording above its anomaly scores, with each event shaded and explained.
+
+    The eight events with the highest scores are labelled with their symptom and channel.
 
     Parameters
     ----------
@@ -47,7 +47,7 @@ def alarms(
 
     See Also
     --------
-    tsdistill.RPFBDetector.events : The shaded runs, as numbers.
+    tsdistill.RPFBDetector.explain : The same events, as numbers.
 
     Examples
     --------
@@ -56,10 +56,10 @@ def alarms(
     >>> [ax.get_ylabel() for ax in alarms(td.RPFBDetector(seed=0).fit(healthy), y).axes]
     ['', 'score']
     """
-    recording, scores = as_seen_by(detector, y), detector.anomaly_score(y)
+    (recording, index), scores, events = examine(detector, y)
     if len(scores) == 0:
         raise ValueError("y is empty, so there is nothing to draw")
-    x = own_or_given(y, x, 0 if is_frame(y) or detector.axis in (0, -2) else -1)
+    x = index if x is None else x
     score_trace = Trace(scores, x)
     panels = _new_panels(len(recording)) if ax is None else list(np.ravel(ax))
     if len(panels) not in (1, 2):
@@ -69,7 +69,8 @@ def alarms(
     if len(panels) == 2:
         _draw_scores(panels[1], score_trace, float(scores.max()))
     for panel in panels:
-        _shade(panel, score_trace, runs_of(scores > 1))
+        _shade(panel, score_trace, events)
+    _label(panels[0], score_trace, events, len(recording))
     return panels[0].figure if ax is None else ax
 
 
@@ -85,7 +86,7 @@ def _draw_channels(ax: Axes, recording: Array, x: Any, names: list[str] | None) 
     if len(recording) == 1:
         Trace(recording[0], x).draw_on(ax, **_SIGNAL_STYLE)
         if names:
-            ax.set_ylabel(names[0])
+            ax.set_ylabel(names[0], parse_math=False)
         return
     for number, channel in enumerate(recording):
         least, most = float(np.fmin.reduce(channel)), float(np.fmax.reduce(channel))
@@ -95,6 +96,7 @@ def _draw_channels(ax: Axes, recording: Array, x: Any, names: list[str] | None) 
     ax.set_yticks(
         [-number for number in named],
         [names[number] if names else f"channel {number}" for number in named],
+        parse_math=False,
     )
 
 
@@ -106,12 +108,34 @@ def _draw_scores(ax: Axes, scores: Trace, highest: float) -> None:
     ax.set(ylabel="score", ylim=(0, 1.5 * max(highest, 1)))
 
 
-def _shade(ax: Axes, scores: Trace, runs: Indices) -> None:
+def _shade(ax: Axes, scores: Trace, events: Array) -> None:
     """With an edge, so that a single step shows at any zoom."""
-    if len(runs):
-        firsts, lasts = (ax.convert_xunits(scores.places(rows)) for rows in (runs - [0, 1]).T)
+    if len(events):
+        ends = events["start"], events["stop"] - 1
+        firsts, lasts = (ax.convert_xunits(scores.places(rows)) for rows in ends)
         spans = np.column_stack([firsts, lasts - firsts]).tolist()
         style: dict[str, Any] = {"color": _ALARM_COLOUR, "alpha": 0.25, "linewidth": 1.5}
         bottom, top = ax.get_ylim()
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), label="alarm", **style)
         ax.set_ylim(bottom, top)
+
+
+def _label(ax: Axes, scores: Trace, events: Array, n_channels: int) -> None:
+    """Above the axes, in two rows by turns, so that neighbours do not overlap."""
+    highest = events[np.sort(np.argsort(-events["score"], kind="stable")[:_MOST_LABELS])]
+    for number, (event, place) in enumerate(
+        zip(highest, scores.places(highest["start"]), strict=True)
+    ):
+        is_named = isinstance(event["channel"], str)
+        channel = event["channel"] if is_named else f"channel {event['channel']}"
+        ax.annotate(
+            f"{channel}: {event['symptom']}" if n_channels > 1 else event["symptom"],
+            (ax.convert_xunits(place), 1),
+            (0, 3 + 11 * (number % 2)),
+            xycoords=ax.get_xaxis_transform(),
+            textcoords="offset points",
+            horizontalalignment="center",
+            color=_ALARM_COLOUR,
+            fontsize="small",
+            parse_math=False,
+        )

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import threading
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-import numpy as np  # noqa: F401  (the hint `Seed` names it)
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._docstrings import documented
+from tsdistill._input.arguments import whole_number
 from tsdistill._input.arrays import Array, Indices, float_type
 from tsdistill._input.channels import InputFormat
-from tsdistill._input.recordings import as_recording, healthy_recordings
-from tsdistill._storage import Record, Stored, arrays_of
+from tsdistill._input.recordings import Recording, as_recording, healthy_recordings
+from tsdistill._storage import Record, Stored, arrays_of, integers
+from tsdistill._storage.old_detector import upgraded_detector
 from tsdistill.rpfb._detection.levels import fit_model
-from tsdistill.rpfb._detection.model import DetectorModel, StreamState
-from tsdistill.rpfb._detection.stretches import Stretches, runs_of
+from tsdistill.rpfb._detection.model import DetectorModel, Event, StreamState
+from tsdistill.rpfb._detection.times import Clock
 from tsdistill.rpfb._estimator import Estimator, read_format
 from tsdistill.rpfb._sampling import Seed, generator_of
+
+_SYMPTOMS = np.array(["spike", "noise", "shift", "stuck", "range", "calendar", "tone", "shape"])
 
 _documented = documented(
     y="""
@@ -30,46 +34,80 @@ ndarray, shape (time,)
     From 0 upward; above 1 is an alarm. float32 for float32 input, otherwise float64.
     No steps give no scores.
 """,
+    explanation="""
+numpy.recarray
+    A row for each event. `start` and `stop` are as in `RPFBDetector.events`, and `peak` is the
+    step of its highest `score`. `channel` is the name, or else the number, of the channel most
+    at fault at its start. `symptom` says what is wrong with it: "spike", "noise", "shift", "stuck",
+    "range", "calendar", "tone" or "shape".
+""",
 )
 
 
-class _Fitted(NamedTuple):
-    """Replaced as a whole, so that a failed fit leaves the old model usable."""
+class _Cleaning(NamedTuple):
+    glitches: Annotated[Array, integers("glitches", 3, may_be_empty=True)]
 
+
+class _Fitted(NamedTuple):
     model: DetectorModel
-    layout: InputFormat
+    form: InputFormat
+    glitches: Array
 
     @classmethod
     def read(cls, record: Record) -> _Fitted:
         model = DetectorModel.read(record)
-        return cls(model, read_format(record, model.n_channels))
+        return cls(model, read_format(record, model.n_channels), *record.read(_Cleaning))
 
     def arrays(self) -> dict[str, Any]:
-        return self.model.arrays() | arrays_of(self.layout)
+        return self.model.arrays() | arrays_of(self.form) | arrays_of(_Cleaning(self.glitches))
 
-    def recording(self, given: ArrayLike, name: str, *, is_chunk: bool = False) -> Array:
-        return as_recording(given, name, self.layout, self.model.n_channels, is_chunk=is_chunk)
+    def recording(self, given: Any, name: str, *, is_chunk: bool = False) -> Recording:
+        return as_recording(given, name, self.form, self.model.n_channels, is_chunk=is_chunk)
+
+    def scores_and_events(self, recording: Recording) -> tuple[Array, list[Event]]:
+        events: list[Event] = []
+        scores, (state, _) = self.model.score(recording, "y", self.model.start(), events)
+        events += self.model.latest_events(state)
+        return scores.astype(float_type(recording.values), copy=False), events
+
+    def explanation(self, events: list[Event], dtype: Any = np.float64) -> Array:
+        def column(field: str, dtype: Any = np.intp) -> Array:
+            return np.array([event[field] for event in events], dtype)
+
+        names, channels = self.form.channel_names, column("channel")
+        columns = {field: column(field) for field in ("start", "stop", "peak")} | {
+            "score": column("score", dtype),
+            "channel": channels if names is None else names[channels],
+            "symptom": _SYMPTOMS[column("symptom")],
+        }
+        return np.rec.fromarrays(list(columns.values()), names=list(columns))
 
 
 class RPFBDetector(Estimator[_Fitted]):
     """Learn what healthy recordings look like, and score every later step by how unlike it is.
 
-    It notices a spike, a changed shape or rhythm, a new tone, a shift in level, a stuck sensor and
-    a broken relation between channels, and needs no window length or period. A step's score depends
-    on that step and earlier ones alone. The detector's size and its cost for a step do not grow
-    with the healthy data. Threads may share a fitted one.
+    It notices a spike, more noise, a shift in level, a value out of range, a stuck sensor, a new
+    tone, a changed shape or rhythm, a broken relation between channels and, given a time index,
+    a day unlike the others. It needs no window length or period. A step's score depends on that
+    step and earlier ones alone. The model's size and its cost for a step do not grow with the
+    healthy data. Threads may share a fitted one.
 
     Parameters
     ----------
+    adapt : int, optional
+        By default a lasting fault stays in alarm, which suits machines and plants. A number accepts
+        a lasting change after about so many steps, and quiets alarms that keep coming back, which
+        suits metrics. It never delays a first alarm.
     axis : int, optional
         The time axis of a recording: 0 reads ``(time, channels)``. By default it is the last, and
         a ValueError asks for it where that is in doubt: a last axis of length 1, an xarray with
         time elsewhere, or more channels than steps at `fit`.
     seed : int, numpy.random.Generator or None
-        Chooses the healthy states that are remembered.
+        Chooses the healthy states that are kept as prototypes.
     nan_policy : {"raise", "omit"}
         With ``"omit"`` a missing value raises no alarm, nor does the jump across a gap. `fit`
-        fills gaps of up to 4 steps and leaves out longer ones. Infinity is always a ValueError.
+        fills gaps of up to 4 steps and leaves out longer ones. Rows that are absent from a time
+        index are such a gap under either policy. Infinity is always a ValueError.
 
     See Also
     --------
@@ -83,14 +121,22 @@ class RPFBDetector(Estimator[_Fitted]):
     >>> y = np.sin(np.arange(6000) / 8) + np.random.default_rng(0).normal(0, 0.05, 6000)
     >>> y[5000:5040] = y[5000]  # the sensor sticks
     >>> detector = td.RPFBDetector(seed=0).fit(y[:4000])
-    >>> start, stop = detector.events(y)[0]
-    >>> bool(5000 <= start < 5040)
-    True
+    >>> (event,) = detector.explain(y)
+    >>> bool(5000 <= event.start < 5040), str(event.symptom)
+    (True, 'stuck')
     """
 
+    adapt: int | None = None
+
     def __init__(
-        self, *, axis: int | None = None, seed: Seed = None, nan_policy: str = "raise"
+        self,
+        *,
+        adapt: int | None = None,
+        axis: int | None = None,
+        seed: Seed = None,
+        nan_policy: str = "raise",
     ) -> None:
+        self.adapt = adapt
         self.axis = axis
         self.seed = seed
         self.nan_policy = nan_policy
@@ -103,12 +149,18 @@ class RPFBDetector(Estimator[_Fitted]):
     @property
     def channel_names(self) -> list[str] | None:
         """The names of the fitted channels, or None if the healthy data had none."""
-        return self._model.layout.names
+        return self._model.form.names
+
+    @property
+    def glitches_(self) -> Indices:
+        """The recording, channel and step of each sample that `fit` left out, as rows in order."""
+        return self._model.glitches.copy()
 
     def fit(self, healthy: ArrayLike, y: object = None) -> Self:
         """Learn from recordings without faults, and set the alarm level.
 
-        The level comes from scoring each sixth of the steps by a fit to the other five.
+        The level comes from scoring each sixth of the steps by a fit to the other five. A few
+        samples far beyond all others are left out first, and listed in `glitches_`.
 
         Parameters
         ----------
@@ -116,6 +168,7 @@ class RPFBDetector(Estimator[_Fitted]):
             At least 300 steps in all, in recordings of 50 or more; shorter ones are not used.
             They should show every healthy way of running, each more than once. A data frame
             is one recording, with time down its rows. There may be up to 1,024 channels.
+            A time index gives the usual step, which later recordings must share.
         y : object
             Ignored, as in scikit-learn.
 
@@ -125,13 +178,15 @@ class RPFBDetector(Estimator[_Fitted]):
             This object.
         """
         rng = generator_of(self.seed)
-        recordings, layout = healthy_recordings(healthy, self.axis, self.nan_policy)
-        self._fitted = _Fitted(fit_model(Stretches(recordings), rng), layout)
+        adapt = None if self.adapt is None else whole_number(self.adapt, "adapt", 1)
+        recordings, form = healthy_recordings(healthy, self.axis, self.nan_policy)
+        model, glitches = fit_model(recordings, adapt, rng)
+        self._fitted = _Fitted(model, form, glitches)
         return self
 
     @_documented
     def anomaly_score(self, y: ArrayLike) -> Array:
-        """Score each step of a recording by how far it is from health.
+        """Score each step of a recording by how unlike the healthy ones it is.
 
         What came before `y` is unknown, so its first steps are judged leniently.
 
@@ -144,13 +199,11 @@ class RPFBDetector(Estimator[_Fitted]):
         {scores}
         """
         fitted = self._model
-        model, recording = fitted.model, fitted.recording(y, "y")
-        scores, _ = model.score(recording, model.start())
-        return scores.astype(float_type(recording), copy=False)
+        return fitted.scores_and_events(fitted.recording(y, "y"))[0]
 
     @_documented
     def events(self, y: ArrayLike) -> Indices:
-        """Find each run of steps whose score is above 1.
+        """Group the alarms, which are the scores above 1. An event ends after 30 quiet steps.
 
         Parameters
         ----------
@@ -159,10 +212,25 @@ class RPFBDetector(Estimator[_Fitted]):
         Returns
         -------
         ndarray of intp, shape (events, 2)
-            The start and the stop of each run, in order. As in a slice, the stop is the first
-            step after it. A healthy recording gives no rows.
+            The start and the stop of each event, in order. As in a slice, the stop is the step
+            after its last alarm. A healthy recording gives no rows.
         """
-        return runs_of(self.anomaly_score(y) > 1)
+        explanation = self.explain(y)
+        return np.column_stack([explanation["start"], explanation["stop"]])
+
+    @_documented
+    def explain(self, y: ArrayLike) -> Array:
+        """Find the events, and say which channel is at fault in each, and how.
+
+        Parameters
+        ----------
+        {y}
+
+        Returns
+        -------
+        {explanation}
+        """
+        return examine(self, y)[2]
 
     def stream(self) -> DetectorStream:
         """Start scoring a recording that arrives in chunks.
@@ -178,8 +246,8 @@ class RPFBDetector(Estimator[_Fitted]):
         return self._model.arrays()
 
     def _restore(self, record: Record) -> None:
-        self._fitted = fitted = _Fitted.read(record)
-        RPFBDetector.__init__(self, axis=fitted.layout.axis, nan_policy=fitted.layout.nan_policy)
+        self._fitted = model, form, _ = _Fitted.read(upgraded_detector(record))
+        RPFBDetector.__init__(self, adapt=model.adapt, axis=form.axis, nan_policy=form.nan_policy)
 
 
 class DetectorStream(Stored):
@@ -219,10 +287,10 @@ class DetectorStream(Stored):
     @property
     def n_steps(self) -> int:
         """The number of steps scored so far."""
-        return self._state.n_steps
+        return self._state[0].n_steps
 
     @_documented
-    def update(self, chunk: ArrayLike) -> Array:
+    def update(self, chunk: Any) -> Array:
         """Score the next steps, which may be none.
 
         Parameters
@@ -230,28 +298,50 @@ class DetectorStream(Stored):
         chunk : array_like, shape (time,) or (channels, time)
             With the fitted channels, and time along the detector's `axis`. A data frame has time
             down its rows, and its columns are matched by name if the healthy ones had names.
+            Or one reading, which gives one score: a number, a vector of the channels, a dict by
+            name, or a frame's row such as ``frame.iloc[5]``.
 
         Returns
         -------
         {scores}
         """
-        model, recording = self._fitted.model, self._fitted.recording(chunk, "chunk", is_chunk=True)
+        recording = self._fitted.recording(chunk, "chunk", is_chunk=True)
         with self._lock:
-            scores, self._state = model.score(recording, self._state)
-        return scores.astype(float_type(recording), copy=False)
+            scores, self._state = self._fitted.model.score(recording, "chunk", self._state)
+        return scores.astype(float_type(recording.values), copy=False)
+
+    @_documented
+    def explain(self) -> Array:
+        """Describe the latest event as it stands, with steps counted from the stream's first.
+
+        This is the last row that `RPFBDetector.explain` gives for all steps so far, or no row.
+
+        Returns
+        -------
+        {explanation}
+        """
+        return self._fitted.explanation(self._fitted.model.latest_events(self._state[0]))
 
     def _arrays(self) -> dict[str, Any]:
-        return self._fitted.arrays() | arrays_of(self._state)
+        state, clock = self._state
+        return self._fitted.arrays() | arrays_of(state) | arrays_of(clock)
 
     def _restore(self, record: Record) -> None:
+        record = upgraded_detector(record)
         self._fitted = _Fitted.read(record)
-        start = self._fitted.model.start()
-        record.extents["forecast state"] = len(start.forecast_state)
-        record.extents["resonance state"] = len(start.resonance_state)
-        self._state = record.read(StreamState)
+        model = self._fitted.model
+        for name, array in arrays_of(model.start()[0]).items():
+            record.extents[name.replace("_", " ")] = np.size(array)
+        self._state = record.read(StreamState), record.read(Clock)
+        for event in model.latest_events(self._state[0]):
+            is_known = event["channel"] < model.n_channels and event["symptom"] < len(_SYMPTOMS)
+            record.require(is_known, "the 'alarm_state' names an unknown channel or symptom")
         self._lock = threading.Lock()
 
 
-def as_seen_by(detector: RPFBDetector, y: ArrayLike) -> Array:
-    """A recording as (channels, time), with the channels in the fitted order."""
-    return detector._model.recording(y, "y")
+def examine(detector: RPFBDetector, y: ArrayLike) -> tuple[Recording, Array, Array]:
+    """A recording with its channels in the fitted order, its scores, and their explanation."""
+    fitted = detector._model
+    recording = fitted.recording(y, "y")
+    scores, events = fitted.scores_and_events(recording)
+    return recording, scores, fitted.explanation(events, scores.dtype)

@@ -1,7 +1,8 @@
-# Scoring each step of a recording against healthy ones. docs/model-format.md has the formulas.
+# Scoring a recording against healthy ones, in three passes over one workspace of `ChannelStep`s:
+# `Forecaster`, `ResonatorBank` and `Alarms`. docs/model-format.md has the formulas.
 
-include "readings.pxi"
 include "symptoms.pxi"
 include "residuals.pxi"
 include "prototypes.pxi"
 include "resonators.pxi"
+include "alarms.pxi"

@@ -1,4 +1,4 @@
-# How far a band's state lies from the healthy ones that are remembered, and which to remember.
+# How far a band's state lies from its nearest prototypes, and which healthy states to keep as such.
 #
 # The two nearest are found by |m|² - 2 q·m + |q|², in float32. The distance is then measured to the
 # chord between them, which stands in for the healthy states that were not kept.
@@ -42,10 +42,10 @@ cdef inline uint32_t least_key_from(
 
 
 cdef void measure_novelties(
-    const PrototypeTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* doubts,
+    const PrototypeTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* bounds,
     double quiet_norm, double* novelties,
 ) noexcept nogil:
-    """Of N_QUERIES states: the distance less the doubt, over the norm plus `quiet_norm`."""
+    """Of N_QUERIES states: the distance less the bound, over the norm plus `quiet_norm`."""
     cdef uint32_t[N_QUERIES][N_PROTOTYPES] keys
     cdef float[N_QUERIES][BAND_SIZE] factors
     cdef float[N_QUERIES] squared_norms
@@ -74,7 +74,7 @@ cdef void measure_novelties(
         distance = distance_to_prototypes(
             queries[q], prototype_at(tiles, nearest), prototype_at(tiles, second)
         )
-        novelties[q] = larger(distance - doubts[q], 0) / (sqrt(squared_norms[q]) + quiet_norm)
+        novelties[q] = larger(distance - bounds[q], 0) / (sqrt(squared_norms[q]) + quiet_norm)
 
 
 cdef inline const float* prototype_at(const PrototypeTile* tiles, uint32_t key) noexcept nogil:
@@ -98,14 +98,15 @@ cdef inline double distance_to_prototypes(
 
 
 def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int64_t[::1] winners):
-    """Of each row of (prototypes, candidates, band size), find the state least like the earlier winners.
+    """Greedy farthest-point sampling of (prototypes, candidates, band size).
 
-    So a rare healthy state is remembered, where a random choice would repeat the common ones.
+    Each of the `winners` is the place in its row of the state least like the earlier winners.
+    So a rare healthy state is kept, where a random choice would repeat the common ones.
     """
     cdef PrototypeTile[TILES_PER_BAND] tiles
     cdef PrototypeTile* tile
     cdef const float* queries[N_QUERIES]
-    cdef double[N_QUERIES] doubts, novelties
+    cdef double[N_QUERIES] bounds, novelties
     cdef Py_ssize_t n_candidates = candidates.shape[1], index, lane, group, q, d
     cdef double greatest
     if not (
@@ -116,7 +117,7 @@ def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int6
         raise ValueError("the candidates do not fit the prototypes")
     with nogil:
         memset(tiles, 0, sizeof(tiles))
-        memset(doubts, 0, sizeof(doubts))
+        memset(bounds, 0, sizeof(bounds))
         for index in range(N_PROTOTYPES):
             tiles[index // PROTOTYPE_TILE].squared_norms[index % PROTOTYPE_TILE] = FLT_MAX / 2
         for index in range(N_PROTOTYPES):
@@ -125,7 +126,7 @@ def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int6
                 for q in range(N_QUERIES):
                     queries[q] = &candidates[index, group * N_QUERIES + q, 0]
                 measure_novelties(
-                    tiles, index // PROTOTYPE_TILE + 1, queries, doubts, quiet_norm, novelties
+                    tiles, index // PROTOTYPE_TILE + 1, queries, bounds, quiet_norm, novelties
                 )
                 for q in range(N_QUERIES):
                     if novelties[q] > greatest:

@@ -1,5 +1,5 @@
 # Symptoms in the states of resonators that are driven by a channel's steps. A *tone* is one that
-# rings louder than in health. A *shape* is a state of a band that is far from every healthy one.
+# rings louder than in healthy data. A *shape* is a state of a band that is far from its prototypes.
 # A band holds the real and imaginary parts of eight neighbouring resonators; but the last, which
 # ignores phase, holds the magnitudes of the first sixteen.
 
@@ -28,10 +28,12 @@ cdef struct ResonatorLevels:
     double[N_RESONATORS] peaks  # the greatest healthy magnitudes
     double[N_RESONANCE_SYMPTOMS] usual
     double[N_RESONANCE_SYMPTOMS] inverse_tolerances  # 0 for a symptom that is not used
+    double[N_RESONANCE_SYMPTOMS] limits
 
 
 cdef struct ResonatorState:
-    Reading reading
+    double age  # steps since the restart
+    double last_error
     double[N_RESONATORS] re
     double[N_RESONATORS] im
     double[N_RESONATORS] bounds  # bounds on the errors that earlier gaps have left in the states
@@ -46,19 +48,14 @@ cdef struct ResonatorOutput:
 
 
 cdef inline void drive_resonators(
-    ResonatorState* own, const Tuning* tuning, const ResonatorLevels* levels, const ChannelScale* scale,
-    double sample, ResonatorOutput* output,
+    ResonatorState* own, const Tuning* tuning, const ResonatorLevels* levels,
+    const ChannelStep* given, ResonatorOutput* output,
 ) noexcept nogil:
-    cdef bint starts_afresh = own.reading.patience == 0
-    cdef double last_error = own.reading.error + RESTING
-    cdef double step = take_reading(&own.reading, scale, sample) + RESTING
-    cdef double error = own.reading.error, re, im, magnitude, gain, bound
+    cdef double last_error = own.last_error + RESTING, step = given.step + RESTING
+    cdef double error = given.error if given.is_missing else 0
+    cdef double re, im, magnitude, gain, bound
     cdef Py_ssize_t k
-    if starts_afresh:
-        last_error = RESTING
-        for k in range(N_RESONATORS):
-            own.re[k] = own.im[k] = own.symptoms[k] = 0
-            own.bounds[k] = levels.peaks[k] / tuning.radius[k]
+    own.last_error = error
     for k in range(N_RESONATORS):
         gain = levels.gains[k]
         re = tuning.pole_re[k] * own.re[k] + (gain * step - tuning.pole_im[k] * own.im[k])
@@ -67,18 +64,20 @@ cdef inline void drive_resonators(
         own.re[k], own.im[k], own.bounds[k] = re, im, bound
         magnitude, bound = sqrt(re * re + im * im), bound + gain * error
         own.symptoms[k] = moved_toward(
-            own.symptoms[k], larger(magnitude - bound, 0), tuning.rates[k]
+            own.symptoms[k], larger(magnitude - bound, 0), tuning.rates[k], levels.limits[k]
         )
         output.parts[2 * k], output.parts[2 * k + 1] = <float>re, <float>im
         output.magnitudes[k], output.bounds[k] = <float>magnitude, <float>bound
 
 
-cdef inline double worst_tone(const ResonatorState* own, const ResonatorLevels* levels) noexcept nogil:
+cdef inline double worst_tone(
+    const ResonatorState* own, const ResonatorLevels* levels
+) noexcept nogil:
     """Neighbouring resonators respond to the same tone, so these do not add up."""
     cdef int64_t worst = 0
     cdef Py_ssize_t k
     for k in range(N_RESONATORS):
-        worst = max(worst, bits_of(severity_to_the_fourth(
+        worst = max(worst, bits_of(severity_power(
             own.symptoms[k], levels.usual[k], levels.inverse_tolerances[k]
         )))
     return from_bits(worst)
@@ -119,106 +118,112 @@ cdef void measure_band(
 
 @cython.final
 cdef class ResonatorBank:
-    """The resonators, and for each channel its `ResonatorLevels` and the tiles of its prototypes."""
+    """The resonators, and for each channel its `ResonatorLevels` and its prototypes' tiles."""
 
     cdef Tuning tuning
-    cdef const double[:, ::1] scales
-    cdef const double[:, ::1] all_levels
+    cdef const double[:, ::1] levels
     cdef const float[:, ::1] tiles
     cdef Py_ssize_t n_channels
     cdef readonly Py_ssize_t state_size
 
-    def __cinit__(self, dict tuning, scales, all_levels, tiles):
-        self.tuning, self.scales, self.all_levels, self.tiles = tuning, scales, all_levels, tiles
-        self.n_channels = n = len(scales)
+    def __cinit__(self, dict tuning, levels, tiles):
+        self.tuning, self.levels, self.tiles = tuning, levels, tiles
+        self.n_channels = n = len(levels)
         if not (
-            scales.shape == (n, sizeof(ChannelScale) // sizeof(double))
-            and all_levels.shape == (n, sizeof(ResonatorLevels) // sizeof(double))
-            and tiles.shape == (n, N_BANDS * TILES_PER_BAND * sizeof(PrototypeTile) // sizeof(float))
+            n > 0
+            and levels.shape == (n, sizeof(ResonatorLevels) // sizeof(double))
+            and tiles.shape == (n, N_BANDS * TILES_PER_BAND * sizeof(PrototypeTile) // 4)
             and min(tuning["strides"]) >= 1
         ):
             raise ValueError("the parts of the resonators do not fit one another")
         self.state_size = self.n_channels * (sizeof(ResonatorState) // sizeof(double))
 
-    def run(self, y, int64_t n_earlier, state, severities, totals=None):
-        """Raise `severities` to the fourth power of each step's worst channel.
+    def run(self, state, workspace, totals=None, uint8_t phase=0):
+        """Add the tones and shapes to a workspace that `Forecaster.run` has filled.
 
-        y is (channels, time), and follows `n_earlier` steps. `state`, at first zeros, is advanced,
-        and so are the `totals` of each channel's tones and shapes.
+        `state`, at first zeros, is advanced, and so are the `totals` of each channel's tones and
+        shapes. The shapes are measured `phase` steps early.
         """
-        cdef View y_view = view_of(y, 2), state_view = view_of(state, 1, True)
-        cdef View out_view = view_of(severities, 1, True)
+        cdef View state_view = view_of(state, 1, True), work_view = view_of(workspace, 1, True)
         cdef View totals_view = None if totals is None else view_of(totals, 1, True)
-        cdef Samples column = y_view.along(0), series = y_view.along(1)
+        cdef Py_ssize_t n_channels = self.n_channels, work = 0, channel, start, count
+        cdef Py_ssize_t n_steps = len(workspace) // (n_channels * CHANNEL_STEP_SIZE)
         cdef ResonatorState* states = <ResonatorState*>doubles_in(state_view, self.state_size)
-        cdef double* out = doubles_in(out_view, series.n)
+        cdef ChannelStep* steps = steps_in(work_view, n_steps * n_channels)
         cdef SymptomTotals* own_totals = <SymptomTotals*>doubles_in(
-            totals_view, 2 * self.n_channels * N_RESONANCE_SYMPTOMS
+            totals_view, 2 * n_channels * N_RESONANCE_SYMPTOMS
         )
-        cdef double[RESONANCE_BLOCK] spare
-        cdef Py_ssize_t work = 0, channel, start, count
-        if column.n != self.n_channels or n_earlier < 0:
-            raise ValueError("y does not have the resonators' channels, or starts before step 0")
         with nogil:
-            for channel in range(self.n_channels):
-                series.data = column.data + channel * column.stride
+            for channel in range(n_channels):
                 start = 0
-                while start < series.n:
-                    count = min(<Py_ssize_t>RESONANCE_BLOCK, series.n - start)
-                    self.run_block(
-                        channel, read(&series, start, count, spare), count, n_earlier + start,
-                        states + channel, out + start, own_totals,
+                while start < n_steps and self.levels[channel, 0] > 0:  # a constant has no gain
+                    count = self.run_block(
+                        channel, steps + start * n_channels + channel,
+                        min(<Py_ssize_t>RESONANCE_BLOCK, n_steps - start), phase, states + channel,
+                        own_totals,
                     )
                     start += count
                     poll_interrupt(&work, 200 * count)
                 if own_totals:
                     own_totals += N_RESONANCE_SYMPTOMS
 
-    cdef void run_block(
-        self, Py_ssize_t channel, const double* samples, Py_ssize_t count, int64_t n_earlier,
-        ResonatorState* state, double* out, SymptomTotals* totals,
+    cdef Py_ssize_t run_block(
+        self, Py_ssize_t channel, ChannelStep* steps, Py_ssize_t count, int64_t phase,
+        ResonatorState* state, SymptomTotals* totals,
     ) noexcept nogil:
-        cdef const ChannelScale* scale = <const ChannelScale*>&self.scales[channel, 0]
+        """Take up to `count` steps, stopping before a restart, and return how many."""
         cdef const PrototypeTile* tiles = <const PrototypeTile*>&self.tiles[channel, 0]
         # Local copies, which a compiler knows not to overlap.
-        cdef ResonatorLevels levels = (<const ResonatorLevels*>&self.all_levels[channel, 0])[0]
+        cdef ResonatorLevels levels = (<const ResonatorLevels*>&self.levels[channel, 0])[0]
         cdef Tuning tuning = self.tuning
         cdef ResonatorState own = state[0]
         cdef ResonatorOutput[RESONANCE_BLOCK] outputs
-        cdef double[RESONANCE_BLOCK] novelties, sums
-        cdef Py_ssize_t band, stride, due, n_used, k, t
+        cdef double[RESONANCE_BLOCK] novelties, shapes
+        cdef Py_ssize_t n_channels = self.n_channels, band, stride, due, n_used, k, t
         cdef double held
-        expect(count <= RESONANCE_BLOCK)
+        expect(0 < count <= RESONANCE_BLOCK)
+        if steps.restarts:  # from zero, which is wrong by at most a healthy state and the step
+            memset(&own, 0, sizeof(own))
+            for k in range(N_RESONATORS):
+                own.bounds[k] = levels.peaks[k] + levels.gains[k] * fabs(steps.step)
+                own.bounds[k] /= tuning.radius[k]
+            steps.step = 0
         for t in range(count):
-            drive_resonators(&own, &tuning, &levels, scale, samples[t], outputs + t)
-            sums[t] = worst_tone(&own, &levels)
+            if t and steps[t * n_channels].restarts:
+                count = t
+                break
+            drive_resonators(&own, &tuning, &levels, steps + t * n_channels, outputs + t)
+            steps[t * n_channels].powers[TONE_KIND], shapes[t] = worst_tone(&own, &levels), 0
             if totals:
                 for k in range(N_RESONATORS):
                     accumulate_symptom(totals + k, own.symptoms[k], 1)
+        phase += <int64_t>smaller(fabs(own.age), 2.0**62)
         for band in range(N_BANDS):
             k, stride = N_RESONATORS + band, <Py_ssize_t>tuning.strides[band]
             if levels.inverse_tolerances[k] == 0:
                 continue
-            due = stride - 1 - n_earlier % stride
+            due = stride - 1 - phase % stride
             measure_band(
                 tiles + band * TILES_PER_BAND, &self.tuning, band, outputs, due, count, novelties
             )
             n_used = t = 0
             while True:  # a shape is held from one measuring to the next
-                held = severity_to_the_fourth(
+                held = severity_power(
                     own.symptoms[k], levels.usual[k], levels.inverse_tolerances[k]
                 )
                 while t < min(due, count):
-                    sums[t] += held
+                    shapes[t] += held
                     t += 1
                 if due >= count:
                     break
                 own.symptoms[k] = moved_toward(
-                    own.symptoms[k], novelties[n_used], tuning.rates[k]
+                    own.symptoms[k], novelties[n_used], tuning.rates[k], levels.limits[k]
                 )
                 if totals:
                     accumulate_symptom(totals + k, own.symptoms[k], stride)
                 due, n_used = due + stride, n_used + 1
         for t in range(count):
-            out[t] = larger(out[t], sums[t])
+            steps[t * n_channels].powers[SHAPE_KIND] = shapes[t]
+        own.age += count
         state[0] = own
+        return count

@@ -53,9 +53,9 @@ def _moments_by_fold(healthy: Stretches, n_lags: int) -> Array:
     """Sums of the products of a step's inputs: the readings by lag and channel, and then 1."""
     n_inputs = (n_lags + 1) * healthy.n_channels
     moments = np.zeros((N_FOLDS, n_inputs + 1, n_inputs + 1))
-    for fold, stretch, start, stop in healthy.parts:
-        if stop > n_lags:
-            readings = healthy.readings(stretch, max(start - n_lags, 0), stop)
+    for fold, first, start, stop in healthy.parts:
+        if stop - first > n_lags:
+            readings = healthy.readings[:, max(start - n_lags, first) : stop]
             by_lag = sliding_window_view(readings, n_lags + 1, axis=1).transpose(2, 0, 1)[::-1]
             inputs = np.ones((n_inputs + 1, by_lag.shape[2]))
             inputs[:-1].reshape(by_lag.shape)[...] = by_lag
@@ -64,7 +64,7 @@ def _moments_by_fold(healthy: Stretches, n_lags: int) -> Array:
 
 
 def _drifts(moments: Array, n_channels: int) -> Array:
-    """The variance of an offset that each channel may yet take on in health.
+    """The variance of an offset that each channel may yet take on while healthy.
 
     A level has not shown its range if it differs from fold to fold, or if it is not clearly pulled
     back to its mean. A forecast that leant on it would fail as it wandered on. The high powers

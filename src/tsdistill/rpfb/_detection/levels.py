@@ -10,91 +10,129 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill._input.recordings import Recording
 from tsdistill._kernels import kernels
+from tsdistill.rpfb._detection.cleaning import cleaned
 from tsdistill.rpfb._detection.forecast import fit_forecasts
 from tsdistill.rpfb._detection.model import (
     N_BANDS,
     N_RESONATORS,
     N_SYMPTOMS,
     OF_RESIDUALS,
+    Adapting,
     DetectorModel,
     Forecast,
     Limits,
     Resonance,
-    Scales,
     forecaster_of,
     resonators_of,
 )
 from tsdistill.rpfb._detection.resonators import DECAYS, SETTLING_DECAYS, SMOOTHINGS, fit_resonance
 from tsdistill.rpfb._detection.stretches import N_FOLDS, Stretches
+from tsdistill.rpfb._detection.times import Timing, fit_calendar, usual_step_of
 
 _QUICK, _SLOW = kernels.QUICK_SMOOTHING, kernels.SLOW_SMOOTHING
 
-# A draw is an independent value of a symptom. The margin on a healthy rise doubles if
-# there were only a few draws. It also grows if the rise, over the symptom's mean, is above that of
-# normal noise: such a long tail goes on beyond what was seen.
+# A draw is an independent value of a symptom. The margin on a healthy rise doubles if there were
+# only a few draws. It also grows if the rise, over the symptom's mean, is above that of normal
+# noise: such a long tail goes on beyond what was seen.
 _MARGINS, _FEW_DRAWS, _NORMAL_RISES = np.transpose(
     [
-        (1.6, 60, 3.2),  # spike
+        (1.6, 100, 3.2),  # spike
         (1.6, 50, 0.6),  # roughness
         (1.7, 50, 3.0),  # quick shift
         (1.9, 30, 2.5),  # slow shift
         (1.8, 30, np.inf),  # stillness
-        *[(2.0, 40, 0.6)] * N_RESONATORS,  # tones
+        (0, 0, np.inf),  # excursion, which has a rule of its own
+        (1.6, 50, 3.2),  # off the calendar
+        *[(2.3, 40, 0.6)] * N_RESONATORS,  # tones
         *[(margin, 100, np.inf) for margin in (1.2, 1.45, 1.2, 1.2, 1.2, 0.9, 1.2)],  # shapes
     ]
 )
-_STEPS_PER_DRAW = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, SMOOTHINGS + DECAYS / 4]
+_STEPS_PER_DRAW = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, 1, _QUICK, SMOOTHINGS + DECAYS / 4]
 _SETTLING = np.r_[np.zeros(kernels.N_RESIDUAL_SYMPTOMS), SETTLING_DECAYS * DECAYS]
 _FEWEST_DRAWS = _FEW_DRAWS / 4  # below which a tone or a shape is not used
 # Of the steps, in recordings too brief for a symptom: they may show a way of running of their own.
 _MOST_LEFT_OUT = 0.02
 
-_WORST_FOLDS = 3  # whose rises are averaged, so that one glitch in the record counts for less
+_WORST_FOLDS = 3  # whose rises are averaged
 _LEAST_MARGIN = 1.1  # on the very highest rise, which may be a rare but healthy way of running
-_PER_DOUBLING_OF_CHANNELS = 0.03  # each is one more chance of a false alarm
+# Times the rise in the third-worst fold, so that a brief bad stretch does not deafen a symptom; or
+# times the fold's own mean, since what lasts is a way of running.
+_MOST_RISE = 3
+_TAIL_EXPONENT = 0.75
+
+# Each channel is one more chance of a false alarm, so margins widen for each doubling of the
+# channels: a little for all symptoms, and more if the tail is long. Those that are not about the
+# residual widen much more in a large system, of which some channel is always changing its habits.
+_PER_DOUBLING, _TAIL_PER_DOUBLING = 0.03, 0.15
+_LARGE_SYSTEM, _PER_FURTHER_DOUBLING = 4, 0.3
+
+# A channel has shown its range if it crosses its mean often, and the more often the more of its
+# variance lies between the folds. About one random walk in a thousand passes.
+_FEWEST_CROSSINGS, _CROSSINGS_PER_SHARE = 6, 100
+_LEAST_RANGE_MARGIN, _RANGE_DEVIATIONS = 0.1, 2
+_JOINT_QUANTILE, _JOINT_MARGIN, _LEAST_JOINT_TOLERANCE = 0.99, 2.25, 2
 
 
-def fit_model(healthy: Stretches, rng: np.random.Generator) -> DetectorModel:
-    scales = healthy.scales()
+def fit_model(
+    recordings: list[Recording], adapt: int | None, rng: np.random.Generator
+) -> tuple[DetectorModel, Array]:
+    """Also return the (recording, channel, row) of each glitch."""
+    step = usual_step_of(recordings)
+    healthy, glitches = cleaned(recordings, step)
+    calendar = expected = None
+    if step and healthy.wall_clock is not None:
+        calendar, expected = fit_calendar(healthy.readings, healthy.wall_clock, step) or (None,) * 2
     forecast, fold_forecasts, deviations = fit_forecasts(healthy)
     resonance, origins = fit_resonance(healthy, rng)
-    highest, usual = _left_out(healthy, scales, fold_forecasts, resonance, origins)
-    limits = Limits(usual, tolerances_of(healthy, highest, usual, deviations))
-    return DetectorModel(scales, forecast, resonance, limits)
+    highest, means, joint = _left_out(healthy, fold_forecasts, resonance, origins, expected)
+    usual = np.average(means, axis=0, weights=np.diff(healthy.fold_borders))
+    tolerances = _tolerances(healthy, highest, means, usual, deviations)
+    usual[:, kernels.EXCURSION] = 1
+    limits = Limits(usual, tolerances, joint.mean(), _joint_tolerance(joint))
+    timing, adapting = Timing(step, calendar), Adapting(adapt, healthy.n_steps)
+    return DetectorModel(healthy.scales, forecast, resonance, limits, timing, adapting), glitches
 
 
 def _left_out(
     healthy: Stretches,
-    scales: Scales,
     forecasts: list[Forecast],
     resonance: Resonance,
     origins: Array,
-) -> tuple[Array, Array]:
-    """The greatest of each of the (folds, channels, symptoms), and the mean over all folds."""
+    expected: Array | None,
+) -> tuple[Array, Array, Array]:
+    """The greatest and the mean of the (folds, channels, symptoms), and each joint departure."""
     shape = healthy.n_channels, N_SYMPTOMS
-    draft = Limits(np.zeros(shape), np.full(shape, np.where(can_be_measured(healthy), 1.0, np.inf)))
-    draft.tolerances[:, OF_RESIDUALS] = np.inf  # so that no error is cut short
-    residuals = np.zeros((N_FOLDS, healthy.n_channels, kernels.N_RESIDUAL_SYMPTOMS, 2))
-    resonances = np.zeros((N_FOLDS, healthy.n_channels, N_RESONATORS + N_BANDS, 2))
+    # These levels raise no alarm and cut nothing short. A finite one has its symptom measured.
+    draft = Limits(
+        np.zeros(shape), np.full(shape, np.where(_is_measured(healthy), 1e30, np.inf)), 0, np.inf
+    )
+    unscaled = healthy.scales._replace(centres=np.zeros(shape[0]), spreads=np.ones(shape[0]))
+    of_residuals = np.zeros((N_FOLDS, healthy.n_channels, kernels.N_RESIDUAL_SYMPTOMS, 2))
+    of_resonators = np.zeros((N_FOLDS, healthy.n_channels, N_RESONATORS + N_BANDS, 2))
+    joint = np.empty(healthy.n_steps)
     prototype_folds = np.searchsorted(healthy.fold_borders, origins, "right") - 1
     last_fold = None
-    for fold, stretch, start, stop in healthy.parts:
+    for fold, first, start, stop in healthy.parts:
         if fold != last_fold:
-            forecaster, last_fold = forecaster_of(scales, forecasts[fold], draft), fold
-            resonators = resonators_of(scales, resonance, draft, prototype_folds == fold)
-        if start == 0:
+            forecaster, last_fold = forecaster_of(unscaled, forecasts[fold], draft, None), fold
+            resonators = resonators_of(resonance, draft, prototype_folds == fold)
+        if start == first:
             forecast_state = np.zeros(forecaster.state_size)
             resonance_state = np.zeros(resonators.state_size)
-        y, scores = healthy.items[stretch][:, start:stop], np.zeros(stop - start)
+        y = healthy.readings[:, start:stop]
+        workspace = np.empty(y.size * kernels.CHANNEL_STEP_SIZE)
+        calendar = None if expected is None else expected[start:stop].ravel()
+        totals = of_residuals[fold].ravel()
+        forecaster.run(y, calendar, forecast_state, workspace, joint[start:stop], totals)
         # Each fold measures shapes on other steps, in case a stride is in time with the rhythm.
-        resonators.run(y, start + fold, resonance_state, scores, resonances[fold].ravel())
-        forecaster.run(y, forecast_state, scores, residuals[fold].ravel())
-    highest, totals = np.moveaxis(np.concatenate([residuals, resonances], axis=2), -1, 0)
-    return highest, totals.sum(axis=0) / healthy.n_steps
+        resonators.run(resonance_state, workspace, of_resonators[fold].ravel(), fold)
+    highest, sums = np.moveaxis(np.concatenate([of_residuals, of_resonators], axis=2), -1, 0)
+    return highest, sums / np.diff(healthy.fold_borders).reshape(-1, 1, 1), joint
 
 
-def can_be_measured(healthy: Stretches) -> Array:
+def _is_measured(healthy: Stretches) -> Array:
     """False for each tone and shape that is too slow for these stretches."""
     is_measured = _n_draws(healthy) >= _FEWEST_DRAWS
     is_measured &= healthy.share_in_brief_recordings(2 * _SETTLING) <= _MOST_LEFT_OUT
@@ -102,19 +140,51 @@ def can_be_measured(healthy: Stretches) -> Array:
     return is_measured
 
 
-def tolerances_of(healthy: Stretches, highest: Array, usual: Array, deviations: Array) -> Array:
-    """From the highest of the (folds, channels, symptoms), their means, and forecast errors."""
-    rises = np.sort(highest, axis=0) - usual
-    rise = rises[-_WORST_FOLDS:].mean(axis=0)
-    margins = (
+def _tolerances(
+    healthy: Stretches, highest: Array, means: Array, usual: Array, deviations: Array
+) -> Array:
+    """From what `_left_out` gives, the means over all folds, and the forecast's errors."""
+    rises = highest - usual
+    most = _MOST_RISE * np.maximum(np.sort(rises, axis=0)[-_WORST_FOLDS], means)
+    rises = np.sort(np.minimum(rises, most), axis=0)[-_WORST_FOLDS:]
+    rise = rises.mean(axis=0)
+    doublings = np.log2(healthy.n_channels)
+    tails = np.maximum(rise / np.maximum(usual, 1e-12) / _NORMAL_RISES, 1)
+    tolerances = (
         _MARGINS
         * (1 + (_FEW_DRAWS / np.maximum(_n_draws(healthy), 1)) ** 0.75)
-        * np.maximum(rise / np.maximum(usual, 1e-12) / _NORMAL_RISES, 1) ** 0.75
-        * (1 + _PER_DOUBLING_OF_CHANNELS * np.log2(healthy.n_channels))
+        * tails ** (_TAIL_EXPONENT + _TAIL_PER_DOUBLING * doublings)
+        * rise
     )
-    tolerances = np.maximum(margins * rise, _LEAST_MARGIN * rises[-1])
+    tolerances[:, kernels.EXCURSION] = [_range_margin(line) for line in healthy.readings]
+    tolerances *= 1 + _PER_DOUBLING * doublings
+    further_doublings = max(doublings - np.log2(_LARGE_SYSTEM), 0)
+    tolerances[:, kernels.STILLNESS :] *= 1 + _PER_FURTHER_DOUBLING * further_doublings
+    rises[:, :, kernels.EXCURSION] = 0
+    tolerances = np.maximum(tolerances, _LEAST_MARGIN * rises[-1])
     tolerances = np.maximum(tolerances, _floors(deviations, healthy.n_steps))
-    return np.where(can_be_measured(healthy), tolerances, np.inf)
+    return np.where(_is_measured(healthy), tolerances, np.inf)
+
+
+def _joint_tolerance(joint: Array) -> float:
+    """By a quantile, since the healthy data of many channels is seldom free of small incidents."""
+    rise = np.quantile(joint, _JOINT_QUANTILE) - joint.mean() if joint.any() else 0
+    return float(max(_JOINT_MARGIN * rise, _LEAST_JOINT_TOLERANCE))
+
+
+def _range_margin(readings: Array) -> float:
+    """How far a channel may leave its healthy range: without limit, unless it keeps coming back."""
+    mean, deviation = readings.mean(), readings.std()
+    is_high = readings > min(mean + deviation / 2, (mean + 1) / 2)
+    is_low = readings < max(mean - deviation / 2, (mean - 1) / 2)
+    n_crossings = np.count_nonzero(np.diff(is_high[is_high | is_low]))
+    between_folds = np.var([fold.mean() for fold in np.array_split(readings, N_FOLDS)])
+    if (
+        n_crossings < _FEWEST_CROSSINGS
+        or n_crossings * deviation**2 < _CROSSINGS_PER_SHARE * between_folds
+    ):
+        return np.inf
+    return float(max(_LEAST_RANGE_MARGIN, _RANGE_DEVIATIONS * deviation))
 
 
 def _n_draws(healthy: Stretches) -> Array:
@@ -129,5 +199,5 @@ def _floors(deviations: Array, n_steps: int) -> Array:
     for shift, smoothing in ((kernels.QUICK_SHIFT, _QUICK), (kernels.SLOW_SHIFT, _SLOW)):
         variance = 1 / (2 * smoothing - 1) + 1 / n_steps  # the healthy mean is uncertain too
         floors[:, shift] = 5 * np.sqrt(variance) * deviations
-    floors[:, kernels.STILLNESS :] = [0.5, *[0.3] * N_RESONATORS, *[0.04] * N_BANDS]
+    floors[:, kernels.STILLNESS :] = [0.5, 0, 0.1, *[0.3] * N_RESONATORS, *[0.04] * N_BANDS]
     return floors

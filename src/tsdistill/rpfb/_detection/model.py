@@ -1,26 +1,40 @@
-"""What a detector knows of health, and scoring by it. docs/model-format.md has the formulas."""
+"""The arrays of a fitted detector, and scoring by them. docs/model-format.md has the formulas."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array
+from tsdistill._input.recordings import Recording
 from tsdistill._kernels import kernels
-from tsdistill._storage import Record, arrays_of, floats, integers, stable_poles
+from tsdistill._storage import Record, arrays_of, flags, floats, integers, stable_poles, values
+from tsdistill.rpfb._detection.times import (
+    Clock,
+    Timing,
+    expected_readings,
+    place_rows,
+    with_absent_rows,
+)
 
 N_RESONATORS, N_BANDS = kernels.N_RESONATORS, kernels.N_BANDS
 N_PROTOTYPES, BAND_SIZE = kernels.N_PROTOTYPES, kernels.BAND_SIZE
 
 #: Those of the residual, a tone for each resonator, and a shape for each band.
 N_SYMPTOMS = kernels.N_RESIDUAL_SYMPTOMS + N_RESONATORS + N_BANDS
-OF_RESIDUALS, OF_RESONATORS = (
-    slice(kernels.N_RESIDUAL_SYMPTOMS),
-    slice(kernels.N_RESIDUAL_SYMPTOMS, None),
-)
+OF_RESIDUALS = slice(kernels.N_RESIDUAL_SYMPTOMS)
+OF_RESONATORS = slice(kernels.N_RESIDUAL_SYMPTOMS, None)
 
+#: Its start, stop, peak, score, channel and symptom, as numbers.
+Event: TypeAlias = dict[str, float]
+
+# For all but a spike, so that an alarm ends soon after its cause. The slow shift falls slowly.
+_MOST_SEVERE = np.where(np.arange(N_SYMPTOMS) == kernels.SLOW_SHIFT, 4, 8)
 _NEVER_NEAREST = 1e30  # as a prototype's squared norm
+_VALUES_PER_PASS = 1 << 13  # so that the kernels' workspace stays in the cache
+_FEWEST_PER_PASS = 256  # steps, since each pass reads all prototypes
+_LONGEST_GAP = 2 * kernels.LONGEST_BRIDGED + 2  # steps, after which no state changes any more
 
 
 class Scales(NamedTuple):
@@ -30,6 +44,9 @@ class Scales(NamedTuple):
     spreads: Annotated[Array, floats("channels", low=1 / LARGEST)]
     greatest_steps: Annotated[Array, floats("channels", low=0, high=4)]
     mean_steps: Annotated[Array, floats("channels", low=0, high=4)]
+    departure_variances: Annotated[Array, floats("channels", low=0, high=64)]
+    is_constant: Annotated[Array, flags("channels")]  # if so, it is left out of the model
+    is_counter: Annotated[Array, flags("channels")]  # if so, `y` stands for its increments
 
 
 class Forecast(NamedTuple):
@@ -61,66 +78,145 @@ class Limits(NamedTuple):
 
     usual: Annotated[Array, floats("channels", N_SYMPTOMS, low=0)]
     tolerances: Annotated[Array, floats("channels", N_SYMPTOMS, low=1e-9, high=np.inf)]
+    joint_usual: Annotated[float, floats(low=0)]
+    joint_tolerance: Annotated[float, floats(low=1e-9, high=np.inf)]
 
     def as_rows(self, symptoms: slice) -> Array:
-        """For the kernels."""
-        return np.hstack([self.usual[:, symptoms], 1 / self.tolerances[:, symptoms]])
+        """For the kernels, with the value at which each symptom is held."""
+        usual, tolerances = self.usual[:, symptoms], self.tolerances[:, symptoms]
+        return np.hstack([usual, 1 / tolerances, usual + _MOST_SEVERE[symptoms] * tolerances])
+
+
+class Adapting(NamedTuple):
+    """The parameter `adapt`, and what it needs to know of the fit."""
+
+    adapt: Annotated[int | None, integers(low=1)] = None
+    n_healthy: Annotated[int, integers()] = 0  # steps
 
 
 class StreamState(NamedTuple):
-    """All that scoring remembers of earlier steps."""
+    """All that scoring remembers of earlier steps, besides the `Clock`."""
 
     n_steps: Annotated[int, integers(high=2**62)]
     forecast_state: Annotated[Array, floats("forecast state", low=-1e40, high=1e40)]
     resonance_state: Annotated[Array, floats("resonance state", low=-1e40, high=1e40)]
+    alarm_state: Annotated[Array, floats("alarm state", low=-1, high=1e60)]
+    last_samples: Annotated[Array, values("f", "channels")]  # if any channel is a counter
 
 
 class DetectorModel:
     """A fitted model. It never changes, so threads and streams may share it."""
 
     def __init__(
-        self, scales: Scales, forecast: Forecast, resonance: Resonance, limits: Limits
+        self,
+        scales: Scales,
+        forecast: Forecast,
+        resonance: Resonance,
+        limits: Limits,
+        timing: Timing,
+        adapting: Adapting,
     ) -> None:
-        self.n_channels = len(scales.centres)
-        self._parts = scales, forecast, resonance, limits
-        self._forecaster = forecaster_of(scales, forecast, limits)
-        self._resonators = resonators_of(scales, resonance, limits)
+        self.n_channels, self.adapt = len(scales.centres), adapting.adapt
+        self._parts = scales, forecast, resonance, limits, timing, adapting
+        self._timing, self._counters = timing, np.flatnonzero(scales.is_counter)
+        self._forecaster = forecaster_of(scales, forecast, limits, self.adapt)
+        self._resonators = resonators_of(resonance, limits)
+        self._alarms = kernels.Alarms(
+            self.n_channels,
+            limits.joint_usual,
+            limits.joint_tolerance,
+            self.adapt or 0,
+            adapting.n_healthy,
+        )
 
     @classmethod
     def read(cls, record: Record) -> DetectorModel:
-        resonance = record.read(Resonance)
+        resonance, timing = record.read(Resonance), record.read(Timing)
         record.require(resonance.poles.all(), "one of the 'poles' is 0")
-        return cls(record.read(Scales), record.read(Forecast), resonance, record.read(Limits))
+        if (calendar := timing.calendar) is not None:
+            record.require(len(calendar) % 7 == 0, "the 'calendar' does not have 7 equal days")
+            record.require(not (np.abs(calendar) > 2).any(), "the 'calendar' is out of range")
+            timing = timing._replace(calendar=calendar.astype(np.float64))
+        scales, forecast, limits = record.read(Scales), record.read(Forecast), record.read(Limits)
+        return cls(scales, forecast, resonance, limits, timing, record.read(Adapting))
 
     def arrays(self) -> dict[str, Any]:
         return {name: array for part in self._parts for name, array in arrays_of(part).items()}
 
-    def start(self) -> StreamState:
-        return StreamState(
-            0, np.zeros(self._forecaster.state_size), np.zeros(self._resonators.state_size)
-        )
+    def start(self) -> tuple[StreamState, Clock]:
+        stages = self._forecaster, self._resonators, self._alarms
+        forecast, resonance, alarm = (np.zeros(stage.state_size) for stage in stages)
+        return StreamState(0, forecast, resonance, alarm, np.full(self.n_channels, np.nan)), Clock()
 
-    def score(self, y: Array, past: StreamState) -> tuple[Array, StreamState]:
-        """Score (channels, time), which may have NaN. `past` is left as it was."""
-        n_steps, scores = y.shape[1], np.zeros(y.shape[1])
-        now = StreamState(
-            past.n_steps + n_steps, past.forecast_state.copy(), past.resonance_state.copy()
-        )
-        self._resonators.run(y, past.n_steps, now.resonance_state, scores)
-        self._forecaster.run(y, now.forecast_state, scores)
-        return scores, now
+    def score(
+        self,
+        recording: Recording,
+        name: str,
+        past: tuple[StreamState, Clock],
+        ended: list[Event] | None = None,
+    ) -> tuple[Array, tuple[StreamState, Clock]]:
+        """Return the scores and the new state, and add the events that are over to `ended`.
+
+        The values may have NaN. `past` is left as it was.
+        """
+        (before, clock), (step, calendar), y = past, self._timing, recording.values
+        places, clock = place_rows(recording, name, step, clock, _LONGEST_GAP)
+        wall_clock = None if calendar is None else recording.wall_clock()
+        scores = np.empty(y.shape[1])
+        now = StreamState(before.n_steps + len(scores), *[array.copy() for array in before[1:]])
+        n_steps = len(scores) if places is None else int(places[-1]) + 1
+        n_per_pass = max(_VALUES_PER_PASS // self.n_channels, _FEWEST_PER_PASS)
+        for start in range(0, n_steps, n_per_pass):
+            count, rows = min(n_per_pass, n_steps - start), slice(start, start + n_per_pass)
+            if places is not None:
+                rows = slice(*np.searchsorted(places, [start, start + count]).tolist())
+            samples, expected, is_absent = y[:, rows], None, None
+            if calendar is not None and wall_clock is not None:
+                expected = expected_readings(calendar, wall_clock[rows])
+            if places is not None:
+                own = places[rows] - start
+                samples, is_absent = with_absent_rows(samples, own, count), np.ones(count)
+                is_absent[own] = 0
+                if expected is not None:
+                    expected = with_absent_rows(expected.T, own, count).T
+            if len(self._counters):
+                samples = self._with_increments(samples, now.last_samples)
+            workspace, joint = np.empty(samples.size * kernels.CHANNEL_STEP_SIZE), np.empty(count)
+            expected = None if expected is None else expected.ravel()
+            self._forecaster.run(samples, expected, now.forecast_state, workspace, joint)
+            self._resonators.run(now.resonance_state, workspace)
+            n_earlier = before.n_steps + rows.start
+            self._alarms.run(
+                now.alarm_state, workspace, joint, is_absent, scores[rows], n_earlier, ended
+            )
+        return scores, (now, clock)
+
+    def latest_events(self, state: StreamState) -> list[Event]:
+        """The latest event, which may not be over, if there has been one."""
+        event = self._alarms.latest_event(state.alarm_state)
+        return [] if event is None else [event]
+
+    def _with_increments(self, samples: Array, last_samples: Array) -> Array:
+        """A copy with each counter's increments. `last_samples` is advanced."""
+        joined = np.empty((len(samples), 1 + samples.shape[1]))
+        joined[:, 0], joined[:, 1:] = last_samples, samples
+        last_samples[:] = joined[:, -1]
+        counts = joined[self._counters]
+        joined[self._counters, 1:] = counts[:, 1:] - counts[:, :-1]
+        return joined[:, 1:]
 
 
-def forecaster_of(scales: Scales, forecast: Forecast, limits: Limits) -> Any:
-    weights = forecast.weights.reshape(len(forecast.weights), -1)
+def forecaster_of(scales: Scales, forecast: Forecast, limits: Limits, adapt: int | None) -> Any:
     return kernels.Forecaster(
-        np.column_stack(scales), weights, forecast.intercepts, limits.as_rows(OF_RESIDUALS)
+        np.column_stack(scales[:-1]),
+        forecast.weights.reshape(len(forecast.weights), -1),
+        forecast.intercepts,
+        limits.as_rows(OF_RESIDUALS),
+        adapt or 0,
     )
 
 
-def resonators_of(
-    scales: Scales, resonance: Resonance, limits: Limits, is_left_out: Array | None = None
-) -> Any:
+def resonators_of(resonance: Resonance, limits: Limits, is_left_out: Array | None = None) -> Any:
     """The resonators' kernel, without the prototypes in a mask of (channels, bands, prototypes)."""
     re, im = resonance.poles.real, resonance.poles.imag
     tuning = {
@@ -140,7 +236,6 @@ def resonators_of(
         tiles[:, -1][is_left_out.reshape(len(tiles), -1)] = _NEVER_NEAREST
     return kernels.ResonatorBank(
         {name: array.tolist() for name, array in tuning.items()},
-        np.column_stack(scales),
         np.hstack([resonance.gains, resonance.peaks, limits.as_rows(OF_RESONATORS)]),
         tiles.reshape(len(resonance.gains), -1),
     )

@@ -1,4 +1,4 @@
-"""Choosing the resonators' gains, and the healthy states that each band remembers."""
+"""Choosing the resonators' gains, and the healthy states that each band keeps as prototypes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
 
 #: Of each tone and then each shape, in steps.
 DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
-SMOOTHINGS = np.r_[np.maximum(32, 2 * _PERIODS), np.maximum(16, _STRIDES)]
+SMOOTHINGS = np.r_[np.clip(2 * _PERIODS, 32, 128), np.maximum(16, _STRIDES)]
 SETTLING_DECAYS = 2.5  # after which a state hardly shows where its stretch began
 
 _MOST_CANDIDATES = 32  # for the place of one prototype
@@ -65,10 +65,10 @@ def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonan
         for settled in (np.flatnonzero(ages >= SETTLING_DECAYS * decay) for decay in _BAND_DECAYS)
     ]  # zeros for a band that is too slow for every stretch, and will not be used
 
-    gains, peaks = np.empty((2, healthy.n_channels, N_RESONATORS))
-    prototypes = np.empty((healthy.n_channels, N_BANDS, N_PROTOTYPES, BAND_SIZE), np.float32)
-    origins = np.empty(prototypes.shape[:3], np.int64)
-    for channel in range(healthy.n_channels):
+    gains, peaks = np.zeros((2, healthy.n_channels, N_RESONATORS))
+    prototypes = np.zeros((healthy.n_channels, N_BANDS, N_PROTOTYPES, BAND_SIZE), np.float32)
+    origins = np.zeros(prototypes.shape[:3], np.int64)
+    for channel in np.flatnonzero(~healthy.scales.is_constant).tolist():
         states = _states_at(healthy, channel, sampled, taps)
         magnitudes = np.abs(states)
         loudness = np.sqrt(np.square(magnitudes).mean(axis=0, dtype=np.float64))
@@ -94,16 +94,16 @@ def _states_at(healthy: Stretches, channel: int, sampled: Array, taps: Array) ->
     """The states just after the sampled steps, as (sampled, resonators)."""
     bank = FilterBank(_POLES)
     states = np.empty((len(sampled), 2 * N_RESONATORS), np.float32)
-    for _, stretch, start, stop in healthy.parts:
-        if start == 0:
+    for _, first, start, stop in healthy.parts:
+        if start == first:
             stream = bank.stream(output="complex")
-        steps = healthy.steps(stretch, start, stop, channel).astype(np.float32)
-        part, first = stream.update(steps).view(np.float32), healthy.starts[stretch] + start
-        borders = first + np.array([0, -_NEIGHBOURS[0], len(part) - _NEIGHBOURS[-1], len(part)])
+        steps = healthy.steps(first, start, stop, channel).astype(np.float32)
+        part = stream.update(steps).view(np.float32)
+        borders = start + np.array([0, -_NEIGHBOURS[0], len(part) - _NEIGHBOURS[-1], len(part)])
         begin, inner_begin, inner_end, end = np.searchsorted(sampled, borders)
-        states[begin:end] = part[sampled[begin:end] - first]
+        states[begin:end] = part[sampled[begin:end] - start]
         for block in range(inner_begin, inner_end, _STATES_PER_BLOCK):  # the rest lack neighbours
             inner = slice(block, min(block + _STATES_PER_BLOCK, inner_end))
-            around = part.take(sampled[inner, np.newaxis] - first + _NEIGHBOURS, axis=0)
+            around = part.take(sampled[inner, np.newaxis] - start + _NEIGHBOURS, axis=0)
             np.einsum("st,stk->sk", taps[inner], around, out=states[inner])
     return states.view(np.complex64)
