@@ -202,6 +202,13 @@ def test_assume_sorted_skips_the_check(select, dtype):
             select(y, 40, x=pd.Index(wrong))
 
 
+def test_an_index_with_a_frequency_may_fall():
+    hours = pd.date_range("2024-01-01", periods=9, freq="h")
+    assert td.m4(pd.Series(range(9), hours), 4).tolist() == [0, 8]
+    with pytest.raises(ValueError, match="steps back at index 1"):
+        td.m4(pd.Series(range(9), hours[::-1]), 4)
+
+
 @pytest.mark.parametrize("select", [td.m4, td.lttb])
 def test_x_is_not_copied(select):
     y, x = np.zeros(200_000), np.arange(200_000)

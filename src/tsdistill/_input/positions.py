@@ -135,7 +135,11 @@ def fill_missing_stamps(
 
 def is_known_sorted(x: Any) -> bool:
     """Whether x is a pandas index that vouches for its order. pandas remembers the answer."""
-    return hasattr(type(x), "get_loc") and x.dtype.kind in "mMiu" and x.is_monotonic_increasing
+    if not hasattr(type(x), "get_loc") or x.dtype.kind not in "mMiu":
+        return False
+    if getattr(x, "freq", None) is not None:  # its steps all go one way
+        return bool(x.freq.n > 0)
+    return bool(x.is_monotonic_increasing)
 
 
 def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 0) -> None:

@@ -96,7 +96,9 @@ def rdp(
     batch.set_x(x)
     batch.set_limits(max_gap, max_interval)
     batch.set_goal(epsilon, n_points)
-    if axis is None:  # as in `rdp_importance`, the cuts must not depend on the tolerance
+    if (
+        not batch.has_channel_axis
+    ):  # as in `rdp_importance`, the cuts must not depend on the tolerance
         batch.level_share = 0
     if one_of(distance, "distance", DISTANCES) != "vertical" and batch.layout is CHANNELS:
         raise ValueError(

@@ -100,7 +100,7 @@ def reconstruct(
         lines[:, batch.untimed] = np.nan
     if integers is not None:
         lines = values_at(integers, lines)
-    if axis is None or np.ndim(y) == 1:
+    if not batch.has_channel_axis:
         return lines[0, :]
     return lines if batch.time_axis else lines.T
 

@@ -62,6 +62,7 @@ class Batch:
     workers: int
     given: Any  # the user's y, for its labels
     time_axis: int = 0  # of `given`
+    has_channel_axis: bool = False  # in `given`, even if it has only one channel
     starts: Indices | None = None
     stops: Indices | None = None
     stamps: Array | None = None  # x in its own dtype
@@ -100,7 +101,7 @@ class Batch:
             )
             raise not_a_series(values.shape, remedy)
         time_axis = 0 if axis is None else axis_number(axis, values.ndim)
-        if values.ndim > 1:
+        if has_channel_axis := values.ndim > 1:
             if values.ndim > 2 or values.shape[1 - time_axis] == 0:
                 raise ValueError(
                     f"y has shape {values.shape}: pass time and at least one channel, in two axes"
@@ -109,7 +110,7 @@ class Batch:
             values = values[:, 0] if values.shape[1] == 1 else values
         layout = SERIES if values.ndim == 1 else CHANNELS
         batch = cls._of(values, layout, y, offsets, nan_policy, workers)
-        batch.time_axis = time_axis
+        batch.time_axis, batch.has_channel_axis = time_axis, has_channel_axis
         return batch
 
     @classmethod
