@@ -197,11 +197,21 @@ def test_forgetting_some_series_leaves_the_others_as_they_were():
     assert_same(found, one_shot(series[stays], y[stays], x[stays], 4))
 
 
-def test_forgotten_series_take_no_memory():
-    streams = td.StreamReducer(1)
-    streams.update(np.arange(10_000), np.zeros(10_000))
-    streams.forget(np.arange(1, 10_000))
-    assert len(pickle.dumps(streams)) < 3000
+@measures_memory
+def test_forgotten_series_give_their_memory_back():
+    code = """
+        import os, numpy as np, tsdistill as td
+        def used():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        streams, series = td.StreamReducer(1), np.arange(50_000)
+        sizes = []
+        for turn in range(12):
+            streams.update(series + turn * len(series), np.zeros(len(series)))
+            streams.forget(series[1:] + turn * len(series))
+            sizes.append(used())
+        print((sizes[-1] - sizes[1]) / (10 * len(series)))
+    """
+    assert float(run_python(code)) < 30  # bytes for each, of about 200
 
 
 def test_epsilon_can_be_extended_but_not_changed_under_a_live_series():

@@ -140,7 +140,9 @@ class Trace:
         """Points with the series' limits, and its least positive x and y, which log axes need."""
         n, stamps = len(self), self._pyramid.batch.stamps
         is_dated = stamps is not None and stamps.dtype.kind == "M"
-        first_positive = 0 if is_dated else bisect_right(range(n), 0, key=self.places)
+        first_positive = (
+            0 if is_dated else bisect_right(range(n), 0, key=lambda i: self.places(i).item())
+        )
         rows = self._pyramid.extremes(np.array([0, first_positive, n]), keeps_bucket_ends=True)
         y = self._pyramid.batch.y[rows]
         if len(rows) and y.min() <= 0 < y.max():

@@ -5,8 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
@@ -28,7 +26,7 @@ def select_in_one_pass(
     batch.set_tolerance(epsilon)
     batch.set_limits(max_gap, max_interval)
     batch.reads_low_bits = True
-    if np.ndim(batch.given) == 1:  # cut it wherever a stream does
+    if not batch.has_channel_axis:  # cut it wherever a stream does
         batch.level_share = None
     make_selector = partial(kernels.OnePass, ONE_PASS_METHODS[method])
     return select_rows(partial(run_kernel, make_selector), batch)

@@ -71,7 +71,7 @@ class StreamSet(Stored):
 
     def _numbers(self) -> Array:
         """Of the series that have a state, rising. The caller holds the lock."""
-        numbers = [] if self._kernel is None else self._kernel.states()["series"]
+        numbers: Any = [] if self._kernel is None else self._kernel.states()["series"]
         return np.sort(np.array(numbers, np.int64))
 
     def _describe(self) -> str:
