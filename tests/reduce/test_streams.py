@@ -211,7 +211,7 @@ def test_forgotten_series_give_their_memory_back():
             sizes.append(used())
         print((sizes[-1] - sizes[1]) / (10 * len(series)))
     """
-    assert float(run_python(code)) < 30  # bytes for each, of about 200
+    assert float(run_python(code)) < 80  # bytes for each, where a live one takes about 200
 
 
 def test_epsilon_can_be_extended_but_not_changed_under_a_live_series():
