@@ -32,15 +32,19 @@ SKAB_HEALTHY, PLANT_FAULT = 400, 160
 PEER_QUANTILE, Z_WINDOW, PCA_LAGS, PCA_SHARE = 0.999, 200, 16, 0.9
 
 # A method is fitted to (time, channels), and gives a function that scores such an array. A score
-# above 1 is an alarm.
+# above 1 is an alarm; a peer gets its level from `with_level`.
 
 
 def ours(healthy, seed, adapt=None):
     return td.RPFBDetector(adapt=adapt, axis=0, seed=seed).fit(healthy).anomaly_score
 
 
-def over_healthy_quantile(statistic, healthy):
-    level = np.maximum(np.quantile(statistic(healthy), PEER_QUANTILE, axis=0), 1e-12)
+def with_level(fit_statistic, healthy, seed):
+    """The higher quantile: of the healthy steps, or of their last third by a fit to the rest."""
+    n_fitted, statistic = 2 * len(healthy) // 3, fit_statistic(healthy, seed)
+    held_out = fit_statistic(healthy[:n_fitted], seed)(healthy)[n_fitted:]
+    levels = (np.quantile(part, PEER_QUANTILE, axis=0) for part in (statistic(healthy), held_out))
+    level = np.maximum(np.maximum(*levels), 1e-12)
     return lambda y: (statistic(y) / level).reshape(len(y), -1).max(axis=1)
 
 
@@ -53,7 +57,7 @@ def rolling_z_score(healthy, seed):
         z = (y - before.mean().to_numpy()) / np.maximum(before.std().to_numpy(), least)
         return np.sqrt(np.square(np.nan_to_num(z)).mean(axis=1))
 
-    return over_healthy_quantile(statistic, healthy)
+    return statistic
 
 
 def pca(healthy, seed):
@@ -76,7 +80,7 @@ def pca(healthy, seed):
         hotelling = squares[:, :n_kept] @ (1 / np.maximum(variances[:n_kept], 1e-12))
         return np.column_stack([hotelling, squares[:, n_kept:].sum(axis=1)])
 
-    return over_healthy_quantile(statistic, healthy)
+    return statistic
 
 
 def isolation_forest(healthy, seed):
@@ -88,7 +92,7 @@ def isolation_forest(healthy, seed):
         distinct, places = np.unique(y[:, 0], return_inverse=True)
         return -forest.score_samples(distinct[:, np.newaxis])[places]
 
-    return over_healthy_quantile(statistic, healthy)
+    return statistic
 
 
 def compare(options, header, formats, measure):
@@ -96,8 +100,12 @@ def compare(options, header, formats, measure):
     methods = {"default": ours, "`adapt=100`": partial(ours, adapt=100)}
     runs = {name: (method, options.seeds) for name, method in methods.items()}
     if options.peers:
-        runs |= {"rolling z-score": (rolling_z_score, 1), "PCA": (pca, 1)}
-        runs["isolation forest"] = isolation_forest, 1
+        peers = {
+            "rolling z-score": rolling_z_score,
+            "PCA": pca,
+            "isolation forest": isolation_forest,
+        }
+        runs |= {name: (partial(with_level, peer), 1) for name, peer in peers.items()}
     rows = []
     for name, (method, n_seeds) in runs.items():
         means = np.mean([measure(partial(method, seed=seed)) for seed in range(n_seeds)], axis=0)

@@ -77,7 +77,7 @@ def test_a_rare_healthy_beat_is_mostly_let_pass(rng):
         y[start : start + 50] += bump
     y[57_000:57_050] -= bump
     scores = fitted(y[:50_000]).anomaly_score(y)
-    # The memories cannot hold every moment of so rare a beat, so now and then one is an alarm.
+    # The prototypes cannot hold every moment of so rare a beat, so now and then one is an alarm.
     peaks = [scores[start : start + 300].max() for start in range(4000, len(y), 5000)]
     assert np.median(peaks) < 1 < scores[57_000:57_300].max() == scores.max()
     assert np.mean(scores[:57_000] > 1) < 1e-3
@@ -136,7 +136,7 @@ def test_agrees_with_the_baseline(rng, name, adapt):
     y = faults.FAULTS[name](rng)
     y[..., START - 200] += 5
     detector, later = fitted(y[..., :2000], adapt=adapt), y[..., START - 400 : STOP + 100]
-    # Between equally near memories, float32 may choose another.
+    # Between equally near prototypes, float32 may choose another.
     misses = np.abs(detector.anomaly_score(later) - baseline.anomaly_score(detector, later))
     assert np.median(misses) < 1e-5
     assert misses.max() < 0.05

@@ -218,6 +218,17 @@ def test_adapt_is_checked_at_fit(adapt, error):
         detector.fit(np.zeros(300))
 
 
+@pytest.mark.slow
+def test_the_tennessee_eastman_process(data_folder):
+    file = np.load(data_folder / "anomaly/tennessee_eastman.npz")
+    detector, is_inside = fitted(file["healthy"]), np.zeros((22, 960), bool)
+    for steps, run in zip(is_inside, file["runs"], strict=True):
+        for start, stop in detector.events(run):
+            steps[start:stop] = True
+    assert is_inside[1:, 160:].mean() > 0.86
+    assert not is_inside[0].any() and not is_inside[:, :160].any()
+
+
 def test_no_event_gives_an_empty_account():
     events = fitted(np.zeros(300)).explain(np.zeros(5))
     assert_array_equal(events.symptom, np.array([], str))

@@ -1,4 +1,4 @@
-"""Write detector_version_2.json. Run it with tsdistill 0.2.0, which stores format 2."""
+"""Write detector_version_2.json. Run it with tsdistill 0.2.0 and the oldest supported NumPy."""
 
 import base64
 import json
