@@ -156,11 +156,13 @@ def _encode_text(column: Any) -> list[bytes]:
 
 
 def _decode_text(items: list[Bytes], kind: Any, n_rows: int) -> Any:
-    array, letters, cell = items
+    array, frame, cell = items
     lengths = read_array(array, np.uint32, n_rows, or_fewer=True).astype(np.int64)
     codes = decode(cell, pa.int32(), n_rows, None)
     _check_total_length(lengths, codes)
-    buffers = [None, pa.py_buffer(np.append(0, lengths.cumsum())), read_zstd(letters)]
+    offsets, letters = np.append(0, lengths.cumsum()), read_zstd(frame)
+    require(offsets[-1] == len(letters), "its texts do not fill their frame")
+    buffers = [None, pa.py_buffer(offsets), letters]
     texts = pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers)
     return texts.cast(kind).take(codes)  # the cast checks the UTF-8
 
