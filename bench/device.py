@@ -26,7 +26,8 @@ static void reset(void) {
     *(volatile unsigned *)0xE000ED88 |= 0xF << 20; /* turn the FPU on */
     _start();
 }
-__attribute__((section(".vectors"))) void (*const vectors[])(void) = {(void (*)(void))0x20400000, reset};
+__attribute__((section(".vectors")))
+void (*const vectors[])(void) = {(void (*)(void))0x20400000, reset};
 static float x[N_SAMPLES], out[N_OUTPUTS];
 int main(void) {
     FILE *cases = fopen("in", "rb"), *scores = fopen("out", "wb");

@@ -98,7 +98,7 @@ def test_help_is_whole(public):
     if "." not in public.__qualname__:  # a method needs neither
         assert "Examples\n" in text
         assert "See Also\n" in text
-    if not (is_class and issubclass(public, tuple | dict)):
+    if not (is_class and issubclass(public, tuple | dict | Exception)):
         assert (
             is_class or "Returns\n" in text or typing.get_type_hints(public)["return"] is NoneType
         )

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 def count_usable_cpus(root: str = "/") -> int:
     """Those that it may run on, or fewer if a control group, as of a container, sets a quota."""
+    count: int | None
     if hasattr(os, "process_cpu_count"):
         count = os.process_cpu_count()
     elif hasattr(os, "sched_getaffinity"):

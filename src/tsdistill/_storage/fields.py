@@ -63,7 +63,7 @@ def stable_poles(*shape: Extent, margin: float = 0) -> Field:
 
     def is_valid(poles: Array) -> bool:
         with np.errstate(over="ignore"):
-            radius = np.abs(poles.astype(np.complex128)).max()
+            radius = float(np.abs(poles.astype(np.complex128)).max())
         return radius < 1 and radius <= 1 - margin
 
     fault = f"a magnitude above 1 - {margin:g}" if margin else "a magnitude that is not below 1"
