@@ -5,7 +5,9 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
     os.environ.setdefault(variable, "1")
 
 
-def pytest_benchmark_update_machine_info(machine_info):
-    import tsdistill as td
+def pytest_terminal_summary(terminalreporter):
+    from harness import timings
+    from report import report
 
-    machine_info["tsdistill"] = {"version": td.__version__, "level": td.simd_level()}
+    if timings:
+        terminalreporter.write_line(report(timings))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -16,6 +17,9 @@ from tsdistill import baseline
 Call = Callable[[], object]
 
 OURS, BASELINE = "tsdistill", "baseline"
+
+#: The facts and the least time of each call that this run has timed, for the report.
+timings: list[tuple[dict[str, Any], float]] = []
 
 
 @dataclass
@@ -110,6 +114,8 @@ def case(
                 facts.update(peak_bytes=_resident_peak() - resident_before)
                 figures = {name: float(value) for name, value in calls.figures().items()}
                 facts.update(targets=targets, n_samples=calls.n_samples, figures=figures)
+            if benchmark.enabled:
+                timings.append((facts, benchmark.stats["min"]))
 
         time_one_call.__test__ = True
         return time_one_call

@@ -1,10 +1,11 @@
-"""Ratios from pytest-benchmark's JSON, in Markdown: python bench/report.py times.json
+"""The Markdown report that ends each run. A ratio is another's least time over ours.
 
-A ratio is another's least time over ours, so more is better.
+`python bench/report.py times.json` gives it again from a run with `--benchmark-json times.json`.
 """
 
 import argparse
 import json
+import platform
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +14,12 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import numpy as np
+
+import tsdistill as td
 from harness import BASELINE, OURS
+
+Timings = Iterable[tuple[dict[str, Any], float]]
 
 COLUMNS = ("Work", "Time", "Baseline", "Peer", "Fastest peer", "Peak MB", "Figures", "Verdict")
 
@@ -88,11 +94,11 @@ def duration(seconds: float) -> str:
     return f"{number(seconds * 1e6)} µs"
 
 
-def read_rows(benchmarks: Iterable[dict[str, Any]]) -> list[Row]:
-    rows: dict[str, Row] = defaultdict(Row)
-    for benchmark in benchmarks:
-        row, facts = rows[benchmark["group"]], benchmark["extra_info"]
-        row.seconds[facts["who"]] = benchmark["stats"]["min"]
+def rows_of(timings: Timings) -> list[Row]:
+    rows: dict[tuple[str, ...], Row] = defaultdict(Row)
+    for facts, seconds in timings:
+        row = rows[facts["topic"], facts["case"], facts["row"]]
+        row.seconds[facts["who"]] = seconds
         if "targets" in facts:
             row.facts = facts
     return [row for row in rows.values() if row.facts]
@@ -119,15 +125,14 @@ def table(lines: list[dict[str, str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in grid)
 
 
-def report(results: dict[str, Any]) -> str:
-    machine = results["machine_info"]
+def report(timings: Timings) -> str:
     parts = [
-        "tsdistill {version} ({level})".format(**machine["tsdistill"])
-        + f" on {machine['cpu'].get('brand_raw', machine['machine'])}, {machine['system']},"
-        + f" Python {machine['python_version']}. A ratio is the other's time over ours."
+        f"tsdistill {td.__version__} ({td.simd_level()}) on {platform.system()}"
+        f" {platform.machine()}, Python {platform.python_version()}, NumPy {np.__version__}."
+        " A ratio is the other's time over ours."
     ]
     shortfalls = []
-    for topic, rows in groupby(read_rows(results["benchmarks"]), lambda row: row.facts["topic"]):
+    for topic, rows in groupby(rows_of(timings), lambda row: row.facts["topic"]):
         cases = groupby(rows, lambda row: row.facts["case"])
         lines = [line for _, own in cases for line in case_lines(list(own))]
         parts += [f"## {topic}", table(lines)]
@@ -141,4 +146,5 @@ def report(results: dict[str, Any]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the file that --benchmark-json wrote")
-    print(report(json.loads(parser.parse_args().results.read_text(encoding="utf-8"))))
+    results = json.loads(parser.parse_args().results.read_text(encoding="utf-8"))
+    print(report((each["extra_info"], each["stats"]["min"]) for each in results["benchmarks"]))
