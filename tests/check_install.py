@@ -116,6 +116,21 @@ def keys():
         np.frombuffer(b"ab" * 150 + b"ac" * 50, np.uint8),
     )
     yield checked(kernels.text_changes(borders, data), lambda: [150], "text_changes")
+    codes = kernels.factorize(np.array([7, 3, 7, 9, 3]))
+    yield checked(codes, lambda: [0, 1, 0, 2, 1], "factorize")
+    order = kernels.counting_sort(codes, np.array([0, 2, 4], np.intp))
+    yield checked(order, lambda: [0, 2, 1, 4, 3], "counting_sort")
+
+
+def compression(rng):
+    walk = rng.normal(size=N).cumsum()
+    tone = np.sin(np.arange(N) / 3) + rng.normal(0, 0.001, N)
+    gappy = np.where(walk > 0, walk, np.nan).astype(np.float32)
+    for y, epsilon in (walk, 5), (walk, 0), (tone, 0.001), (gappy, 0.1), (walk.astype("i2"), 1):
+        data = td.compress(y, epsilon)
+        back = checked(td.decompress(data), partial(baseline.decompress, data), "decompress", 0)
+        np.testing.assert_allclose(back, y, rtol=0, atol=epsilon)
+        yield from (np.frombuffer(data, np.uint8), back)
 
 
 def filter_banks(rng):
@@ -146,7 +161,7 @@ def detection(rng):
 
 def results():
     rng = np.random.default_rng(0)
-    for part in (reductions, threads, streams, filter_banks, detection):
+    for part in (reductions, compression, threads, streams, filter_banks, detection):
         yield from part(rng)
     yield from keys()
 
