@@ -14,13 +14,15 @@ import pyarrow.parquet as pq
 
 from tsdistill._command.sources import Source
 from tsdistill._storage.atomic import replacing
-from tsdistill.tables._file.columns import convert, plain_field, plain_type, size_of, value_type
+from tsdistill.tables._arrow import plain_field, plain_type
+from tsdistill.tables._file.columns import value_type
 from tsdistill.tables._file.folders import list_files
+from tsdistill.tables._file.reading import as_batch
+from tsdistill.tables._file.source import parts
 from tsdistill.tables._file.times import duration_text, nanoseconds, tick_of
 from tsdistill.tables._file.writing import write
 from tsdistill.tables._files import describe, scan
 
-_ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 2**20, 2**27
 _OTHER_FORMATS = (".csv", ".tsv", ".json", ".arrow", ".feather", ".tsd")
 
 
@@ -59,9 +61,9 @@ def unpack(options: Namespace) -> None:
         replacing(options.target) as file,
         pq.ParquetWriter(file, schema, compression="zstd") as writer,
     ):
-        for group in _row_groups(stream, schema):
-            writer.write_table(group, row_group_size=max(len(group), 1))
-            show(n_rows := n_rows + len(group))
+        for columns in parts(stream.schema, stream):
+            writer.write_batch(as_batch(dict(zip(schema.names, columns, strict=True)), 0, schema))
+            show(n_rows := n_rows + len(columns[0]))
     print(f"{options.target}: {n_rows:,} rows in {os.path.getsize(options.target):,} bytes")
 
 
@@ -97,21 +99,6 @@ def _check_target(options: Namespace, sources: list[str]) -> None:
         raise ValueError(f"{options.target} is also a source: name another target")
     if not options.force:
         raise FileExistsError(f"{options.target} exists: pass --force to replace it")
-
-
-def _row_groups(stream: Any, schema: Any) -> Iterator[Any]:
-    batches: list[Any] = []
-    n_rows = n_bytes = 0
-    for batch in stream:
-        batches.append(
-            pa.record_batch(list(map(convert, batch.columns, schema.types)), schema=schema)
-        )
-        n_rows, n_bytes = n_rows + len(batch), n_bytes + size_of(batch)
-        if n_rows >= _ROW_GROUP_ROWS or n_bytes >= _ROW_GROUP_BYTES:
-            yield pa.Table.from_batches(batches)
-            batches, n_rows, n_bytes = [], 0, 0
-    if batches:
-        yield pa.Table.from_batches(batches)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from tsdistill.tables._file.columns import convert, plain_type
+from tsdistill.tables._arrow import convert, plain_type
 from tsdistill.tables._file.folders import common_schema, files_under
 from tsdistill.tables._file.reading import as_batch
 from tsdistill.tables._file.source import settle_range_index

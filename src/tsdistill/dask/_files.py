@@ -14,7 +14,7 @@ import dask
 import pyarrow as pa
 
 from tsdistill._input.arguments import check_workers
-from tsdistill.dask._graphs import is_partitioned
+from tsdistill.dask._graphs import check_frame
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.folders import files_under
 from tsdistill.tables._file.reading import (
@@ -77,11 +77,7 @@ def write_table(
     >>> sorted(os.listdir("fleet"))
     ['part-000000.tsd', 'part-000001.tsd']
     """
-    if not is_partitioned(frame) or frame.ndim != 2:
-        raise TypeError(
-            f"frame must be a Dask DataFrame, not a {type(frame).__name__}: "
-            "use tsdistill.tables.write for a table in memory"
-        )
+    check_frame(frame, "write")
     if append and overwrite:
         raise ValueError("pass at most one of append and overwrite")
     check_workers(workers)

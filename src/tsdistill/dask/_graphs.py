@@ -26,6 +26,14 @@ def is_partitioned(value: object) -> bool:
     return hasattr(type(value), "to_dask_array")
 
 
+def check_frame(frame: Any, in_memory: str) -> None:
+    if not is_partitioned(frame) or frame.ndim != 2:
+        raise TypeError(
+            f"frame must be a Dask DataFrame, not a {type(frame).__name__}: "
+            f"use tsdistill.tables.{in_memory} for a table in memory"
+        )
+
+
 def lazy_time_index(value: Any, axis: int = 0) -> Any:
     """`time_index`, of a Dask frame or series too."""
     if not is_partitioned(value):

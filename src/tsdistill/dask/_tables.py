@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill.dask._graphs import is_partitioned
+from tsdistill.dask._graphs import check_frame
 from tsdistill.tables._keys import float_bits
 from tsdistill.tables._reduce import reduce
 from tsdistill.tables._table import Table, as_names
@@ -62,11 +62,7 @@ def reduce_table(
     >>> sorted(reduce_table(frame, {"temp": 0.1}, by="device").compute().index)
     [0, 1, 3, 5, 6, 7]
     """
-    if not is_partitioned(frame) or frame.ndim != 2:
-        raise TypeError(
-            f"frame must be a Dask DataFrame, not a {type(frame).__name__}: "
-            "use tsdistill.tables.reduce for a table in memory"
-        )
+    check_frame(frame, "reduce")
     epsilon = dict(epsilon) if hasattr(epsilon, "keys") else as_names(epsilon)
     options = {"time": time, "by": as_names(by), **options}
     meta = frame._meta

@@ -1,4 +1,7 @@
-"""The operations on columns that PyArrow lacks for some of its types."""
+"""The operations on columns that PyArrow lacks for some of its types.
+
+A *plain* type is one that Arrow's own kernels can pick, join and compare.
+"""
 
 from __future__ import annotations
 
@@ -12,63 +15,114 @@ import pyarrow.compute as pc
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels import kernels
 
-_PLAIN_TYPES = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 _BORDER_TYPES = {"string": np.int32, "large_string": np.int64}
+types = pa.types
+
+# Older PyArrow leaves views of short texts with a null buffer, and crashes when it hands them to
+# Polars or DuckDB. A trip through its IPC format gives them an empty one.
+_CAST_BREAKS_VIEWS = any(b is None for b in pa.array([""]).cast("string_view").buffers()[2:])
 
 
-def take_rows(table: Any, rows: Indices) -> Any:
-    return pa.Table.from_arrays([take(c, rows) for c in table.columns], schema=table.schema)
+def plain_type(kind: Any) -> Any:
+    """The type without views, extensions and run-end encoding, which `take` cannot handle."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain_type(kind.storage_type)
+    if types.is_run_end_encoded(kind):
+        return plain_type(kind.value_type)
+    if types.is_string_view(kind):
+        return pa.large_string()
+    if types.is_binary_view(kind):
+        return pa.large_binary()
+    if types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, plain_type(kind.value_type), kind.ordered)
+    if types.is_map(kind):
+        return pa.map_(plain_field(kind.key_field), plain_field(kind.item_field), kind.keys_sorted)
+    if types.is_struct(kind):
+        return pa.struct(map(plain_field, kind))
+    if types.is_fixed_size_list(kind):
+        return pa.list_(plain_field(kind.value_field), kind.list_size)
+    if types.is_list(kind) or types.is_large_list(kind):
+        return (pa.list_ if types.is_list(kind) else pa.large_list)(plain_field(kind.value_field))
+    return kind
+
+
+def plain_field(field: Any) -> Any:
+    return field.with_type(plain_type(field.type))
+
+
+def convert(column: Any, kind: Any) -> Any:
+    """A column in its plain type, or a plain column in the type that it had."""
+    if column.type == kind:
+        return column
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array([convert(chunk, kind) for chunk in column.chunks], kind)
+    if types.is_null(column.type):
+        return pa.nulls(len(column), kind)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return convert(column.storage, kind)
+    if types.is_run_end_encoded(column.type):
+        return convert(pc.run_end_decode(column), kind)
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.ExtensionArray.from_storage(kind, convert(column, kind.storage_type))
+    if types.is_run_end_encoded(kind):
+        return pc.run_end_encode(convert(column, kind.value_type), run_end_type=kind.run_end_type)
+    if _CAST_BREAKS_VIEWS and "_view" in str(kind):
+        return from_stream(to_stream(column.cast(kind)))
+    return column.cast(kind)
+
+
+def to_stream(column: Any) -> Any:
+    batch, sink = pa.record_batch([column], names=[""]), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def from_stream(data: Any) -> Any:
+    return pa.ipc.open_stream(data).read_next_batch().column(0)
+
+
+def join(chunks: list[Any]) -> Any:
+    """One array of some chunks, with one dictionary if they have several."""
+    kind = chunks[0].type
+    try:
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+    except pa.ArrowInvalid:
+        if not types.is_dictionary(kind):
+            raise
+    # Arrow cannot merge dictionaries that hold nulls, or more entries than the indices can count.
+    return pa.concat_arrays(list(map(looked_up, chunks))).dictionary_encode().cast(kind)
+
+
+def looked_up(column: Any) -> Any:
+    """The values of a dictionary. A cast of its chunks at once would lose their nulls."""
+    if not types.is_dictionary(column.type):
+        return column
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array(map(looked_up, column.chunks), column.type.value_type)
+    return column.dictionary_decode()
 
 
 def take(column: Any, rows: Indices) -> Any:
     """Rows of a chunked array of any type, in that type. The row -1 is a null."""
-    dtype = column.type
-    if pa.types.is_dictionary(dtype) and any(c.dictionary.null_count for c in column.chunks):
-        return take(decoded(column), rows).dictionary_encode().cast(dtype)  # or it cannot unify
     try:
-        plain = column.cast(_without_views(dtype))
-        if column.num_chunks > 1 and (np.diff(rows, prepend=-1) > 0).all():
-            is_taken = np.zeros(len(column), bool)
+        plain = convert(column, plain_type(column.type))
+        if plain.num_chunks > 1 and (np.diff(rows, prepend=-1) > 0).all():
+            is_taken = np.zeros(len(plain), bool)
             is_taken[rows] = True
-            return plain.filter(is_taken).cast(dtype)  # `take` would first join the chunks
-        return plain.take(pa.array(rows, mask=rows < 0)).cast(dtype)
-    except pa.ArrowNotImplementedError:  # such as for run-end encoding
-        whole = pa.concat_arrays([*column.chunks, pa.nulls(1, dtype)])
+            return convert(plain.filter(is_taken), column.type)  # which spares joining the chunks
+        whole = join(plain.chunks or [pa.nulls(0, plain.type)])
+        return pa.chunked_array([convert(whole.take(pa.array(rows, mask=rows < 0)), column.type)])
+    except pa.ArrowNotImplementedError:  # such as for a union of views
+        whole = pa.concat_arrays([*column.chunks, pa.nulls(1, column.type)])
         slices = [whole.slice(row, 1) for row in (rows % len(whole)).tolist()]
         return pa.chunked_array([pa.concat_arrays([whole[:0], *slices])])
 
 
-def _without_views(dtype: Any) -> Any:
-    """The type with plain text in place of the views that Polars exports, at any depth."""
-    if isinstance(dtype, pa.BaseExtensionType):
-        storage = _without_views(dtype.storage_type)
-        return dtype if storage == dtype.storage_type else storage
-    fields = [dtype.field(i) for i in range(dtype.num_fields)]
-    plain = [field.with_type(_without_views(field.type)) for field in fields]
-    if plain == fields:
-        return _PLAIN_TYPES.get(str(dtype), dtype)
-    if pa.types.is_struct(dtype):
-        return pa.struct(plain)
-    if pa.types.is_map(dtype):
-        return pa.map_(*plain[0].type)
-    if pa.types.is_fixed_size_list(dtype):
-        return pa.list_(plain[0], dtype.list_size)
-    is_list = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
-    return pa.large_list(plain[0]) if is_list else dtype
-
-
 def decoded(column: Any) -> Any:
-    """The same values without a dictionary, run ends, views or an extension type."""
-    dtype = column.type
-    if pa.types.is_dictionary(dtype):
-        parts = [decoded(chunk.dictionary).take(chunk.indices) for chunk in column.chunks]
-        return pa.chunked_array(parts or [decoded(pa.nulls(0, dtype.value_type))])
-    if isinstance(dtype, pa.BaseExtensionType):  # such as a UUID
-        return decoded(column.cast(dtype.storage_type))
-    if pa.types.is_run_end_encoded(dtype):
-        return decoded(pc.run_end_decode(column))
-    is_half = pa.types.is_float16(dtype)
-    return column.cast(pa.float32() if is_half else _PLAIN_TYPES.get(str(dtype), dtype))
+    """The same values in a plain type that is no dictionary, and no float16."""
+    plain = looked_up(convert(column, plain_type(column.type)))
+    return plain.cast(pa.float32()) if types.is_float16(plain.type) else plain
 
 
 def look_up(column: Any, number: Callable[[Any], Array]) -> Array:
@@ -89,7 +143,7 @@ def look_up(column: Any, number: Callable[[Any], Array]) -> Array:
 
 
 def _is_comparable(dtype: Any) -> bool:
-    return not (pa.types.is_nested(dtype) or pa.types.is_null(dtype) or pa.types.is_interval(dtype))
+    return not (types.is_nested(dtype) or types.is_null(dtype) or types.is_interval(dtype))
 
 
 def factorize(column: Any) -> Array:

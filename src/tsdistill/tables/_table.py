@@ -111,13 +111,15 @@ class Table:
 
     def take(self, rows: Indices) -> Any:
         """Whole rows, as a table of the user's kind."""
+        native = self.frame.to_native()
         if self.frame.implementation.is_pyarrow():
-            return arrow().take_rows(self.frame.to_native(), rows)
+            taken = [arrow().take(column, rows) for column in native.columns]
+            return native.from_arrays(taken, schema=native.schema)
         try:
             return self.frame[rows].to_native()
         except NotImplementedError:  # pandas holds an Arrow type that it cannot pick from
             columns = {label: take(self.column(label), rows) for label in self.labels}
-            return new_table(columns, self.frame.implementation, self.frame.to_native().index[rows])
+            return new_table(columns, self.frame.implementation, native.index[rows])
 
     def describe(self, label: Any) -> str:
         return f"the column {label!r} of {self.name}"

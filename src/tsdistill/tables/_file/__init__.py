@@ -1,1 +1,1 @@
-"""Table files, as docs/table-format.md specifies them. Only this package imports PyArrow."""
+"""Table files, as docs/table-format.md specifies them."""

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.tables._file.columns import looked_up, ranks, to_numbers, types
+from tsdistill.tables._arrow import looked_up, types
+from tsdistill.tables._file.columns import ranks, to_numbers
 from tsdistill.tables._keys import stable_order
 
 BLOCK_ROWS = 2**16

@@ -11,15 +11,8 @@ import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import compress
-from tsdistill.tables._file.columns import (
-    from_numbers,
-    from_stream,
-    number_dtype,
-    to_numbers,
-    to_stream,
-    types,
-    validity,
-)
+from tsdistill.tables._arrow import from_stream, to_stream, types
+from tsdistill.tables._file.columns import from_numbers, number_dtype, to_numbers, validity
 from tsdistill.tables._file.items import (
     MAX_BYTES,
     Bytes,

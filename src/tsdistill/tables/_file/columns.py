@@ -1,4 +1,4 @@
-"""Arrow columns in the few types that Arrow's own kernels can pick, join and compare."""
+"""Plain Arrow columns as NumPy's numbers, and back."""
 
 from __future__ import annotations
 
@@ -9,81 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array
-
-types = pa.types
-
-# Older PyArrow leaves views of short texts with a null buffer, and crashes when it hands them to
-# Polars or DuckDB. A trip through its IPC format gives them an empty one.
-_CAST_BREAKS_VIEWS = any(b is None for b in pa.array([""]).cast("string_view").buffers()[2:])
-
-
-def plain_type(kind: Any) -> Any:
-    """The type without views, extensions and run-end encoding, which `take` cannot handle."""
-    if isinstance(kind, pa.BaseExtensionType):
-        return plain_type(kind.storage_type)
-    if types.is_run_end_encoded(kind):
-        return plain_type(kind.value_type)
-    if types.is_string_view(kind):
-        return pa.large_string()
-    if types.is_binary_view(kind):
-        return pa.large_binary()
-    if types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, plain_type(kind.value_type), kind.ordered)
-    if types.is_map(kind):
-        return pa.map_(plain_field(kind.key_field), plain_field(kind.item_field), kind.keys_sorted)
-    if types.is_struct(kind):
-        return pa.struct(map(plain_field, kind))
-    if types.is_fixed_size_list(kind):
-        return pa.list_(plain_field(kind.value_field), kind.list_size)
-    if types.is_list(kind) or types.is_large_list(kind):
-        return (pa.list_ if types.is_list(kind) else pa.large_list)(plain_field(kind.value_field))
-    return kind
-
-
-def plain_field(field: Any) -> Any:
-    return field.with_type(plain_type(field.type))
-
-
-def convert(column: Any, kind: Any) -> Any:
-    """A column in its plain type, or a plain column in the type that it had."""
-    if column.type == kind:
-        return column
-    if types.is_null(column.type):
-        return pa.nulls(len(column), kind)
-    if isinstance(column.type, pa.BaseExtensionType):
-        return convert(column.storage, kind)
-    if types.is_run_end_encoded(column.type):
-        return convert(pc.run_end_decode(column), kind)
-    if isinstance(kind, pa.BaseExtensionType):
-        return pa.ExtensionArray.from_storage(kind, convert(column, kind.storage_type))
-    if types.is_run_end_encoded(kind):
-        return pc.run_end_encode(convert(column, kind.value_type), run_end_type=kind.run_end_type)
-    if _CAST_BREAKS_VIEWS and "_view" in str(kind):
-        return from_stream(to_stream(column.cast(kind)))
-    return column.cast(kind)
-
-
-def to_stream(column: Any) -> Any:
-    batch, sink = pa.record_batch([column], names=[""]), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue()
-
-
-def from_stream(data: Any) -> Any:
-    return pa.ipc.open_stream(data).read_next_batch().column(0)
-
-
-def join(chunks: list[Any]) -> Any:
-    """One array of some chunks, with one dictionary if they have several."""
-    kind = chunks[0].type
-    try:
-        return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
-    except pa.ArrowInvalid:
-        if not types.is_dictionary(kind):
-            raise
-    # Arrow cannot merge dictionaries that hold nulls, or more entries than the indices can count.
-    return pa.concat_arrays(list(map(looked_up, chunks))).dictionary_encode().cast(kind)
+from tsdistill.tables._arrow import types
 
 
 def size_of(rows: Any) -> int:
@@ -92,10 +18,6 @@ def size_of(rows: Any) -> int:
         return rows.nbytes
     except pa.ArrowTypeError:  # older PyArrow cannot tell what share of its buffers a view uses
         return rows.get_total_buffer_size()
-
-
-def looked_up(column: Any) -> Any:
-    return column.dictionary_decode() if types.is_dictionary(column.type) else column
 
 
 def value_type(kind: Any) -> Any:

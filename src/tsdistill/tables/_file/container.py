@@ -16,8 +16,9 @@ import pyarrow as pa
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import compress
+from tsdistill.tables._arrow import join, plain_field, types
 from tsdistill.tables._file import cells
-from tsdistill.tables._file.columns import join, number_dtype, plain_field, types, value_type
+from tsdistill.tables._file.columns import number_dtype, value_type
 from tsdistill.tables._file.items import (
     Bytes,
     join_items,

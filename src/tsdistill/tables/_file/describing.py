@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from tsdistill.tables._file.columns import convert, join, plain_type
+from tsdistill.tables._arrow import convert, join, plain_type
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.folders import common_schema, list_files
 from tsdistill.tables._file.times import as_duration, tick_of

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from tsdistill.tables._file.columns import plain_field, plain_type
+from tsdistill.tables._arrow import plain_field, plain_type
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.tables._file.columns import convert, join
+from tsdistill.tables._arrow import convert, join
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.folders import common_schema, list_files
 from tsdistill.tables._file.selection import Selection

@@ -11,15 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.tables._file.columns import (
-    looked_up,
-    plain_type,
-    ranks,
-    to_numbers,
-    types,
-    validity,
-    value_type,
-)
+from tsdistill.tables._arrow import looked_up, plain_type, types
+from tsdistill.tables._file.columns import ranks, to_numbers, validity, value_type
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.times import ticks_at
 

@@ -16,15 +16,8 @@ import numpy as np
 import pyarrow as pa
 
 from tsdistill._input.frames import time_index
-from tsdistill.tables._file.columns import (
-    convert,
-    join,
-    plain_type,
-    ranks,
-    size_of,
-    types,
-    value_type,
-)
+from tsdistill.tables._arrow import convert, join, plain_type, types
+from tsdistill.tables._file.columns import ranks, size_of, value_type
 from tsdistill.tables._file.container import MAX_PART_ROWS, Settings
 from tsdistill.tables._file.times import nanoseconds, tick_of
 from tsdistill.tables._table import as_names

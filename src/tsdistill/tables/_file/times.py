@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.positions import as_stamps, kind_of_stamps
-from tsdistill.tables._file.columns import number_dtype, types
+from tsdistill.tables._arrow import types
+from tsdistill.tables._file.columns import number_dtype
 
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
 _NANOSECONDS |= {"h": 3600 * 10**9, "D": 86_400 * 10**9, "W": 604_800 * 10**9}

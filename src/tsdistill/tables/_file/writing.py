@@ -10,9 +10,10 @@ import numpy as np
 from tsdistill._input.arguments import check_workers
 from tsdistill._storage.atomic import replacing
 from tsdistill._threads import run_parts
+from tsdistill.tables._arrow import types
 from tsdistill.tables._file import cells
 from tsdistill.tables._file.blocks import Block, cut_into_blocks
-from tsdistill.tables._file.columns import to_numbers, types, validity
+from tsdistill.tables._file.columns import to_numbers, validity
 from tsdistill.tables._file.container import Settings, Writer
 from tsdistill.tables._file.source import bound_in_ticks, naming_column, open_table, parts
 
