@@ -84,6 +84,11 @@ def test_a_pandas_index_that_is_only_in_the_metadata(run):
     pd.testing.assert_frame_equal(pd.read_parquet("b.parquet"), frame.iloc[[1, 1, 2, 2, 0, 0]])
 
 
+def test_a_pandas_time_index_is_the_time(run):
+    fleet().to_pandas().set_index("ts").to_parquet("a.parquet")
+    assert run("pack a.parquet a.tsd --by device")["time:"][0] == "ts,"
+
+
 def test_polars_dtypes_through_parquet(run):
     frame = pl.DataFrame(
         {
@@ -109,8 +114,9 @@ def test_a_folder_with_keys_in_its_names(run):
         os.makedirs(f"lake/{folder}")
         pq.write_table(pa.table(columns), f"lake/{folder}/0.parquet")
     Path("lake/_SUCCESS").touch()
-    run("pack lake lake.tsd --time t")
-    assert tables.read("lake.tsd").to_pydict() == {
+    for _ in range(2):
+        run("pack lake lake/all.tsd --time t --force")
+    assert tables.read("lake").to_pydict() == {
         "t": [1, 2, 3],
         "v": [None, "x", None],
         "site": ["a/b", "c", None],
@@ -131,15 +137,17 @@ def test_a_folder_with_keys_in_its_names(run):
         ("pack fleet.parquet new --time ts --within temp=1s", "must be a finite number"),
         ("pack fleet.parquet new --time ts --within ts=1", "must be a duration"),
         ("pack fleet.parquet new --time ts --within device=1", "takes no bound"),
-        ("pack fleet.parquet fleet.csv --time ts", "--force"),
-        ("pack fleet.parquet fleet.parquet --time ts --force", "also a source"),
+        ("pack fleet.parquet fleet.tsd --time ts", "--force"),
+        ("pack fleet.parquet cut.parquet --time ts --force", r"name a \.tsd file"),
+        ("pack plain plain --time ts --force", "also a source"),
         ("unpack fleet.parquet new", "not a table file"),
         ("unpack fleet.tsd cut.parquet", "--force"),
-        ("unpack fleet.tsd new.csv", "would hold Parquet"),
+        ("unpack fleet.tsd new.csv", r"name a \.parquet file"),
         ("info fleet.csv", "not a table file"),
     ],
 )
 def test_refusals_change_nothing(run, line, words):
+    pq.write_table(fleet(1, 1), "plain")
     Path("fleet.csv").write_text("ts,temp\n1,2\n")
     Path("cut.parquet").write_bytes(Path("fleet.parquet").read_bytes()[:999])
     tables.write(pa.table({"a": [1]}), "fleet.tsd", {})

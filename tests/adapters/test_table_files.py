@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from processes import run_python
 from table_files import BOUNDS, FIRST, WHERE, assert_within, every_type, fleet, in_order, shrink
 from tsdistill import tables
-from tsdistill.tables._file import cells, source
+from tsdistill.tables._file import cells, pandas_frames, source
 
 SECOND = dt.timedelta(seconds=1)
 TYPES = every_type()
@@ -256,7 +256,7 @@ def test_pandas(path):
 )
 @pytest.mark.parametrize("at_once", [2, 3])
 def test_a_pandas_index_follows_its_rows(path, monkeypatch, index, at_once):
-    monkeypatch.setattr(source, "_PANDAS_ROWS", at_once)
+    monkeypatch.setattr(pandas_frames, "ROWS_AT_ONCE", at_once)
     frame = pd.DataFrame({"t": [2, 0, 1], "v": [None, None, Decimal("12.5")]}, index)
     for given in (frame, pa.table(frame)):
         tables.write(given, path, {}, time="t")
@@ -280,11 +280,79 @@ def test_pandas_labels(path):
     assert tables.read(path, start="2026-01-02")["v"].to_pylist() == [3, 1]
 
 
-def test_long_integers_beside_nulls_reach_pandas_whole(path):
-    tables.write(pa.table({"long": [2**53 + 1, None], "short": [1, None]}), path, {})
+def test_integers_and_flags_beside_nulls_reach_pandas_whole(path):
+    columns = {"long": [2**53 + 1, None], "short": pa.array([1, None], "uint8"), "on": [True, None]}
+    tables.write(pa.table(columns), path, {})
     back = tables.read(path, backend="pandas")
     assert back["long"].tolist() == [2**53 + 1, pd.NA]
-    assert back["short"].dtype == float
+    assert list(map(str, back.dtypes)) == ["Int64", "UInt8", "boolean"]
+
+
+@pytest.mark.parametrize("at_once", [1, 3])
+def test_more_dtypes_of_pandas(path, monkeypatch, at_once):
+    monkeypatch.setattr(pandas_frames, "ROWS_AT_ONCE", at_once)
+    columns = {
+        "objects": pd.Series([None, 2**60 + 1, 5], dtype=object),
+        "text": pd.Series([None, "a", "b"], dtype=object),
+        "zoned levels": pd.Categorical(pd.to_datetime([1, 5, 2], utc=True).tz_convert("CET")),
+        "decimal": pd.array([Decimal("1.5"), None, None], pd.ArrowDtype(pa.decimal128(5, 2))),
+        "fixed": pd.array([b"ab", None, b"cd"], pd.ArrowDtype(pa.binary(2))),
+        "arrow text": pd.array(["a", None, "b"], pd.ArrowDtype(pa.string())),
+        "big-endian": np.array([1, 2, 3], ">f8"),
+        "sparse": pd.arrays.SparseArray([0, 7, 0]),
+    }
+    if pa.array(columns["zoned levels"]).type.value_type.tz is None:  # an old PyArrow
+        del columns["zoned levels"]
+    frame = pd.DataFrame(columns)
+    tables.write(frame, path, {})
+    expected = frame.astype({"big-endian": "f8", "sparse": "i8"})
+    pd.testing.assert_frame_equal(tables.read(path, backend="pandas"), expected)
+    tables.write(frame.set_axis(pd.CategoricalIndex(list(columns)), axis=1), path, {})
+    pd.testing.assert_frame_equal(tables.read(path, backend="pandas"), expected)
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        (pd.Series([pd.Timestamp(1)], dtype=object), "objects in the column 'c' would change"),
+        (pd.Series([FIRST.replace(tzinfo=dt.UTC), FIRST]), "would change"),
+        (pd.Series([FIRST.date(), FIRST + SECOND]), "would change"),
+        (pd.Series([dt.time(1, tzinfo=dt.UTC)]), "would change"),
+        (pd.Series([b"a", "a"]), "would change"),
+        (pd.Series([1j]), "cannot store.*column c"),
+        (pd.Series([2**70]), "cannot store"),
+        (pd.Series(pd.cut([1, 2], 2)), "'c' holds categories"),
+        (pl.Series([object()]), "'c' holds Python objects"),
+        (pa.array([b"\xff"]).view("string"), "'c' cannot be stored"),
+        (pa.StructArray.from_arrays([pa.array([b"\xff"]).view("string")], "a"), "'c' cannot be"),
+    ],
+)
+def test_what_would_not_come_back_is_refused(path, column, words):
+    frame = column.to_frame("c") if hasattr(column, "to_frame") else pa.table({"c": column})
+    with pytest.raises(ValueError, match=words):
+        tables.write(frame, path, {}, by=[])
+    assert not path.exists()
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="an old Polars")
+def test_integers_of_128_bits(path):
+    frame = pl.DataFrame({"a": pl.Series([-(2**100), None, 3], dtype=pl.Int128)})
+    tables.write(frame, path, {})
+    assert_frame_equal(tables.read(path, backend="polars"), frame)
+    with pytest.raises(ValueError, match="over 38 digits"):
+        tables.write(pl.DataFrame({"a": pl.Series([10**38], dtype=pl.Int128)}), path, {})
+
+
+def test_keys_as_users_ask_for_them(path):
+    table = pa.table({"n": pa.array([1, None, 2], "int8"), "f": [-0.0, 0.0, 1], "row": range(3)})
+    tables.write(table, path, {}, by=["n", "f"])
+    for where, rows in [
+        ({"n": [300, np.int64(2)]}, [2]),
+        ({"n": [np.nan, 1.0]}, [0, 1]),
+        ({"n": pd.NA}, [1]),
+        ({"f": 0}, [0, 1]),
+    ]:
+        assert tables.read(path, where=where)["row"].to_pylist() == rows
 
 
 def test_polars(path):
@@ -303,26 +371,32 @@ def test_polars(path):
             "price": [Decimal("1.10"), None, Decimal("2.25"), Decimal("3.00")],
             "clock": [dt.time(1, 2)] * 4,
             "raw": [b"a", b"", None, b"\xff"],
-            "nothing": [None] * 4,
+            "": [None] * 4,
         }
     )
+    if not hasattr(pl, "Int128"):  # an old Polars cannot pass an Enum through Arrow
+        frame = frame.drop("levels").cast({"level": pl.String})
     for given in (frame, frame.clear()):
         tables.write(given, path, {}, time="ts", by="level")
         expected = given.sort("level", "ts", nulls_last=True)
         assert_frame_equal(tables.read(path, backend="polars"), expected)
+        assert tables.read(path, backend="pandas").shape == given.shape
 
 
 def test_duckdb(path):
     duckdb = pytest.importorskip("duckdb")
     query = """
         select (i % 2)::varchar::enum('0', '1') device, timestamp '2026-01-01' + to_seconds(i) ts,
-            i / 7 as temp, map {'a': i} tags, to_months(i::int) age, i::hugeint wide
+            i / 7 as temp, map {'a': i} tags, to_months(i::int) age, i::hugeint wide,
+            (1::hugeint << 126) + (1::hugeint << 125) widest
         from range(100) rows(i)
     """
     with duckdb.connect() as database:
         tables.write(database.sql(query), path, {"temp": 0.1}, **WHERE)
         expected = pa.table(database.sql(query + " order by device, ts"))
-        assert_within(tables.read(path), expected, {"temp": 0.1})
+        back = tables.read(path)
+        assert back["widest"].equals(expected["widest"])  # beyond its type's 38 digits
+        assert_within(back.drop_columns("widest"), expected.drop_columns("widest"), {"temp": 0.1})
         database.register("fleet", tables.scan(path, stop=FIRST + 9 * SECOND))
         sums = database.sql("select sum(wide) from fleet group by device order by device")
         assert sums.fetchall() == [(20,), (25,)]
@@ -474,7 +548,7 @@ def test_bad_arguments_are_refused_before_a_row_is_read(path, epsilon, options, 
 def test_what_is_no_table_is_refused(path):
     with pytest.raises(TypeError, match="Arrow stream"):
         tables.write({"a": [1]}, path, {})
-    with pytest.raises(TypeError, match="to_frame"):
+    with pytest.raises(TypeError, match="not a Series"):
         tables.write(pd.Series([1]), path, {})
     with pytest.raises(ValueError, match="several columns named 'a'"):
         tables.write(pa.table([[1], [2]], names=["a", "a"]), path, {})

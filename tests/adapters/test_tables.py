@@ -248,6 +248,14 @@ def test_cases(held):
     assert [case.tolist() for case in X] == [[[1]], [[3, 2]]]
 
 
+def test_big_endian_columns_of_pandas():
+    columns = {"k": np.zeros(3, ">i2"), "t": np.arange(3).astype(">i8"), "v": np.ones(3, ">f4")}
+    frame = pd.DataFrame(columns)
+    small = tables.reduce(frame, {"v": 0.1}, time="t", by="k")
+    assert small.to_numpy().tolist() == [[0, 0, 1], [0, 2, 1]]
+    assert tables.restore(small, frame, time="t", by="k")["v"].tolist() == [1, 1, 1]
+
+
 def test_no_rows(held):
     table = held(fleet("sorted"))[:0]
     assert len(tables.reduce(table, BOUNDS, **WHERE)) == 0

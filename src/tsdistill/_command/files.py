@@ -23,7 +23,7 @@ from tsdistill.tables._file.times import duration_text, nanoseconds, tick_of
 from tsdistill.tables._file.writing import write
 from tsdistill.tables._files import describe, scan
 
-_OTHER_FORMATS = (".csv", ".tsv", ".json", ".arrow", ".feather", ".tsd")
+_SUFFIXES = (".tsd", ".parquet", ".pq", ".arrow", ".feather", ".ipc", ".csv", ".tsv", ".json")
 
 
 def pack(options: Namespace) -> None:
@@ -35,7 +35,7 @@ def pack(options: Namespace) -> None:
         with suppress(ValueError):
             bounds[name] = float(text)
     source = Source(options.source)
-    _check_target(options, source.files)
+    _check_target(options, source.files, (".tsd",))
     stream = source.stream()
     with _progress(source.n_rows) as show:
         settings = bounds, options.time, options.by, options.workers
@@ -48,9 +48,7 @@ def pack(options: Namespace) -> None:
 
 
 def unpack(options: Namespace) -> None:
-    if options.target.lower().endswith(_OTHER_FORMATS):
-        raise ValueError(f"{options.target} would hold Parquet: give it a name that says so")
-    _check_target(options, list_files(options.source))
+    _check_target(options, list_files(options.source), (".parquet", ".pq"))
     selection = {"start": options.start, "stop": options.stop, "where": _where(options)}
     stream = scan(options.source, columns=options.columns, workers=options.workers, **selection)
     # Parquet has no views or runs, but its Arrow metadata keeps extension types.
@@ -92,7 +90,12 @@ def _where(options: Namespace) -> dict[str, list[Any]]:
     return {name: pa.concat_arrays(values) for name, values in where.items()}
 
 
-def _check_target(options: Namespace, sources: list[str]) -> None:
+def _check_target(options: Namespace, sources: list[str], suffixes: tuple[str, ...]) -> None:
+    """If the target was forgotten, the last source stands in its place."""
+    if (name := options.target.lower()).endswith(_SUFFIXES) and not name.endswith(suffixes):
+        raise ValueError(
+            f"{options.target} has the suffix of another format: name a {suffixes[0]} file to write"
+        )
     if not os.path.exists(options.target):
         return
     if any(os.path.samefile(options.target, source) for source in sources):

@@ -68,6 +68,8 @@ def _files_and_keys(path: str) -> Iterator[tuple[str, dict[str, str | None]]]:
         yield path, {}
         return
     for file in files_under(path, "*"):
+        if file.endswith(".tsd"):  # such as an earlier target
+            continue
         pairs = (
             name.split("=", 1) for name in Path(file).parent.relative_to(path).parts if "=" in name
         )

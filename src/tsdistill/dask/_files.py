@@ -17,6 +17,7 @@ from tsdistill._input.arguments import check_workers
 from tsdistill.dask._graphs import check_frame
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.folders import files_under
+from tsdistill.tables._file.pandas_frames import to_pandas
 from tsdistill.tables._file.reading import (
     Query,
     gather,
@@ -26,7 +27,6 @@ from tsdistill.tables._file.reading import (
 )
 from tsdistill.tables._file.selection import Selection
 from tsdistill.tables._file.source import open_table
-from tsdistill.tables._file.to_pandas import to_pandas
 from tsdistill.tables._files import Path, Paths, with_file_parameters, write
 
 _BLOCKS_PER_PARTITION = 32  # about two million rows

@@ -26,6 +26,12 @@ def wrap(native: Any) -> Column:
     return nw.from_native(native, series_only=True)
 
 
+def in_native_order(frame: Any) -> Any:
+    """A pandas frame with any big-endian columns turned, since pandas cannot pick their rows."""
+    swapped = {k: d for k, d in frame.dtypes.items() if isinstance(d, np.dtype) and not d.isnative}
+    return frame.astype({k: d.newbyteorder() for k, d in swapped.items()}) if swapped else frame
+
+
 def in_own_library(column: Column) -> Column:
     """Arrow's array in place of a pandas column that only wraps it."""
     native = column.to_native()

@@ -143,13 +143,13 @@ def read(
     one_of(backend, "backend", ("pyarrow", "pandas", "polars"))
     table = _scan(path, columns, start, stop, where, workers, backend == "pandas").read_all()
     if backend == "pandas":
-        from tsdistill.tables._file.to_pandas import to_pandas
+        from tsdistill.tables._file.pandas_frames import to_pandas
 
         return to_pandas(table)
     if backend == "polars":
-        import polars
+        from tsdistill.tables._file.polars_frames import to_polars
 
-        return polars.from_arrow(table, rechunk=False)
+        return to_polars(table)
     return table
 
 

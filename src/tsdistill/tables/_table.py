@@ -21,6 +21,7 @@ from tsdistill.tables._columns import (
     find_missing,
     holds_numbers,
     holds_times,
+    in_native_order,
     in_own_library,
     new_table,
     take,
@@ -190,7 +191,8 @@ class Table:
 
 
 def _as_frame(frame: Any, name: str) -> nw.DataFrame[Any]:
-    wrapped = nw.from_native(frame, pass_through=True)
+    is_pandas = nw.dependencies.is_pandas_dataframe(frame)
+    wrapped = nw.from_native(in_native_order(frame) if is_pandas else frame, pass_through=True)
     if isinstance(wrapped, nw.DataFrame):
         return wrapped
     remedy = ""

@@ -47,7 +47,7 @@ def encode(
         return join_items(_encode_text(column))
     values = to_numbers(column)
     if values is None:
-        return join_items([b"a", zstd(to_stream(column))])
+        return join_items([b"a", zstd(to_stream(_validated(column)))])
     mask = b""
     if column.null_count:
         is_valid = validity(column)
@@ -80,8 +80,7 @@ def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any]
         (stream,) = items
         column = from_stream(read_zstd(stream))
         require(column.type == kind and len(column) == n_rows, "a cell has another type or length")
-        column.validate(full=True)
-        return column
+        return _validated(column)
     dtype = number_dtype(kind)
     if dtype is None or (letter, len(items)) not in ((b"n", 2), (b"c", 3), (b"v", 3)):
         raise ValueError("a cell has an unknown layout")
@@ -94,6 +93,12 @@ def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any]
         bits = _bits(values)
         bits += read_array(items[2], bits.dtype, n_values)
     return from_numbers(values, is_valid, kind)
+
+
+def _validated(column: Any) -> Any:
+    """On writing too. A decimal may exceed its precision, as DuckDB's HUGEINT does."""
+    column.validate(full=not types.is_decimal(column.type))
+    return column
 
 
 def _size(items: list[bytes]) -> int:
@@ -141,7 +146,7 @@ def _encode_in_order(values: Array, bound: float, is_first: Array) -> list[bytes
 
 def _encode_text(column: Any) -> list[bytes]:
     coded = column.dictionary_encode()
-    texts = coded.dictionary.cast(pa.large_binary())
+    texts = _validated(coded.dictionary).cast(pa.large_binary())
     lengths = pc.binary_length(texts).to_numpy()
     _check_total_length(lengths, coded.indices)
     letters = (texts.buffers()[2] or b"")[: int(lengths.sum())]

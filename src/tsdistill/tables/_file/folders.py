@@ -73,5 +73,5 @@ def _common_metadata(schemas: list[Any], fields: list[Any]) -> Any:
     changed = {field.name for field in first if kinds.get(field.name) != plain_type(field.type)}
     for column in facts["columns"]:
         if column.get("field_name") in changed:
-            column.update(pandas_type="object", numpy_type="object", metadata=None)
+            column.update(pandas_type="object", numpy_type="object", dtype="", metadata=None)
     return first.metadata | {b"pandas": json.dumps(facts)}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Array, Indices, is_null
 from tsdistill.tables._arrow import looked_up, plain_type, types
 from tsdistill.tables._file.columns import ranks, to_numbers, validity, value_type
 from tsdistill.tables._file.container import Reader
@@ -80,11 +81,17 @@ class Selection:
 def _as_keys(given: Any, name: str, kind: Any) -> Any:
     """One value or several, as an array that compares with the plain column."""
     is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    items = [
-        item.as_py() if isinstance(item, pa.Scalar) else item
-        for item in (given if is_several else [given])
-    ]
     plain = value_type(plain_type(kind))
+    items: list[Any] = []
+    for item in given if is_several else [given]:
+        item = item.as_py() if isinstance(item, pa.Scalar) else item
+        is_nan = isinstance(item, float) and item != item and not types.is_floating(plain)
+        if is_null(item) or is_nan:  # as pandas marks a missing key
+            items.append(None)
+        elif types.is_floating(plain) and isinstance(item, Real) and item == 0:
+            items += [0.0, -0.0]
+        elif not (types.is_integer(plain) and _is_beyond(item, plain)):
+            items.append(item)
     try:
         if isinstance(kind, pa.BaseExtensionType):
             items = [getattr(item, "bytes", item) for item in items]  # of a UUID
@@ -99,6 +106,12 @@ def _as_keys(given: Any, name: str, kind: Any) -> Any:
         raise ValueError(
             f"where asks for {given!r:.80}, but the column {name!r} holds {kind}: {error}"
         ) from None
+
+
+def _is_beyond(item: Any, kind: Any) -> bool:
+    """Whether no integer of this type equals it. Another file may have a wider type."""
+    limits = np.iinfo(str(kind))
+    return isinstance(item, Integral) and not limits.min <= int(item) <= limits.max
 
 
 def _family(kind: Any) -> Any:

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
 
-from tsdistill._input.frames import time_index
 from tsdistill.tables._arrow import convert, join, plain_type, types
 from tsdistill.tables._file.columns import ranks, size_of, value_type
 from tsdistill.tables._file.container import MAX_PART_ROWS, Settings
@@ -27,29 +27,34 @@ PART_BYTES = 2**29
 PART_ROWS = MAX_PART_ROWS
 
 _SLICES_PER_PART = 8
-_PANDAS_ROWS = 2**20  # converted at once
 _GREATEST_BOUND = 2**53  # in ticks: a float holds every integer up to it
 
 
 def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, Iterator[Any]]:
     """Check the arguments of `write`, and return them with the frame's record batches."""
-    if hasattr(type(frame), "iloc") and hasattr(type(frame), "__arrow_c_stream__"):
-        schema, batches, index_fields = _from_pandas(frame)
-        if time is None and (index := time_index(frame)) is not None:
-            time = index_fields[list(frame.index.names).index(index.name)]
+    n_rows = None
+    if is_pandas_dataframe(frame):
+        from tsdistill.tables._file.pandas_frames import from_pandas
+
+        schema, tables = from_pandas(frame)
+        batches: Any = (batch for table in tables for batch in _batches_of(table))
     elif isinstance(frame, pa.Table | pa.RecordBatch):
-        schema, batches = frame.schema, iter(_batches_of(pa.table(frame)))
-    elif hasattr(type(frame), "__arrow_c_stream__"):
-        is_reader = isinstance(frame, pa.RecordBatchReader)  # whose errors then keep their types
-        batches = frame if is_reader else pa.RecordBatchReader.from_stream(frame)
+        schema, batches, n_rows = frame.schema, _batches_of(pa.table(frame)), frame.num_rows
+    elif isinstance(frame, pa.RecordBatchReader):  # whose errors then keep their types
+        schema, batches = frame.schema, frame
+    elif is_polars_dataframe(frame):
+        from tsdistill.tables._file.polars_frames import from_polars
+
+        schema, batches = from_polars(frame)
+    elif hasattr(type(frame), "__arrow_c_stream__") and not hasattr(type(frame), "to_frame"):
+        batches = pa.RecordBatchReader.from_stream(frame)
         schema = batches.schema
     else:
         raise TypeError(
-            "frame must give an Arrow stream, as a pandas, Polars, PyArrow or DuckDB table does, "
-            f"and a {type(frame).__name__} does not: collect a lazy frame first, or use "
-            "tsdistill.dask.write_table"
+            "frame must be a table that gives an Arrow stream, as those of pandas, Polars, PyArrow "
+            f"and DuckDB do, not a {type(frame).__name__}: read, collect or convert it first, or "
+            "use tsdistill.dask.write_table"
         )
-    n_rows = frame.num_rows if isinstance(frame, pa.Table | pa.RecordBatch) else None
     schema, batches = settle_range_index(schema, iter(batches), n_rows)
     return _check(schema, epsilon, time, by), batches
 
@@ -146,34 +151,16 @@ def _batches_of(table: Any) -> list[Any]:
     return [pa.record_batch(columns, schema=table.schema)]
 
 
-def _from_pandas(frame: Any) -> tuple[Any, Iterator[Any], list[str]]:
-    """The schema, the batches, and the fields that hold the index.
-
-    pandas' own stream converts all rows at once, and leaves out a named range index.
-    """
-    if frame.ndim != 2:
-        raise TypeError("frame must be a table, not a Series: call its to_frame()")
-    keeps_index = frame.index.name is not None or type(frame.index).__name__ != "RangeIndex"
-    options = {"preserve_index": keeps_index or None, "nthreads": 1}
-    if len(frame) <= _PANDAS_ROWS:
-        table = pa.Table.from_pandas(frame, **options)
-        schema, batches = table.schema, iter(_batches_of(table))
-    else:
-        schema = pa.Schema.from_pandas(frame, preserve_index=keeps_index or None)
-        batches = (
-            batch
-            for start in range(0, len(frame), _PANDAS_ROWS)
-            for batch in pa.Table.from_pandas(frame.iloc[start : start + _PANDAS_ROWS], **options)
-            .cast(schema)
-            .to_batches()
-        )
-    return schema, batches, schema.pandas_metadata["index_columns"]
-
-
 def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
     if repeated := [name for name, count in Counter(schema.names).items() if count > 1]:
         raise ValueError(f"frame has several columns named {repeated[0]!r}: rename them")
     kinds = {field.name: plain_type(field.type) for field in schema}
+    for field in schema:
+        if "dictionary<values=extension<" in str(field.type):  # Arrow cannot read such a schema
+            raise ValueError(
+                f"the column {field.name!r} holds categories of a type such as intervals or "
+                "periods, which cannot be stored: convert it to text, or to that type"
+            )
 
     def known(label: Any, argument: str) -> str:
         if str(label) not in kinds:  # Arrow's names are text, and pandas' need not be
@@ -189,18 +176,11 @@ def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
             ranks(pa.nulls(0, value_type(kinds[name])))
         except (NotImplementedError, TypeError):
             raise ValueError(f"by names {name!r}, whose type {kinds[name]} has no order") from None
-    if time is not None:
-        time = known(time, "time")
-        if types.is_null(kinds[time]):  # as in an empty table made of lists
-            time = None
-        else:
-            _check_time(time, kinds[time], keys)
-    else:
-        for name, kind in kinds.items():
-            if (types.is_timestamp(kind) or types.is_date(kind)) and name not in keys:
-                raise ValueError(
-                    f"the column {name!r} holds times, but time is not given: name it as time"
-                )
+    time = _own_time(schema, keys) if time is None else known(time, "time")
+    if time is not None and types.is_null(kinds[time]):  # as in an empty table made of lists
+        time = None
+    elif time is not None:
+        _check_time(time, kinds[time], keys)
     if not hasattr(epsilon, "keys"):
         raise ValueError(
             f"epsilon must map columns to their bounds, not be {epsilon!r:.60}: pass a dict, "
@@ -213,6 +193,25 @@ def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
         if bounds[name] and name in keys:
             raise ValueError(f"the column {name!r} is a key, so it must be exact: give it no bound")
     return Settings(schema, time, keys, bounds)
+
+
+def _own_time(schema: Any, keys: list[str]) -> str | None:
+    """The time index that the table had in pandas. No column is taken for the time unasked."""
+    kinds = {field.name: field.type for field in schema if field.name not in keys}
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    timed = [
+        name
+        for name, kind in kinds.items()
+        if name in index and (tick_of(kind) or "pandas.period" in str(kind))
+    ]
+    if len(timed) == 1:
+        return timed[0]
+    for name, kind in kinds.items():
+        if types.is_timestamp(kind) or types.is_date(kind):
+            raise ValueError(
+                f"the column {name!r} holds times, but time is not given: name it as time"
+            )
+    return None
 
 
 def _check_time(name: str, kind: Any, keys: list[str]) -> None:
