@@ -17,10 +17,10 @@ from tsdistill.baseline.compression import decompress
 from tsdistill.baseline.detection import anomaly_score
 from tsdistill.baseline.distillation import score_filters
 from tsdistill.baseline.douglas_peucker import rdp, rdp_importance, rdp_polyline
+from tsdistill.baseline.downsample import lttb, m4, minmax, visvalingam, visvalingam_polyline
 from tsdistill.baseline.filters import filter, transform
 from tsdistill.baseline.free_knots import pla
 from tsdistill.baseline.online import deadband, swinging_door
-from tsdistill.baseline.pictures import lttb, m4, minmax, visvalingam, visvalingam_polyline
 from tsdistill.baseline.selectors import important_points, nth_point
 
 __all__ = [

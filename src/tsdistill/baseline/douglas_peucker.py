@@ -132,7 +132,7 @@ def _select_by_depth(
         distances = areas / np.where(dx > 0, lengths, 1)
         is_split = distances > epsilon
         for i in np.flatnonzero((dx == 0) | (distances < 2.0**-20 * abs(dy))):  # see `_farthest`
-            found = find_split(firsts[i], lasts[i])
+            found = find_split(int(firsts[i]), int(lasts[i]))
             is_split[i], splits[i] = found is not None, found[1] if found else 0
         splits = splits[is_split]
         is_kept[splits] = True

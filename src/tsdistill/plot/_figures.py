@@ -1,4 +1,4 @@
-"""What the pictures share."""
+"""What the plots share."""
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes

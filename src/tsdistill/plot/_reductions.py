@@ -1,4 +1,4 @@
-"""Pictures of what reducers keep."""
+"""Plots of what reducers keep."""
 
 from __future__ import annotations
 

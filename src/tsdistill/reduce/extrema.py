@@ -80,7 +80,7 @@ def important_points(
 
     See Also
     --------
-    minmax : The extremes of equal buckets, for a picture.
+    minmax : The extremes of equal buckets, for a plot.
     rdp : Bounds the error of the line through the kept samples, as this does not.
 
     Notes

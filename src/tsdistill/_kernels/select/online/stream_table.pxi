@@ -193,7 +193,7 @@ cdef class StreamTable:
         cdef Stream given
         cdef Stream* stream
         cdef Py_ssize_t work = 0, slot, i
-        for slot in range(len(states) // sizeof(Stream)):
+        for slot in range(len(states) // <Py_ssize_t>sizeof(Stream)):
             memcpy(&given, state + slot * sizeof(Stream), sizeof(Stream))
             stream = self.add_stream(given.number)
             given.ring, given.change, given.search.candidate = NULL, UNLOGGED, 0
