@@ -1,15 +1,16 @@
 # LTTB on short buckets, where waiting for the choice in the bucket before would take most time.
 #
 # A window of buckets is cut into N_CHAINS chains of equal length. A sweep advances all chains
-# together, each from the last apex of the chain before, which at first is a guess. Sweeps are
-# repeated until a step changes no choice. An anchor soon stops mattering, so the second sweep
-# usually ends after a few steps. Each sweep makes at least one more chain final.
+# together, each from the last apex of the chain before, which at first is a guess. An anchor soon
+# stops mattering, so a second sweep usually reaches a step that changes no choice, and ends there.
+# If it does not, as on a zigzag, the buckets are taken one by one.
 
 cdef enum:
     SHORT_BUCKET = 64    # samples at most
     LTTB_WINDOW = 16384  # samples at most
     N_CHAINS = 8
     LONGEST_CHAIN = 250  # buckets
+    SERIAL_WINDOWS = 16  # that are taken one bucket at a time, after sweeps have failed
     AREAS_STEP = SHORT_BUCKET + LANES
 
 
@@ -28,13 +29,20 @@ cdef struct LttbWindow:
     Samples next_y
 
 
+cdef inline TriangleBase base_in_window(
+    const LttbWindow* window, Py_ssize_t bucket, Py_ssize_t anchor
+) noexcept nogil:
+    cdef double y0 = window.y[anchor], run = window.x[anchor] - window.centre_x[bucket]
+    return TriangleBase(1, run, window.centre_y[bucket] - y0, run * y0)
+
+
 cdef inline void measure_bucket(
     const LttbWindow* window, Py_ssize_t bucket, Py_ssize_t anchor, double* areas
 ) noexcept nogil:
     """Write the areas in whole vectors, and then zeros: buckets differ by at most two samples."""
     cdef Py_ssize_t start = window.edges[bucket], count = window.edges[bucket + 1] - start, i
-    cdef double x0 = window.x[anchor], y0 = window.y[anchor], run = x0 - window.centre_x[bucket]
-    cdef TriangleBase base = TriangleBase(1, run, window.centre_y[bucket] - y0, run * y0)
+    cdef double x0 = window.x[anchor]
+    cdef TriangleBase base = base_in_window(window, bucket, anchor)
     for i in range((window.bucket_size + LANES - 1) & -LANES):
         areas[i] = triangle_area(base, x0 - window.x[start + i], window.y[start + i])
     areas[count] = areas[count + 1] = areas[count + 2] = 0
@@ -75,6 +83,20 @@ cdef bint sweep_chains(LttbWindow* window) noexcept nogil:
         if not changes:
             return True
     return False
+
+
+cdef void choose_one_by_one(LttbWindow* window, Py_ssize_t n_buckets) noexcept nogil:
+    """The loop branches on purpose: on periodic data the processor then guesses each apex."""
+    cdef Py_ssize_t anchor = 0, bucket, i
+    cdef double x0, area, largest
+    cdef TriangleBase base
+    for bucket in range(n_buckets):
+        base, x0, largest = base_in_window(window, bucket, anchor), window.x[anchor], -1
+        window.apexes[bucket] = window.edges[bucket]
+        for i in range(window.edges[bucket], window.edges[bucket + 1]):
+            area = triangle_area(base, x0 - window.x[i], window.y[i])
+            if area > largest:
+                largest, anchor, window.apexes[bucket] = area, i, <int32_t>i
 
 
 cdef void find_centres(LttbWindow* window) noexcept nogil:
@@ -134,7 +156,7 @@ cdef int choose_in_short_buckets(
 ) except -1 nogil:
     """Write the index that each bucket keeps, or return False if `read_lttb_window` does."""
     cdef Py_ssize_t n_buckets = series.n_points - 2, first = 0, anchor = 0, length, count, n, i
-    cdef Py_ssize_t longest = min(
+    cdef Py_ssize_t n_serial = 0, longest = min(
         LONGEST_CHAIN, LTTB_WINDOW // (N_CHAINS * (series.y.n // n_buckets + 2)) - 1
     )
     while first < n_buckets:
@@ -153,9 +175,9 @@ cdef int choose_in_short_buckets(
         memset(window.apexes, 0, N_CHAINS * length * sizeof(int32_t))
         for i in range(1, N_CHAINS):
             window.apexes[i * length - 1] = window.edges[i * length] - 1
-        for i in range(N_CHAINS):
-            if sweep_chains(window):
-                break
+        if n_serial or not (sweep_chains(window) or sweep_chains(window)):
+            n_serial = (n_serial or SERIAL_WINDOWS) - 1
+            choose_one_by_one(window, count)
         for i in range(count):
             indices[first + i] = series.origin + anchor + window.apexes[i]
         first, anchor = first + count, anchor + window.apexes[count - 1]
