@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -166,18 +167,27 @@ def starts_with_nat(stamps: Array, ticks: Array, offsets: Array | None) -> bool:
 
 def as_ticks(stamps: Array) -> tuple[Array, float, float]:
     """Contiguous int64, and the fraction that turns their differences into positions."""
-    if stamps.dtype.kind == "u" and stamps.itemsize == 8:
+    dtype = stamps.dtype
+    if dtype.kind == "u" and dtype.itemsize == 8:
         return (stamps ^ np.uint64(1 << 63)).view(np.int64), 1, 1  # a shift, which keeps the order
-    if stamps.dtype.kind in "iu":
+    if dtype.kind in "iu":
         return np.ascontiguousarray(stamps, np.int64), 1, 1
-    unit, count = np.datetime_data(stamps.dtype)
+    regular, multiplier, divisor = _tick_of(dtype)
+    if regular is not None or not (stamps.flags.c_contiguous and stamps.flags.aligned):
+        stamps = np.array(stamps, regular, order="C")
+    return stamps.view(np.int64), multiplier, divisor
+
+
+@lru_cache(maxsize=16)
+def _tick_of(dtype: np.dtype[Any]) -> tuple[np.dtype[Any] | None, float, float]:
+    """The dtype that these times must be cast to, if any, and its unit's seconds as a fraction."""
+    unit, count = np.datetime_data(dtype)
     if unit in ("Y", "M"):
-        if stamps.dtype.kind == "m":
-            raise ValueError(f"the unit of {stamps.dtype} varies in length: pass dates or days")
-        return as_ticks(stamps.astype("datetime64[D]"))
-    native = np.ascontiguousarray(stamps, stamps.dtype.newbyteorder("="))
-    native = native if native.flags.aligned else native.copy()
-    return native.view(np.int64), count * _SECONDS_IN.get(unit, 1), _IN_A_SECOND.get(unit, 1)
+        if dtype.kind == "m":
+            raise ValueError(f"the unit of {dtype} varies in length: pass dates or days")
+        return np.dtype("datetime64[D]"), _SECONDS_IN["D"], 1
+    native = None if dtype.isnative else dtype.newbyteorder("=")
+    return native, count * _SECONDS_IN.get(unit, 1), _IN_A_SECOND.get(unit, 1)
 
 
 def integers_in_place(stamps: Array) -> Array | None:

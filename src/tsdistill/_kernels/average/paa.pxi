@@ -220,14 +220,13 @@ cdef int average_lines(
     cdef Samples line
     cdef Columns table
     cdef Scratch memory = Scratch(NULL, 0)
-    if n_inner > 1:
+    if n_inner > 2:  # a column of pairs is read in vectors
         table = columns_of(y, outer, 0)
         table.row.n = n_inner
-        if n_inner >= FEWEST_COLUMNS or rows_are_adjacent(&table):
-            try:
-                return average_columns(table, at, count, &memory, out, work)
-            finally:
-                free(memory.data)
+        try:
+            return average_columns(table, at, count, &memory, out, work)
+        finally:
+            free(memory.data)
     for inner in range(n_inner):
         line = y.line(outer, inner)
         line.n *= n_joined
