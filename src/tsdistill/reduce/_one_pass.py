@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
-from tsdistill.reduce._harness.selection import run_kernel, select_rows
+from tsdistill.reduce._harness.running import method_of
+from tsdistill.reduce._harness.selection import select_rows
 
 OnePassName: TypeAlias = Literal["swinging_door", "deadband"]
 
@@ -28,5 +28,4 @@ def select_in_one_pass(
     batch.reads_low_bits = True
     if not batch.has_channel_axis:  # cut it wherever a stream does
         batch.level_share = None
-    make_selector = partial(kernels.OnePass, ONE_PASS_METHODS[method])
-    return select_rows(partial(run_kernel, make_selector), batch)
+    return select_rows(method_of(kernels.OnePass, ONE_PASS_METHODS[method]), batch)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -125,14 +124,16 @@ class Pyramid:
         """The least value above zero, of a series that has one."""
         y, pairs = self._levels[:2]
         unsigned, least = np.dtype(f"u{y.itemsize}"), []
+        one = unsigned.type(1)
         for start in range(0, len(y), _SAMPLES_AT_ONCE):
             stop = start + _SAMPLES_AT_ONCE
             part = pairs[2 * start // kernels.PYRAMID_STEP : 2 * stop // kernels.PYRAMID_STEP]
             if np.any((part[::2] <= 0) & (part[1::2] > 0)):
                 part = y[start:stop]
             # Unsigned and less one, the bits of positive values come first, and in order.
-            least.append((part.view(unsigned) - unsigned.type(1)).min())
-        return (min(least) + unsigned.type(1)).view(y.dtype)
+            lowest = part.view(unsigned).min()
+            least.append(lowest - one if lowest else (part.view(unsigned) - one).min())
+        return (min(least) + one).view(y.dtype)
 
     def _gaps_within(self, start: int, stop: int) -> Indices:
         """(gaps, 2): a view of those that overlap a range."""
@@ -154,7 +155,7 @@ class Pyramid:
         starts, stops = np.concatenate([self.widest_gaps(start, stop, n_points + 1), outermost]).T
         around = [starts - 1, starts, stops, np.array([start, stop - 1])]
         rows = np.unique(np.concatenate([present, *around]).clip(start, stop - 1))
-        few = replace(self.batch.take(rows), n_points=n_points, least_points=LEAST_POINTS)
+        few = self.batch.take(rows).replace(n_points=n_points, least_points=LEAST_POINTS)
         gapless = bridge_gaps(few, shows_gaps=True)
         return rows[gapless.gap_marks], np.asarray(gapless.batch.n_points).item()
 

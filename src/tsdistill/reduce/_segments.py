@@ -21,6 +21,7 @@ from tsdistill._input.positions import (
 )
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
+from tsdistill.reduce._harness.parameters import SHARED_PARAMETERS
 
 _NANOSECONDS_PER_SAMPLE = 0.3
 
@@ -50,10 +51,7 @@ offsets : array_like of int, optional
     For a batch laid end to end along `axis`: series i is the samples
     ``offsets[i]:offsets[i + 1]``. They start at 0 and end at n.
 """,
-    workers="""
-workers : int
-    The number of threads, or -1 for all CPUs. It never changes the result.
-""",
+    workers=SHARED_PARAMETERS["workers"],
 )
 
 

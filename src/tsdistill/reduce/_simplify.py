@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 
 from tsdistill._docstrings import documented
@@ -13,7 +10,8 @@ from tsdistill._kernels import kernels
 from tsdistill._threads import count_workers, run_parts
 from tsdistill.reduce._harness.batch import Batch, merge
 from tsdistill.reduce._harness.parameters import SHARED_PARAMETERS
-from tsdistill.reduce._harness.selection import run_kernel, where_affordable
+from tsdistill.reduce._harness.running import run_kernel
+from tsdistill.reduce._harness.selection import where_affordable
 
 DISTANCES = {
     "vertical": kernels.Distance.VERTICAL,
@@ -47,7 +45,6 @@ to represent a digitized line or its caricature", The Canadian Cartographer 10, 
 """,
 )
 
-_METRES_PER_DEGREE = 112_000  # at most
 _WORTH_SHARING = 1 << 17  # samples
 _NANOSECONDS_TO_PREPARE = 0.5
 _NANOSECONDS_TO_SPLIT = 3
@@ -57,19 +54,19 @@ def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
     """The `Method` of RDP.
 
     The kernel's positions are floats, from a series' first stamp. Where their rounding may have
-    spoilt a range of links (see ticks.pxi), it is simplified again, from its own first stamp.
+    spoilt a range of links (see imprecise.pxi), it is simplified again, from its own first stamp.
     """
     if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
         kept = _share_series(distance, lonlat, batch)
     else:
-        kept = run_kernel(partial(kernels.Rdp, distance, lonlat), batch)
-    if batch.x is None or batch.x.dtype.kind == "f":
+        kept = run_kernel(kernels.Rdp, (distance, lonlat), batch)
+    if batch.x is None or batch.x.dtype.kind == "f" or batch.epsilon is None:
         return kept
-    ranges = kernels.find_imprecise_ranges(batch, kept, _METRES_PER_DEGREE if lonlat else 1)
-    if len(ranges) == 0:
+    ranges = kernels.find_imprecise_ranges(batch, kept, distance, lonlat)
+    if ranges is None:
         return kept
     if batch.n_points is not None:
-        bounded = simplify(distance, lonlat, replace(batch, n_points=None, pinned=None))
+        bounded = simplify(distance, lonlat, batch.replace(n_points=None, pinned=None))
         return where_affordable(batch, bounded, kept)
     firsts, lasts = ranges[::2], ranges[1::2]
     again = simplify(distance, lonlat, batch.in_pieces(kept[firsts], kept[lasts] + 1))
@@ -91,12 +88,6 @@ def _share_series(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Ind
     """Each thread starts from the whole chord, and follows only the halves in its share."""
     start, stop = (ends.item() for ends in batch.ranges())
     n = stop - start
-    if batch.x is not None and batch.x.dtype.kind != "f":  # converted once, for all threads
-        positions = np.empty(len(batch.x))
-        unit = kernels.positions_of_batch(batch, positions)
-        batch = replace(batch, x=positions, is_sorted=True)
-        if unit and batch.max_interval is not None and batch.max_interval < np.inf:
-            batch.max_interval, batch.tick = batch.max_interval // unit, (1, 1)
     prepared = kernels.SharedCurve(batch, distance, lonlat)
     run_parts(prepared.enclose, n, batch.y.size * _NANOSECONDS_TO_PREPARE, batch.workers)
     prepared.finish()
@@ -104,7 +95,7 @@ def _share_series(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Ind
 
     def split(first: int, stop: int) -> Indices:
         share = n * first // n_shares, n * stop // n_shares
-        return kernels.Rdp(distance, lonlat, prepared=prepared).run(batch, 0, 1, share)
+        return kernels.Rdp(distance, lonlat, prepared=prepared).run(batch, share=share)
 
     cost = batch.y.size * _NANOSECONDS_TO_SPLIT
     return np.concatenate(run_parts(split, n_shares, cost, batch.workers))

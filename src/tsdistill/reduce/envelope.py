@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
@@ -13,7 +12,8 @@ from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, select_rows, union_over_channels
+from tsdistill.reduce._harness.running import joined, method_of
+from tsdistill.reduce._harness.selection import select_rows, union_over_channels
 from tsdistill.reduce._pyramid import BYTES_PER_NANOSECOND, LEAST_POINTS, Pyramid
 
 
@@ -132,19 +132,17 @@ def minmax(
 
 def _outline(batch: Batch, keeps_bucket_ends: bool) -> Indices:
     if batch.starts is not None:
-        return select_rows(partial(run_kernel, partial(kernels.Envelope, keeps_bucket_ends)), batch)
+        return select_rows(method_of(kernels.Envelope, keeps_bucket_ends), batch)
 
     def run_share(start: int, stop: int) -> Indices:
-        return kernels.Envelope(keeps_bucket_ends).run(batch, 0, 1, (start, stop))
+        return kernels.Envelope(keeps_bucket_ends).run(batch, share=(start, stop))
 
     n = len(batch.y)
     n_bytes = batch.y.nbytes + (0 if batch.x is None or batch.is_sorted else batch.x.nbytes)
     try:
-        parts = run_parts(run_share, n, n_bytes / BYTES_PER_NANOSECOND, batch.workers)
+        return joined(run_parts(run_share, n, n_bytes / BYTES_PER_NANOSECOND, batch.workers))
     except FloatingPointError:
         pass
-    else:
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
     # A pyramid steps over gaps in place, where the harness would copy the series without them.
     assert isinstance(batch.n_points, int)
     return Pyramid(batch).select(batch.n_points, 0, n, keeps_bucket_ends)

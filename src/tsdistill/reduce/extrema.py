@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -15,7 +14,8 @@ from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, select_rows
+from tsdistill.reduce._harness.running import Method, method_of
+from tsdistill.reduce._harness.selection import select_rows
 
 _KINDS = {
     "min": kernels.Extremum.MINIMA,
@@ -122,25 +122,25 @@ def important_points(
     if n_points is not None:
         batch.set_budget(n_points, 1 + with_ends)
     if window is None:
-        method = partial(run_kernel, partial(kernels.Extrema, contrast, threshold, extrema))
+        method = method_of(kernels.Extrema, contrast, threshold, extrema)
     else:
         width = whole_number(window, "window", 2)
-        make = partial(kernels.WindowExtrema, contrast, threshold, width, extrema)
-        method = partial(_share_windows, make, width)
+        search = method_of(kernels.WindowExtrema, contrast, threshold, width, extrema)
+        method = partial(_share_windows, search, width)
     return select_rows(method, batch, shows_gaps=with_ends)
 
 
-def _share_windows(make: Callable[[], kernels.Selector], width: int, batch: Batch) -> Indices:
+def _share_windows(search: Method, width: int, batch: Batch) -> Indices:
     """Let threads share one series. A sample's fate depends only on those within a window of it."""
     starts, stops = batch.ranges()
     if len(starts) != 1 or batch.workers == 1:
-        return run_kernel(make, batch)
+        return search(batch)
     first, end, step = int(starts[0]), int(stops[0]), _LEAST_WIDTHS_IN_PART * width
 
     def select_part(low: int, high: int) -> Indices:
         start, stop = first + low * step, min(first + high * step, end)
         around = np.array([max(start - width, first), min(stop + width, end)])
-        kept = make().run(batch.in_pieces(around[:1], around[1:]), 0, 1)
+        kept = search(batch.replace(starts=around[:1], stops=around[1:], workers=1))
         return kept[slice(*np.searchsorted(kept, (start, stop)))]
 
     n_steps, nanoseconds = -((first - end) // step), (end - first) * _NANOSECONDS_PER_WINDOW

@@ -11,7 +11,8 @@ from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, select_rows, union_over_channels
+from tsdistill.reduce._harness.running import method_of
+from tsdistill.reduce._harness.selection import select_rows, union_over_channels
 
 
 @with_shared_parameters
@@ -74,4 +75,4 @@ def lttb(
     batch.set_low_bits()
     batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
     batch.set_budget(n_points)
-    return union_over_channels(partial(select_rows, partial(run_kernel, kernels.Lttb)), batch)
+    return union_over_channels(partial(select_rows, method_of(kernels.Lttb)), batch)

@@ -159,12 +159,10 @@ def _measure_present(metric: kernels.Metric, differences: Array, axis: int | Non
 
 
 def _measure(metric: kernels.Metric, a: Array, b: Array, axis: int | None) -> Any:
-    if a.ndim == 1:
-        return kernels.difference(metric, a, b)
     if is_transposed(a) and is_transposed(b):
         return np.transpose(_measure(metric, a.T, b.T, None if axis is None else a.ndim - 1 - axis))
     if axis is None:
-        return kernels.difference(metric, a.reshape(-1), b.reshape(-1))
+        a, b, axis = a.reshape(-1), b.reshape(-1), 0
     results = np.empty(a.shape[:axis] + a.shape[axis + 1 :])
     kernels.differences(metric, fold(a, axis), fold(b, axis), results.reshape(-1))
-    return results
+    return results[()]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, exactly_one, whole_number
@@ -11,7 +9,8 @@ from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, select_rows
+from tsdistill.reduce._harness.running import method_of
+from tsdistill.reduce._harness.selection import select_rows
 
 
 @with_shared_parameters
@@ -59,4 +58,4 @@ def nth_point(
     batch = Batch.of_series(y, offsets, nan_policy, workers)
     if n_points is not None:
         batch.set_budget(n_points)
-    return select_rows(partial(run_kernel, partial(kernels.NthPoint, stride)), batch)
+    return select_rows(method_of(kernels.NthPoint, stride), batch)

@@ -14,7 +14,7 @@ from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.gaps import without_gaps
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, run_series
+from tsdistill.reduce._harness.running import joined, method_of, run_series
 
 
 @with_shared_parameters
@@ -104,14 +104,12 @@ def pla(
 
 def _find_knots(batch: Batch) -> tuple[Indices, Array]:
     parts = run_series(partial(_run_free_knots, batch), batch)
-    knots, values, borders = (
-        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    )
+    knots, values, borders = map(joined, zip(*parts, strict=True))
     if len(borders) == 0:
         return knots, values
     borders.sort()
-    door = partial(kernels.OnePass, kernels.OnePassMethod.SWINGING_DOOR)
-    samples = run_kernel(door, batch.in_pieces(*borders.reshape(-1, 2).T.copy()))
+    door = method_of(kernels.OnePass, kernels.OnePassMethod.SWINGING_DOOR)
+    samples = door(batch.in_pieces(*borders.reshape(-1, 2).T.copy()))
     return _insert(knots, values, samples, batch.y[samples])
 
 

@@ -15,7 +15,8 @@ from tsdistill._input.tolerances import Epsilon
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import CHANNELS, Batch
 from tsdistill.reduce._harness.gaps import without_gaps
-from tsdistill.reduce._harness.selection import run_series, select_rows
+from tsdistill.reduce._harness.running import run_series
+from tsdistill.reduce._harness.selection import select_rows
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
 
 Distance: TypeAlias = Literal["vertical", "perpendicular", "segment"]
@@ -96,16 +97,13 @@ def rdp(
     batch.set_x(x)
     batch.set_limits(max_gap, max_interval)
     batch.set_goal(epsilon, n_points)
-    if (
-        not batch.has_channel_axis
-    ):  # as in `rdp_importance`, the cuts must not depend on the tolerance
+    if not batch.has_channel_axis:  # to agree with `rdp_importance`, which has no tolerance
         batch.level_share = 0
     if one_of(distance, "distance", DISTANCES) != "vertical" and batch.layout is CHANNELS:
         raise ValueError(
             f"channels take distance='vertical', not {distance!r}: use rdp_polyline for columns "
             "that are the coordinates of a point"
         )
-    batch.takes_any_unit = distance == "vertical"
     return select_rows(partial(simplify, DISTANCES[distance], False), batch)
 
 
@@ -165,7 +163,7 @@ def rdp_importance(
     batch = Batch.of_series(y, offsets, nan_policy, workers)
     batch.set_low_bits()
     batch.set_x(x)
-    batch.epsilon, batch.takes_any_unit = 0.0, distance == "vertical"
+    batch.epsilon = 0.0
     part, rows, gap_marks = without_gaps(batch)
     importance = ranks = np.zeros(len(part.y))
     run_series(

@@ -111,5 +111,5 @@ def rdp_polyline(
     batch.set_goal(epsilon, n_points)
     measure = DISTANCES[one_of(distance, "distance", ("segment", "perpendicular"))]
     if batch.x is not None:
-        measure, batch.takes_any_unit = kernels.Distance.SYNCHRONOUS, True
+        measure = kernels.Distance.SYNCHRONOUS
     return select_rows(partial(simplify, measure, lonlat), batch)

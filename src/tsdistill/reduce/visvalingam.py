@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy
@@ -11,7 +9,8 @@ from tsdistill._input.arrays import Indices
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
-from tsdistill.reduce._harness.selection import run_kernel, select_rows
+from tsdistill.reduce._harness.running import method_of
+from tsdistill.reduce._harness.selection import select_rows
 
 
 @with_shared_parameters
@@ -73,7 +72,7 @@ def visvalingam(
     batch.set_low_bits()
     batch.set_x(x)
     batch.set_goal(area, n_points, "area")
-    return select_rows(partial(run_kernel, kernels.Visvalingam), batch)
+    return select_rows(method_of(kernels.Visvalingam), batch)
 
 
 @with_shared_parameters
@@ -127,4 +126,4 @@ def visvalingam_polyline(
     batch = Batch.of_points(points, offsets, nan_policy, workers)
     batch.set_low_bits()
     batch.set_goal(area, n_points, "area")
-    return select_rows(partial(run_kernel, kernels.Visvalingam), batch)
+    return select_rows(method_of(kernels.Visvalingam), batch)

@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from tsdistill._input.arrays import Array
+from tsdistill._input.arrays import Array, Indices
 from tsdistill._kernels._interface.select import Selector
 from tsdistill.reduce._harness.batch import Batch
 
@@ -23,3 +23,7 @@ class Rdp(Selector):
         importance: Array | None = None,
         prepared: SharedCurve | None = None,
     ) -> None: ...
+
+def find_imprecise_ranges(
+    batch: Batch, kept: Indices, distance: Distance, lonlat: bool
+) -> Indices | None: ...

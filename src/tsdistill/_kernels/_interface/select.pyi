@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Indices
 from tsdistill.reduce._harness.batch import Batch
 
 class Layout(IntEnum):
@@ -10,11 +10,8 @@ class Layout(IntEnum):
 
 class Selector:
     def run(
-        self, batch: Batch, first: int, stop: int, share: tuple[int, int] | None = None
+        self, batch: Batch, first: int = 0, stop: int = 1, share: tuple[int, int] | None = None
     ) -> Indices: ...
-
-def positions_of_batch(batch: Batch, out: Array) -> int: ...
-def find_imprecise_ranges(batch: Batch, kept: Indices, scale: float) -> Indices: ...
 
 class NthPoint(Selector):
     def __init__(self, step: int) -> None: ...

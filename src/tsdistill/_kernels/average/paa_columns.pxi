@@ -12,12 +12,6 @@ cdef enum:
     WIDE_TILE = 4096      # columns whose lanes fit in the second-level cache
 
 
-cdef inline void prefetch_bytes(size_t address, size_t n_bytes) noexcept nogil:
-    cdef size_t line
-    for line in range((n_bytes + 63) // 64):
-        prefetch(address + 64 * line)
-
-
 cdef inline bint rows_are_adjacent(const Columns* table) noexcept nogil:
     return table.stride == table.row.n * table.row.stride
 

@@ -27,8 +27,7 @@ cdef inline void sift_up(Entry* entries, Py_ssize_t hole, const Entry* entry) no
 
 
 cdef int push(Heap* heap, const Entry* entry) except -1 nogil:
-    if (heap.n_entries + 1) * sizeof(Entry) > heap.memory.n_bytes:
-        reserve(&heap.memory, (2 * heap.n_entries + 16) * sizeof(Entry))
+    reserve_doubling(&heap.memory, (heap.n_entries + 1) * sizeof(Entry))
     sift_up(top_of(heap), heap.n_entries, entry)
     heap.n_entries += 1
     return 0

@@ -14,6 +14,12 @@ cdef extern from * nogil:
     void prefetch "tsdistill_prefetch"(size_t address)
 
 
+cdef inline void prefetch_bytes(size_t address, size_t n_bytes) noexcept nogil:
+    cdef size_t line
+    for line in range((n_bytes + 63) // 64):
+        prefetch(address + 64 * line)
+
+
 cdef struct Scratch:
     # Memory that only grows. Its owner starts it zeroed and frees `data`.
     void* data
@@ -31,6 +37,11 @@ cdef void* reserve(Scratch* scratch, size_t n_bytes) except NULL nogil:
         scratch.data = grown
         scratch.n_bytes = n_bytes
     return scratch.data
+
+
+cdef inline void* reserve_doubling(Scratch* scratch, size_t n_bytes) except NULL nogil:
+    """`reserve` for a list that grows by a few items at a time."""
+    return reserve(scratch, 2 * n_bytes) if n_bytes > scratch.n_bytes else scratch.data
 
 
 cdef inline void* cache_aligned(void* memory) noexcept nogil:

@@ -38,24 +38,6 @@ cdef Py_ssize_t find_step_back(const Samples* x, Py_ssize_t* work) except -2 nog
     return -1
 
 
-cdef int count_from_first(
-    const int64_t* ticks, Py_ssize_t n, double multiplier, double divisor, double* positions,
-    Py_ssize_t* work,
-) except -1 nogil:
-    """Turn ticks into positions from the first. Raises FloatingPointError if they fall."""
-    cdef Py_ssize_t start = 0, stop, i
-    cdef int64_t origin = ticks[0] if n else 0
-    while start < n:
-        stop = min(start + BLOCK, n)
-        if ticks_fall(ticks + start, min(stop + 1, n) - start):
-            refuse_value()
-        for i in range(start, stop):
-            positions[i] = position_from_tick(ticks[i], origin, multiplier, divisor)
-        poll_interrupt(work, stop - start)
-        start = stop
-    return 0
-
-
 cdef inline double position_from_tick(
     int64_t tick, int64_t origin, double multiplier, double divisor
 ) noexcept nogil:
@@ -85,56 +67,6 @@ def first_step_back(x, offsets):
     return start + fault if fault >= 0 else -1
 
 
-cdef struct Limit:
-    # A span of positions, and by what share of the later one rounding may lengthen a step. With
-    # that allowed for, steps of 100 ms do not exceed 100 ms, though a float cannot hold 0.1.
-    double span
-    double rounding
-
-
-cdef inline bint exceeds(Limit limit, double x0, double x1) noexcept nogil:
-    """Whether the step from x0 to x1 is longer than the limit."""
-    return x1 - x0 > limit.span + limit.rounding * x1
-
-
 cdef uint64_t whole_ticks(span) except? 0:
     """The most ticks that a span of at least 0 holds."""
     return int(min(span, <object>~(<uint64_t>0)))
-
-
-def find_jumps(x, span):
-    """The indices at which x, as floats or int64 ticks, steps on by more than `span`."""
-    cdef View view = view_of(x, 1)
-    cdef Samples samples = view.along(0)
-    cdef GrowingArray jumps = growing_array(intp)
-    cdef const uint64_t* ticks = NULL
-    cdef uint64_t max_ticks = whole_ticks(span)
-    cdef double longest = span
-    cdef double[BLOCK] spare
-    cdef int64_t[BLOCK] is_jump
-    cdef const double* values
-    cdef int64_t* found
-    cdef Py_ssize_t start = 0, work = 0, count, n_found, i
-    if samples.dtype == INT64:
-        ticks = <const uint64_t*>view.contiguous(INT64, samples.n)
-    with nogil:
-        while start < samples.n:
-            count, n_found = min(BLOCK, samples.n - start), 0
-            if ticks != NULL:
-                for i in range(1, count):
-                    is_jump[i] = ticks[start + i] - ticks[start + i - 1] > max_ticks
-                    n_found += is_jump[i]
-            else:
-                values = read(&samples, start, count, spare)
-                for i in range(1, count):
-                    is_jump[i] = values[i] - values[i - 1] > longest
-                    n_found += is_jump[i]
-            if n_found:
-                found, n_found = <int64_t*>jumps.room_for(count), 0
-                for i in range(1, count):
-                    found[n_found] = start + i
-                    n_found += is_jump[i]
-                jumps.n += n_found
-            start += BLOCK - 1
-            poll_interrupt(&work, count)
-    return jumps.release()

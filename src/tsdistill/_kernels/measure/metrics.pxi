@@ -122,25 +122,11 @@ cdef int measure_lines(
     return 0
 
 
-def difference(Metric metric, a, b):
-    """Return the mean, RMS or maximum of |a - b| for two vectors.
-
-    Raises FloatingPointError if it is not finite.
-    """
-    cdef View a_view = view_of(a, 1), b_view = view_of(b, 1)
-    cdef Samples a_line = a_view.along(0), b_line = b_view.along(0)
-    cdef Py_ssize_t work = 0
-    cdef double result
-    if a_line.n != b_line.n:
-        raise ValueError("the lengths differ")
-    with nogil:
-        result = fold_line(metric, &a_line, &b_line, 1, &work)
-        result = finish_line(metric, &a_line, &b_line, result, &work)
-    return result
-
-
 def differences(Metric metric, a, b, out):
-    """`difference` along the middle of three axes, into the flat float64 `out`."""
+    """Write the mean, RMS or maximum of |a - b| along the middle of three axes into a flat `out`.
+
+    Raises FloatingPointError if one is not finite.
+    """
     cdef View a_view = view_of(a, 3), b_view = view_of(b, 3), target = view_of(out, 1, True)
     cdef Py_ssize_t n_inner = a_view.buffer.shape[2], n_lines = a_view.buffer.shape[0] * n_inner
     cdef double* results = <double*>target.contiguous(FLOAT64, n_lines)

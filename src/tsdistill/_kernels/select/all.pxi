@@ -1,6 +1,5 @@
 # Selectors: the harness, then the methods.
 
-include "marks.pxi"
 include "batch.pxi"
 include "ticks.pxi"
 include "selector.pxi"

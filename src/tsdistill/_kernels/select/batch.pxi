@@ -6,6 +6,18 @@ cpdef enum Layout:
     POLYLINE  # the columns are the coordinates of a point
 
 
+cdef struct Limit:
+    # A span of positions, and by what share of the later one rounding may lengthen a step. With
+    # that allowed for, steps of 100 ms do not exceed 100 ms, though a float cannot hold 0.1.
+    double span
+    double rounding
+
+
+cdef inline bint exceeds(Limit limit, double x0, double x1) noexcept nogil:
+    """Whether the step from x0 to x1 is longer than the limit."""
+    return x1 - x0 > limit.span + limit.rounding * x1
+
+
 cdef struct Series:
     Layout layout
     Samples y                 # the first column
@@ -13,7 +25,6 @@ cdef struct Series:
     bint is_sorted            # x is not to be checked. It may fall all the same
     double multiplier         # a tick lasts multiplier / divisor seconds
     double divisor
-    bint takes_any_unit       # the method's result does not depend on the unit of x
     Py_ssize_t n_columns
     Py_ssize_t column_stride
     Py_ssize_t origin         # where it starts in the batch
@@ -21,9 +32,6 @@ cdef struct Series:
     Py_ssize_t n_points       # the budget, besides any pinned samples; 0 if there is none
     Limit max_interval        # for floats, and for ticks that were turned into positions
     uint64_t max_ticks        # the same for ticks
-    # Threads that share one series each report a range of its samples. Otherwise, 0 to y.n.
-    Py_ssize_t share_start
-    Py_ssize_t share_stop
 
 
 cdef inline Samples column_of(const Series* series, Py_ssize_t column) noexcept nogil:
@@ -50,10 +58,8 @@ cdef class BatchView:
         multiplier, divisor = batch.tick
         self.whole = Series(
             layout=layout, y=y, x=Samples(NULL, y.n, 0, FLOAT64), is_sorted=batch.is_sorted,
-            multiplier=multiplier, divisor=divisor, takes_any_unit=batch.takes_any_unit,
-            n_columns=1, column_stride=0, origin=0, epsilon=NULL, n_points=0,
-            max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0), share_start=0,
-            share_stop=y.n,
+            multiplier=multiplier, divisor=divisor, n_columns=1, column_stride=0, origin=0,
+            epsilon=NULL, n_points=0, max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0),
         )
         if batch.max_interval is not None:
             self.whole.max_ticks = whole_ticks(batch.max_interval)
@@ -116,7 +122,7 @@ cdef class BatchView:
             if not 0 <= start <= stop <= self.whole.y.n:
                 raise ValueError("a series lies outside the array")
         series[0] = self.whole
-        series.origin, series.share_stop = start, stop - start
+        series.origin = start
         series.y, series.x = part_of(series.y, start, stop), part_of(series.x, start, stop)
         if self.epsilon is not None:
             series.epsilon = <const double*>self.epsilon.buffer.buf + i * self.count_bounds()

@@ -5,6 +5,9 @@
 
 from libc.stdlib cimport calloc
 
+cdef enum:
+    MARK_GROUP = 16  # marks that are skipped at once if none is set
+
 
 @cython.no_gc
 cdef class Selector:
@@ -15,7 +18,8 @@ cdef class Selector:
     cdef Py_ssize_t stop
     cdef bint checks_x      # true of a selector that checks x in its own pass
     cdef Py_ssize_t work
-    cdef GrowingArray positions  # of one series; None unless ticks must be converted
+    cdef GrowingArray positions  # of one series; set by a selector that cannot read ticks
+    cdef bint takes_any_unit     # see `convert_ticks`
 
     cdef int begin(self, batch) except -1:
         return 0
@@ -33,14 +37,16 @@ cdef class Selector:
         self.kept.n += 1
         return 0
 
-    def run(self, batch, Py_ssize_t first, Py_ssize_t stop, share=None):
-        """Return the indices kept of the series from `first` to before `stop`.
+    cdef inline Py_ssize_t share_stop(self, const Series* series) noexcept nogil:
+        return min(self.stop - series.origin, series.y.n)
+
+    def run(self, batch, Py_ssize_t first=0, Py_ssize_t stop=1, share=None):
+        """Return the indices kept of the series from `first` to before `stop`, which are in order.
 
         `share` is the range of one series' samples that this thread is to report.
         """
         cdef BatchView view = BatchView.__new__(BatchView, batch)
         cdef Series series
-        cdef bint is_shared = share is not None
         cdef Py_ssize_t i
         self.kept = growing_array(intp)
         if first < stop:
@@ -48,17 +54,12 @@ cdef class Selector:
             self.stop = series.origin + series.y.n
             view.locate(first, &series)
             self.start = series.origin
-        if is_shared:
+        if share is not None:
             self.start, self.stop = self.start + share[0], self.start + share[1]
         self.begin(batch)
-        if view.whole.x.dtype == INT64 and not batch.reads_ticks:
-            self.positions = growing_array(float64)
         with nogil:
             for i in range(first, stop):
                 if view.locate(i, &series):
-                    if is_shared:
-                        series.share_start = self.start - series.origin
-                        series.share_stop = self.stop - series.origin
                     self.prepare(&series)
                     self.select(&series)
                 poll_interrupt(&self.work, 20)
@@ -67,25 +68,27 @@ cdef class Selector:
 
     cdef inline int prepare(self, Series* series) except -1 nogil:
         """Check the order of x, and turn ticks into positions."""
-        if not (
-            0 <= series.share_start <= series.share_stop <= series.y.n
-            and self.start <= series.origin + series.share_start
-            and series.origin + series.share_stop <= self.stop
-        ):
-            raise ValueError("the series are out of order")
-        cdef Samples x = part_of(series.x, max(series.share_start - 1, 0), series.share_stop)
-        if self.positions is not None:
-            convert_ticks(series, <double*>self.positions.room_for(series.x.n), &self.work)
+        cdef Py_ssize_t start = max(self.start - series.origin - 1, 0)
+        cdef Samples x = part_of(series.x, start, self.share_stop(series))
+        if x.dtype == INT64 and self.positions is not None:
+            convert_ticks(series, self.takes_any_unit, self.positions, &self.work)
         elif not (x.data == NULL or series.is_sorted or self.checks_x):
             if find_step_back(&x, &self.work) >= 0:
                 refuse_value()
         return 0
 
 
+cdef inline uint64_t marks_in_group(const uint8_t* marks) noexcept nogil:
+    """The product sums the bytes of a word into its top byte."""
+    cdef uint64_t[2] words
+    memcpy(words, marks, MARK_GROUP)
+    return (words[0] + words[1]) * 0x0101010101010101ULL >> 56
+
+
 cdef class MarkingSelector(Selector):
     """Marks the samples that it keeps, in any order. The batch's pinned samples come marked."""
 
-    cdef uint8_t* marks  # one for each sample from `start` to `stop`
+    cdef uint8_t* marks  # 0 or 1 for each sample from `start` to `stop`
     cdef bint has_pins
 
     def __dealloc__(self):
@@ -95,7 +98,7 @@ cdef class MarkingSelector(Selector):
         cdef View view
         cdef const int64_t* pins
         cdef Py_ssize_t i
-        self.marks = <uint8_t*>calloc(max(self.stop - self.start, 1), 1)
+        self.marks = <uint8_t*>calloc(self.stop - self.start + MARK_GROUP, 1)
         if self.marks == NULL:
             raise MemoryError(f"cannot allocate {self.stop - self.start} bytes of working memory")
         self.has_pins = batch.pinned is not None
@@ -108,11 +111,22 @@ cdef class MarkingSelector(Selector):
         return 0
 
     cdef inline uint8_t* marks_of(self, const Series* series) noexcept nogil:
-        """The mark of the first sample of the series' share."""
-        return self.marks + (series.origin + series.share_start - self.start)
+        return self.marks + (series.origin - self.start)
 
     cdef int finish(self) except -1 nogil:
-        cdef Py_ssize_t n = self.stop - self.start, n_marked = count_marks(self.marks, n)
-        list_marks(self.marks, n, self.start, <int64_t*>self.kept.room_for(n_marked), n_marked)
-        self.kept.n = n_marked
+        """List the marks. Each index is written, and counted only if it is marked."""
+        cdef const uint8_t* marks = self.marks
+        cdef Py_ssize_t n_groups = (self.stop - self.start + MARK_GROUP - 1) // MARK_GROUP
+        cdef Py_ssize_t count = 0, first = self.start, group, i
+        for group in range(n_groups):
+            count += marks_in_group(marks + group * MARK_GROUP)
+        cdef int64_t* indices = <int64_t*>self.kept.room_for(count + 1)
+        self.kept.n = count
+        for group in range(n_groups):
+            if marks_in_group(marks):
+                for i in range(MARK_GROUP):
+                    indices[0] = first + i
+                    indices += marks[i]
+            marks, first = marks + MARK_GROUP, first + MARK_GROUP
+            poll_interrupt(&self.work, MARK_GROUP)
         return 0

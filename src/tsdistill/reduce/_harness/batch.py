@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Any, Final
 
 import numpy as np
@@ -44,8 +43,11 @@ SERIES: Final = kernels.Layout.SERIES
 CHANNELS: Final = kernels.Layout.CHANNELS
 POLYLINE: Final = kernels.Layout.POLYLINE
 
+_OTHER_REMEDIES = (
+    "use rdp_polyline for points of shape (n, d), or offsets= for many series laid end to end; "
+)
 
-@dataclass(slots=True)
+
 class Batch:
     """Series i is the rows ``starts[i]:stops[i]`` of `y`. Without `starts`, all are one series.
 
@@ -56,11 +58,6 @@ class Batch:
     are in order, but may leave rows out or share an end.
     """
 
-    y: Array  # (rows,), or (rows, columns) unless the layout is SERIES
-    layout: kernels.Layout
-    nan_policy: str
-    workers: int
-    given: Any  # the user's y, for its labels
     time_axis: int = 0  # of `given`
     has_channel_axis: bool = False  # in `given`, even if it has only one channel
     starts: Indices | None = None
@@ -78,28 +75,33 @@ class Batch:
     max_interval: float | None = None
     low_bits: Array | None = None  # what float64 rounds off integers
     reads_low_bits: bool = False  # the kernel adds them itself, as a stream must
-    reads_ticks: bool = False  # otherwise the kernel gets seconds from each series' first tick
-    takes_any_unit: bool = False  # of x, so that an exact one may replace seconds
     level_share: float | None = 0.5  # see `gaps._cuts_among_equal_stamps`
+
+    def __init__(
+        self, y: Array, layout: kernels.Layout, given: Any, offsets: Any, policy: str, workers: int
+    ) -> None:
+        self.y = y  # (rows,), or (rows, columns) unless the layout is SERIES
+        self.layout, self.given = layout, given  # the user's y, for its labels
+        self.nan_policy = one_of(policy, "nan_policy", NAN_POLICIES)
+        self.workers = check_workers(workers)
+        if offsets is not None:
+            borders = as_offsets(offsets, len(y))
+            self.starts, self.stops = borders[:-1], borders[1:]
 
     @classmethod
     def of_series(cls, y: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
         values = as_array(y, "y")
         if values.ndim != 1:
-            raise not_a_series(values.shape, "lay many series end to end, with offsets=; ")
-        return cls._of(values, SERIES, y, offsets, nan_policy, workers)
+            raise not_a_series(values.shape, _OTHER_REMEDIES)
+        return cls(values, SERIES, y, offsets, nan_policy, workers)
 
     @classmethod
     def of_channels(cls, y: Any, axis: Any, offsets: Any, nan_policy: str, workers: int) -> Batch:
         """One series, or channels with their time `axis`. A single channel is a plain series."""
         values = as_array(y, "y")
         if axis is None and values.ndim != 1:
-            remedy = (
-                "pass axis=0 (time down the rows) or axis=1 for channels that share their rows, x= "
-                "for a column of times, or offsets= for many series laid end to end; use "
-                "rdp_polyline for points of shape (n, d); "
-            )
-            raise not_a_series(values.shape, remedy)
+            remedy = "pass axis=0 (time down the rows) or axis=1 for channels that share their rows"
+            raise not_a_series(values.shape, f"{remedy}; {_OTHER_REMEDIES}")
         time_axis = 0 if axis is None else axis_number(axis, values.ndim)
         if has_channel_axis := values.ndim > 1:
             if values.ndim > 2 or values.shape[1 - time_axis] == 0:
@@ -109,7 +111,7 @@ class Batch:
             values = values.T if time_axis else values
             values = values[:, 0] if values.shape[1] == 1 else values
         layout = SERIES if values.ndim == 1 else CHANNELS
-        batch = cls._of(values, layout, y, offsets, nan_policy, workers)
+        batch = cls(values, layout, y, offsets, nan_policy, workers)
         batch.time_axis, batch.has_channel_axis = time_axis, has_channel_axis
         return batch
 
@@ -122,24 +124,16 @@ class Batch:
                 f"points must have shape (n, d) with d >= 2, not {values.shape}: use rdp for a "
                 "series"
             )
-        batch = cls._of(values, POLYLINE, points, offsets, nan_policy, workers)
+        batch = cls(values, POLYLINE, points, offsets, nan_policy, workers)
         batch.level_share = 0  # the tolerance need not be in the unit of the coordinates
         return batch
 
-    @classmethod
-    def _of(
-        cls, y: Array, layout: kernels.Layout, given: Any, offsets: Any, policy: str, workers: int
-    ) -> Batch:
-        one_of(policy, "nan_policy", NAN_POLICIES)
-        batch = cls(y, layout, policy, check_workers(workers), given)
-        if offsets is not None:
-            borders = as_offsets(offsets, len(y))
-            batch.starts, batch.stops = borders[:-1], borders[1:]
-        return batch
-
     def set_x(self, x: Any, *, reads_ticks: bool = False, assume_sorted: bool = False) -> None:
-        """`x`, or else y's time index. Under "omit", a row without one counts as missing."""
-        self.reads_ticks, self.is_sorted = reads_ticks, flag(assume_sorted, "assume_sorted")
+        """`x`, or else y's time index. Under "omit", a row without one counts as missing.
+
+        A kernel that `reads_ticks` takes narrow integers as they are, and can skip their check.
+        """
+        self.is_sorted = flag(assume_sorted, "assume_sorted")
         x = own_or_given(self.given, x, self.time_axis)
         if x is None:
             return
@@ -189,6 +183,11 @@ class Batch:
         if low_bits is not None:
             self.low_bits = (low_bits.T if self.time_axis else low_bits).reshape(self.y.shape)
 
+    def replace(self, **changes: Any) -> Batch:
+        changed = object.__new__(Batch)
+        vars(changed).update(vars(self), **changes)
+        return changed
+
     def offsets(self) -> Indices | None:
         """Of series that still lie end to end."""
         return None if self.starts is None else np.append(self.starts, len(self.y))
@@ -210,7 +209,7 @@ class Batch:
         epsilon = self.epsilon
         if isinstance(epsilon, np.ndarray):
             epsilon = epsilon[self.series_of(starts)]
-        return replace(self, starts=starts, stops=stops, epsilon=epsilon)
+        return self.replace(starts=starts, stops=stops, epsilon=epsilon)
 
     def cut_before(self, rows: Indices) -> Batch:
         """Start a new piece at each of these rows, so that the samples on both sides are kept."""
@@ -225,8 +224,7 @@ class Batch:
     def take(self, rows: Indices) -> Batch:
         """The same series with only these rising rows, each at its old position."""
         starts, stops = (np.searchsorted(rows, ends) for ends in self.ranges())
-        return replace(
-            self,
+        return self.replace(
             y=self.y[rows] if self.y.ndim == 1 else self.y.T.take(rows, axis=1).T,
             x=rows if self.x is None else self.x[rows],
             stamps=None,
@@ -238,8 +236,7 @@ class Batch:
     def channel(self, number: int) -> Batch:
         """One of the channels, as plain series."""
         epsilon = self.epsilon
-        return replace(
-            self,
+        return self.replace(
             y=self.y[:, number],
             layout=SERIES,
             epsilon=epsilon[:, [number]] if isinstance(epsilon, np.ndarray) else epsilon,

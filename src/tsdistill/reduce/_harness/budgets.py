@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill.reduce._harness.batch import POLYLINE, Batch, merge
-from tsdistill.reduce._harness.gaps import Gapless, find_jumps, find_missing, rebased
+from tsdistill.reduce._harness.gaps import Gapless, find_jumps, find_missing, rebased, steps_between
 
 # A gap is a row of a table: its first and last row, counting the samples on both sides, and then
 # the three rows that show it, of which some may be the same.
@@ -46,7 +44,7 @@ def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
     marks = _show_widest(batch, gaps, is_end, allowance)
     n_points = np.where(fits, budget, budget - batch.count_by_series(marks))
     pinned = np.searchsorted(rows, marks[is_present[marks]])
-    bridged = replace(present, n_points=n_points, pinned=pinned, max_gap=None)
+    bridged = present.replace(n_points=n_points, pinned=pinned, max_gap=None)
     return Gapless(rebased(bridged), rows, marks)
 
 
@@ -74,9 +72,7 @@ def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -
 
 def _widths(batch: Batch, first: Indices, last: Indices) -> Array:
     earlier, later = (first, last) if batch.x is None else (batch.x[first], batch.x[last])
-    if earlier.dtype == np.int64:  # ticks, whose difference may need all 64 bits
-        return (later - earlier).view(np.uint64).astype(float)
-    return np.subtract(later, earlier, dtype=float)
+    return steps_between(earlier, later).astype(float)
 
 
 def _interpolated(batch: Batch, missing: Array) -> Array:

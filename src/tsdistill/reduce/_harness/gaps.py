@@ -6,17 +6,16 @@ in x, the series is cut there into pieces.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import CHANNELS, POLYLINE, Batch
 
 NO_ROWS: Indices = np.empty(0, np.intp)
 
+_ROWS_AT_ONCE = 2**15
 # Within a band of this height, differences of integers are exact in float64.
 _BAND = 2.0**52
 # Across bands they err by this much at most, which is little beside a tolerance of _COARSE.
@@ -57,7 +56,7 @@ def without_gaps(batch: Batch) -> Gapless:
         gapless = (_split if batch.nan_policy == "split" else _omit)(batch, missing)
     batch = gapless.batch
     if batch.max_gap is not None:
-        batch = replace(batch.cut_before(find_jumps(batch)), max_gap=None)
+        batch = batch.cut_before(find_jumps(batch)).replace(max_gap=None)
     return Gapless(rebased(batch), gapless.rows, gapless.gap_marks)
 
 
@@ -114,11 +113,22 @@ def _cuts_among_equal_stamps(batch: Batch, after_gaps: Indices) -> Indices:
 
 def find_jumps(batch: Batch) -> Indices:
     """The rows that lie more than `max_gap` after the one before."""
-    if batch.max_gap is None or (batch.x is None and batch.max_gap >= 1):
-        return NO_ROWS
-    if batch.x is None:
-        return np.arange(1, len(batch.y))
-    return kernels.find_jumps(batch.x, batch.max_gap)
+    x, jumps = batch.x, [NO_ROWS]
+    limit: Any = batch.max_gap
+    if limit is None or x is None:
+        return NO_ROWS if limit is None or limit >= 1 else np.arange(1, len(batch.y))
+    limit = np.uint64(int(min(limit, 2**64 - 1))) if x.dtype == np.int64 else float(limit)
+    for start in range(0, len(x), _ROWS_AT_ONCE):
+        part = x[start : start + _ROWS_AT_ONCE + 1]
+        jumps.append(np.flatnonzero(steps_between(part[:-1], part[1:]) > limit) + (start + 1))
+    return np.concatenate(jumps)
+
+
+def steps_between(earlier: Array, later: Array) -> Array:
+    """As float64, or for ticks as uint64, since a step may need all 64 bits."""
+    if earlier.dtype == np.int64:
+        return (later - earlier).view(np.uint64)
+    return np.subtract(later, earlier, dtype=float)
 
 
 def rebased(batch: Batch) -> Batch:
@@ -139,10 +149,10 @@ def rebased(batch: Batch) -> Batch:
         is_fine = epsilon < _COARSE
         rows, columns = np.nonzero(np.diff(bands, axis=0))
         rows = rows[is_fine[batch.series_of(rows), columns % n_bounds]]
-        batch = replace(batch, epsilon=np.where(is_fine, epsilon, epsilon - _ROUNDING))
+        batch = batch.replace(epsilon=np.where(is_fine, epsilon, epsilon - _ROUNDING))
         batch = batch.cut_before(rows + 1)
         values = _from_first_of_piece(batch)
-    return replace(batch, y=values, low_bits=None)
+    return batch.replace(y=values, low_bits=None)
 
 
 def _from_first_of_piece(batch: Batch) -> Array:

@@ -1,25 +1,14 @@
-"""Running a selector on a batch: around its gaps, and in threads."""
+"""Running a selector around the gaps of a batch."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from tsdistill._input.arrays import Indices
-from tsdistill._kernels import kernels
-from tsdistill._threads import run_parts
 from tsdistill.reduce._harness.batch import CHANNELS, POLYLINE, SERIES, Batch, merge
 from tsdistill.reduce._harness.budgets import bridge_gaps
 from tsdistill.reduce._harness.gaps import NO_ROWS, Gapless, find_missing, without_gaps
-
-Result = TypeVar("Result")
-#: Finds the rising rows to keep of a batch. Raises FloatingPointError if that has a bad value.
-Method: TypeAlias = Callable[[Batch], Indices]
-
-_NANOSECONDS_PER_SAMPLE = 3
+from tsdistill.reduce._harness.running import Method
 
 
 def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Indices:
@@ -35,30 +24,8 @@ def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Ind
     kept = merge(gapless.to_input(method(gapless.batch)), gapless.gap_marks)
     if batch.epsilon is None:
         return kept
-    bounded = _within_bound(method, replace(batch, n_points=None), shows_gaps)
+    bounded = _within_bound(method, batch.replace(n_points=None), shows_gaps)
     return where_affordable(batch, bounded, kept)
-
-
-def run_kernel(make_selector: Callable[[], kernels.Selector], batch: Batch) -> Indices:
-    """The usual `Method`. Each thread makes its own selector, for its working memory."""
-    if batch.starts is None:
-        return make_selector().run(batch, 0, 1)
-    parts = run_series(lambda first, stop: make_selector().run(batch, first, stop), batch)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def run_series(task: Callable[[int, int], Result], batch: Batch) -> list[Result]:
-    """Call ``task(first, stop)`` on ranges of the series, with equally many samples in each."""
-    starts, n = batch.starts, len(batch.y)
-    if starts is None:
-        return [task(0, 1)]
-
-    def run_those_starting_in(start: int, stop: int) -> Result:
-        return task(*np.searchsorted(starts, (start, stop)).tolist())
-
-    return run_parts(
-        run_those_starting_in, n, batch.y.size * _NANOSECONDS_PER_SAMPLE, batch.workers
-    )
 
 
 def union_over_channels(select_series: Method, batch: Batch) -> Indices:
@@ -100,7 +67,7 @@ def _add_partial_rows(method: Method, batch: Batch, complete: Gapless, kept: Ind
     """
     if batch.layout is POLYLINE:
         low_bits = None if batch.low_bits is None else batch.low_bits[:, :2]
-        parts = [complete, without_gaps(replace(batch, y=batch.y[:, :2], low_bits=low_bits))]
+        parts = [complete, without_gaps(batch.replace(y=batch.y[:, :2], low_bits=low_bits))]
     else:
         parts = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
     for part in parts:

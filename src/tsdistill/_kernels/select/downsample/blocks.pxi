@@ -12,23 +12,16 @@ cdef enum:
     PAGE = 4096
 
 
-cdef inline void prefetch_lines(size_t address, size_t n_bytes) noexcept nogil:
-    """The bytes need not exist."""
-    cdef size_t line
-    for line in range(n_bytes // CACHE_LINE):
-        prefetch(address + line * CACHE_LINE)
-
-
 cdef inline void read_ahead(const void* place, size_t n_bytes) noexcept nogil:
     """Prefetch a page further on, which the CPU fails to do for a loop that pauses."""
-    prefetch_lines(<size_t>place + PAGE, n_bytes)
+    prefetch_bytes(<size_t>place + PAGE, n_bytes)
 
 
 cdef inline void fetch_ahead(Samples* samples, Py_ssize_t count) noexcept nogil:
     """Prefetch some of the first samples, and drop them."""
     count = min(count, samples.n)
     if 0 < samples.stride <= CACHE_LINE:
-        prefetch_lines(<size_t>samples.data, count * samples.stride + CACHE_LINE - 1)
+        prefetch_bytes(<size_t>samples.data, count * samples.stride)
         samples[0] = part_of(samples[0], count, samples.n)
 
 

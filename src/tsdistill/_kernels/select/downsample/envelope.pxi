@@ -32,14 +32,14 @@ cpdef Py_ssize_t count_buckets(Py_ssize_t n_points, bint keeps_bucket_ends) noex
 
 cdef int keep_share(Selector selector, const Series* series) except -1 nogil:
     """Keep every sample, as a method does whose budget covers them all."""
-    cdef Py_ssize_t count = series.share_stop - series.share_start, i
-    cdef Samples y = part_of(series.y, series.share_start, series.share_stop)
+    cdef Py_ssize_t start = max(selector.start - series.origin, 0), i
+    cdef Samples y = part_of(series.y, start, selector.share_stop(series))
     require_all_finite(&y)
-    cdef int64_t* indices = <int64_t*>selector.kept.room_for(count)
-    for i in range(count):
-        indices[i] = series.origin + series.share_start + i
-    selector.kept.n += count
-    return poll_interrupt(&selector.work, count)
+    cdef int64_t* indices = <int64_t*>selector.kept.room_for(y.n)
+    for i in range(y.n):
+        indices[i] = series.origin + start + i
+    selector.kept.n += y.n
+    return poll_interrupt(&selector.work, y.n)
 
 
 @cython.final
@@ -60,17 +60,16 @@ cdef class Envelope(Selector):
         cdef Py_ssize_t n_buckets = max(count_buckets(series.n_points, self.keeps_bucket_ends), 1)
         cdef Buckets buckets = equal_buckets(series.x, n_buckets)
         cdef int64_t[BUCKETS_AT_ONCE + 1] edges
-        cdef Py_ssize_t bucket = first_bucket_from(&buckets, series.share_start, edges), count
+        cdef Py_ssize_t start = max(self.start - series.origin, 0), stop = self.share_stop(series)
+        cdef Py_ssize_t bucket = first_bucket_from(&buckets, start, edges), count
         cdef double size = <double>series.y.n / buckets.n_buckets
         cdef Pyramid pyramid
         pyramid.levels[0], pyramid.n_levels = series.y, 1
         pyramid.skips_gaps, pyramid.work = False, &self.work
-        self.kept.room_for(
-            min(series.n_points, series.share_stop - series.share_start) + 4 * BUCKETS_AT_ONCE
-        )
-        while edges[0] < series.share_stop:
+        self.kept.room_for(min(series.n_points, stop - start) + 4 * BUCKETS_AT_ONCE)
+        while edges[0] < stop:
             count = find_next_edges(&buckets, bucket, &size, edges)
-            while edges[count - 1] >= series.share_stop:
+            while edges[count - 1] >= stop:
                 count -= 1
             keep_buckets(
                 &pyramid, edges, edges + 1, count, self.keeps_bucket_ends, series.origin, self.kept

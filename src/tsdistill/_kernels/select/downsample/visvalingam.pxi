@@ -69,6 +69,9 @@ cdef class Visvalingam(Selector):
     cdef double* points  # row by row
     cdef Py_ssize_t n_dimensions
 
+    def __cinit__(self):
+        self.positions = growing_array(float64)
+
     def __dealloc__(self):
         free(self.memory.data)
 

@@ -159,8 +159,7 @@ cdef int count_turn(Extrema extrema, Turn turn) except -1 nogil:
         offer_turn(extrema, turns[n - 2].index, sign > 0, height)
         offer_turn(extrema, turns[n - 1].index, sign < 0, height)
         n -= 2
-    if (n + 1) * sizeof(Turn) > extrema.turns.n_bytes:
-        turns = <Turn*>reserve(&extrema.turns, (2 * n + 64) * sizeof(Turn))
+    turns = <Turn*>reserve_doubling(&extrema.turns, (n + 1) * sizeof(Turn))
     turns[n] = turn
     extrema.n_turns = n + 1
     return 0

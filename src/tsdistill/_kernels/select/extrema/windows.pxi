@@ -42,7 +42,7 @@ cdef inline bint clears_ends(
 ) noexcept nogil:
     """Whether an extreme is far apart from both ends of its window. Never if the last is NaN."""
     cdef double lesser = smaller(first, last), greater = larger(first, last)
-    # The nearer end nearer_decides for the other, except under ABSOLUTE_RATIO.
+    # The nearer end decides for the other, except under ABSOLUTE_RATIO.
     cdef bint nearer_decides = contrast != ABSOLUTE_RATIO
     if is_maximum:
         return far_apart(contrast, threshold, greater, extreme) & (

@@ -225,8 +225,7 @@ cdef class StreamTable:
     cdef Stream* add_stream(self, int32_t number) except NULL nogil:
         expect(0 <= number < MOST_SERIES and self.find_stream(number) == NULL)
         self.index_numbers_up_to(number)
-        if (self.n_streams + 1) * sizeof(Stream) > self.streams.n_bytes:
-            reserve(&self.streams, (2 * self.n_streams + 1) * sizeof(Stream))
+        reserve_doubling(&self.streams, (self.n_streams + 1) * sizeof(Stream))
         self.n_streams += 1
         self.index[number].slot = <int32_t>self.n_streams
         cdef Stream* stream = self.stream_in(self.n_streams - 1)

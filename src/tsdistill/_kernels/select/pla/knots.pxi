@@ -206,8 +206,7 @@ cdef class FreeKnots(Selector):
         return self.add_knot(latest[0])
 
     cdef inline int add_knot(self, ErrorInterval knot) except -1 nogil:
-        if (self.n_knots + 1) * sizeof(ErrorInterval) > self.knots.n_bytes:
-            reserve(&self.knots, (2 * self.n_knots + 64) * sizeof(ErrorInterval))
+        reserve_doubling(&self.knots, (self.n_knots + 1) * sizeof(ErrorInterval))
         (<ErrorInterval*>self.knots.data)[self.n_knots] = knot
         self.n_knots += 1
         return 0

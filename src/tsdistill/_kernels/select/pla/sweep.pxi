@@ -49,9 +49,7 @@ cdef inline ErrorInterval* last_reached(const Sweep* sweep) noexcept nogil:
 
 
 cdef inline SweepVertex* room_for_vertices(Scratch* hull, size_t count) except NULL nogil:
-    if hull.n_bytes < count * sizeof(SweepVertex):
-        reserve(hull, 2 * count * sizeof(SweepVertex))
-    return <SweepVertex*>hull.data
+    return <SweepVertex*>reserve_doubling(hull, count * sizeof(SweepVertex))
 
 
 cdef inline SweepSide side_from(SweepVertex* hull, double x, double height) noexcept nogil:

@@ -5,7 +5,6 @@
 
 cdef enum:
     BUFFERED_COORDINATES = 32768
-    CHORD_GROUP = 8  # chords that are read at once
     # From its lowest bit, a PackedChord holds its start, its set of tolerances and its width.
     START_BITS = 14
     TOLERANCE_BITS = 9
@@ -29,7 +28,7 @@ cdef struct ChordBuffer:
     Scratch memory
     Curve curve                   # its n is the capacity, or 0 until the buffer is set up
     double* rows
-    Py_ssize_t n_samples          # samples
+    Py_ssize_t n_samples
     RdpOutput output
     BufferedChord* chords
     Py_ssize_t n_chords
@@ -71,11 +70,11 @@ cdef inline void rank_split(
 
 
 cdef inline Py_ssize_t most_chords(const ChordBuffer* buffer) noexcept nogil:
-    return buffer.curve.n // 2 + CHORD_GROUP
+    return buffer.curve.n // 2 + 1
 
 
 cdef int set_up_buffer(
-    ChordBuffer* buffer, const Curve* curve, Py_ssize_t n_samples, bint tagged, Py_ssize_t* work
+    ChordBuffer* buffer, const Curve* curve, Py_ssize_t n_samples, bint ranks, Py_ssize_t* work
 ) except -1 nogil:
     """For curves like this one, which have about n_samples in all."""
     cdef Py_ssize_t n_axes = curve.n_columns + 1
@@ -93,7 +92,7 @@ cdef int set_up_buffer(
     point_at_rows(&buffer.curve, buffer.rows, pitch, curve.x.data != NULL)
     cdef double* output = buffer.rows + n_axes * pitch
     buffer.output = RdpOutput(NULL, output, capacity)
-    if not tagged:  # in the same memory
+    if not ranks:  # in the same memory
         buffer.output.keep = <uint8_t*>output
     buffer.tolerances = <ChannelTolerance*>(output + capacity)
     buffer.chords = <BufferedChord*>(buffer.tolerances + buffer.most_tolerances * curve.n_channels)

@@ -4,7 +4,6 @@
 # axes are the columns of y. Each channel forms a plane with x, and is searched on its own.
 
 cdef enum:
-    WORTH_COPYING = 1 << 16  # up to here, converting once beats converting at every visit
     WIDEST_SHORT_CHORD = 2 * PLACES - 1
 
 
@@ -74,13 +73,6 @@ cdef inline void point_at_rows(
         curve.x.data = NULL
     curve.y = Samples(<char*>(rows + pitch), curve.n, sizeof(double), FLOAT64)
     curve.column_stride = pitch * sizeof(double)
-
-
-cdef inline bint is_worth_copying(const Curve* curve) noexcept nogil:
-    """Distances of more than two axes need it. A long series is read where it lies."""
-    return curve.geometry.n_axes > 2 or curve.n <= WORTH_COPYING and not (
-        is_plain(&curve.y) and (curve.x.data == NULL or is_plain(&curve.x))
-    )
 
 
 cdef int copy_curve(

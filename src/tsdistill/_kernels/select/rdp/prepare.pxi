@@ -24,11 +24,13 @@ cdef void free_prepared(PreparedCurve* prepared) noexcept nogil:
 cdef int load_curve(
     PreparedCurve* prepared, const Series* series, const double* scales, Py_ssize_t* work
 ) except -1 nogil:
-    """Load the curve. Threads may then share `enclose_blocks`."""
+    """A long series is read where it lies. Threads may then share `enclose_blocks`."""
     cdef Curve* curve = &prepared.curve
     curve[0] = curve_of(series, prepared.distance, prepared.lonlat)
     prepared.is_polyline = series.layout == POLYLINE
-    if scales != NULL or prepared.is_polyline or is_worth_copying(curve):
+    if scales != NULL or prepared.is_polyline or curve.n - 1 <= curve.short_width and not (
+        is_plain(&curve.y) and (curve.x.data == NULL or is_plain(&curve.x))
+    ):
         copy_curve(curve, &prepared.copy, series, scales, work)
     prepared.boxes.n_levels = 0
     return lay_out_boxes(&prepared.boxes, curve) if curve.n - 1 > curve.short_width else 0
@@ -146,17 +148,17 @@ cdef class SharedCurve:
     cdef BatchView view
     cdef Series series
     cdef PreparedCurve prepared
-    cdef bint is_finished
+    cdef GrowingArray positions
 
     def __cinit__(self, batch, Distance distance, bint lonlat):
         cdef Py_ssize_t work = 0
-        self.view = BatchView.__new__(BatchView, batch)
+        self.view, self.positions = BatchView.__new__(BatchView, batch), growing_array(float64)
         self.prepared.distance, self.prepared.lonlat = distance, lonlat
         self.view.locate(0, &self.series)
-        if self.series.y.n - 1 <= WIDEST_SHORT_CHORD:
-            raise ValueError("the series is too short to share")
-        require_geometry(self.series.layout, self.series.n_columns, distance, lonlat)
+        expect(self.series.y.n - 1 > WIDEST_SHORT_CHORD)
         with nogil:
+            if self.series.x.dtype == INT64:
+                convert_ticks(&self.series, goes_by_x(distance), self.positions, &work)
             load_curve(&self.prepared, &self.series, NULL, &work)
 
     def __dealloc__(self):
@@ -165,8 +167,7 @@ cdef class SharedCurve:
     def enclose(self, Py_ssize_t start, Py_ssize_t stop):
         """Check and bound the blocks that start in a range of samples."""
         cdef Py_ssize_t work = 0
-        if not 0 <= start <= stop <= self.series.y.n:
-            raise ValueError("the range lies outside the series")
+        expect(0 <= start <= stop <= self.series.y.n)
         with nogil:
             enclose_blocks(
                 &self.prepared.boxes, &self.prepared.curve, (start + SCAN_BLOCK - 1) // SCAN_BLOCK,
@@ -177,17 +178,3 @@ cdef class SharedCurve:
         cdef Py_ssize_t work = 0
         with nogil:
             finish_preparing(&self.prepared, &self.series, &work)
-        self.is_finished = True
-
-
-cdef int require_geometry(
-    Layout layout, Py_ssize_t n_columns, Distance distance, bint lonlat
-) except -1 nogil:
-    """Python refuses these combinations in the user's terms. They would read out of bounds."""
-    if (
-        (distance == VERTICAL if layout == POLYLINE else distance == SYNCHRONOUS or lonlat)
-        or (layout == CHANNELS and distance != VERTICAL)
-        or (lonlat and n_columns > 3)
-    ):
-        raise ValueError("the distance does not suit the coordinates")
-    return 0

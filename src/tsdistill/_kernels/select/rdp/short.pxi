@@ -24,21 +24,15 @@ cdef int split_buffered(ChordBuffer* buffer, RdpOutput run) except -1 nogil:
     if buffer.n_chords == 0:
         return 0
     begin_output(buffer, run)
-    split_in_rounds(buffer)
-    empty_buffer(buffer, run)
-    return 0
-
-
-cdef int split_in_rounds(ChordBuffer* buffer) except -1 nogil:
     cdef Worklist chords = Worklist(buffer.packed, buffer.packed + most_chords(buffer), 0, 0)
-    cdef PackedChord[2 * ROUND + CHORD_GROUP] halves
+    cdef PackedChord[2 * ROUND] halves
     cdef PackedChord least_due, widest = 0
     cdef Round round
     cdef ScanResults results
     cdef Py_ssize_t width_class, count, k
-    cdef bint is_ranked = buffer.output.keep == NULL
+    cdef uint8_t* keep = buffer.output.keep
     # Rankings hold distances, channels compete by them, and whole numbers often meet a tolerance.
-    round.needs_every_bit = is_ranked or buffer.curve.geometry.distance == VERTICAL
+    round.needs_every_bit = keep == NULL or buffer.curve.geometry.distance == VERTICAL
     for k in range(buffer.n_chords):
         chords.waiting[k] = buffer.chords[k].packed
         widest = max(widest, buffer.chords[k].packed)
@@ -61,13 +55,15 @@ cdef int split_in_rounds(ChordBuffer* buffer) except -1 nogil:
             else:
                 measure_round(buffer, 0, &round, &results)
             find_halves(round, &results, halves)
-            if is_ranked:
+            if keep == NULL:
                 rank_round(buffer.output, round, &results)
             else:
-                keep_starts(buffer.output.keep, halves + count, count)
+                for k in range(count):
+                    keep[start_of(halves[count + k])] = 1
             if width_class > 1:
                 sort_chords(&chords, halves, 2 * count, least_due)
             poll_interrupt(buffer.work, count * round.n_inner * cost_of_key(buffer.curve.geometry))
+    empty_buffer(buffer, run)
     return 0
 
 
@@ -77,37 +73,16 @@ cdef inline void sort_chords(
     """Write each chord to both lists, and count it in the one where it belongs, if any."""
     cdef PackedChord* due = chords.due + chords.n_due
     cdef PackedChord* waiting = chords.waiting + chords.n_waiting
-    cdef int64_t[CHORD_GROUP] group
-    cdef int64_t least = least_due, is_due, is_open
-    cdef Py_ssize_t g, k
-    for g in range(pad_to_groups(packed, count)):
-        for k in range(CHORD_GROUP):
-            group[k] = packed[g * CHORD_GROUP + k]
-        for k in range(CHORD_GROUP):
-            due[0] = waiting[0] = <PackedChord>group[k]
-            is_due = (least - 1 - group[k]) >> 63
-            is_open = (<int64_t>with_width(0, 2) - 1 - group[k]) >> 63
-            due -= is_due
-            waiting += is_due - is_open
+    cdef int64_t least = least_due, chord, is_due, is_open
+    cdef Py_ssize_t k
+    for k in range(count):
+        chord = packed[k]
+        due[0] = waiting[0] = <PackedChord>chord
+        is_due = (least - 1 - chord) >> 63
+        is_open = (<int64_t>with_width(0, 2) - 1 - chord) >> 63
+        due -= is_due
+        waiting += is_due - is_open
     chords.n_due, chords.n_waiting = due - chords.due, waiting - chords.waiting
-
-
-cdef inline Py_ssize_t pad_to_groups(PackedChord* packed, Py_ssize_t count) noexcept nogil:
-    """Return their number. A load may wait for the address of every store before it, so loops that
-    scatter read a whole group first.
-    """
-    memset(packed + count, 0, CHORD_GROUP * sizeof(PackedChord))
-    return (count + CHORD_GROUP - 1) // CHORD_GROUP
-
-
-cdef inline void keep_starts(uint8_t* keep, PackedChord* packed, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t[CHORD_GROUP] starts
-    cdef Py_ssize_t g, k
-    for g in range(pad_to_groups(packed, count)):
-        for k in range(CHORD_GROUP):
-            starts[k] = start_of(packed[g * CHORD_GROUP + k])
-        for k in range(CHORD_GROUP):
-            keep[starts[k]] = 1
 
 
 cdef inline void rank_round(

@@ -31,7 +31,8 @@ cdef class Rdp(MarkingSelector):
         self, Distance distance, bint lonlat=False, importance=None, SharedCurve prepared=None
     ):
         self.prepared.distance, self.prepared.lonlat, self.shared = distance, lonlat, prepared
-        self.finder.work = &self.work
+        self.finder.work, self.takes_any_unit = &self.work, goes_by_x(distance)
+        self.positions = growing_array(float64) if prepared is None else None
         if importance is not None:
             self.importance = view_of(importance, 1, True)
 
@@ -57,7 +58,14 @@ cdef class Rdp(MarkingSelector):
         cdef Py_ssize_t n = series.y.n
         self.series, self.origin = series, series.origin - self.start
         self.buffer.has_present_series = False
-        prepare_series(self, series)
+        if self.shared is None:
+            load_curve(&self.prepared, series, NULL, &self.work)
+            enclose_curve(&self.prepared, &self.work)
+            finish_preparing(&self.prepared, series, &self.work)
+            begin_finding(&self.finder, &self.prepared)
+        else:
+            self.series = &self.shared.series
+            begin_finding(&self.finder, &self.shared.prepared)
         if self.marks == NULL:
             self.output.importance[self.origin] = INFINITY
             self.output.importance[self.origin + n - 1] = INFINITY
@@ -81,24 +89,9 @@ cdef class Rdp(MarkingSelector):
         return MarkingSelector.finish(self) if self.marks != NULL else 0
 
 
-cdef int prepare_series(Rdp rdp, const Series* series) except -1 nogil:
-    cdef bint has_budget = series.epsilon == NULL or series.n_points > 0
-    cdef bint is_whole = series.share_stop - series.share_start == series.y.n
-    if (rdp.marks == NULL) + (not is_whole) + has_budget > 1:
-        raise ValueError("ranking, sharing and a budget do not go together")
-    if rdp.shared is not None:
-        if not rdp.shared.is_finished or rdp.shared.series.y.n != series.y.n:
-            raise ValueError("the prepared curve is not this series")
-        return begin_finding(&rdp.finder, &rdp.shared.prepared)
-    require_geometry(series.layout, series.n_columns, rdp.prepared.distance, rdp.prepared.lonlat)
-    load_curve(&rdp.prepared, series, NULL, &rdp.work)
-    enclose_curve(&rdp.prepared, &rdp.work)
-    finish_preparing(&rdp.prepared, series, &rdp.work)
-    return begin_finding(&rdp.finder, &rdp.prepared)
-
-
 cdef inline void keep_sample(Rdp rdp, Py_ssize_t index) noexcept nogil:
-    if rdp.series.share_start <= index < rdp.series.share_stop:
+    """A thread that shares a series keeps only the samples of its share."""
+    if 0 <= rdp.origin + index < rdp.output.n:
         rdp.marks[rdp.origin + index] = 1
 
 
@@ -107,10 +100,9 @@ cdef inline int defer_chord(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -
 
     A thread follows only the chords that reach into its share.
     """
-    cdef const Series* series = rdp.series
-    if last - first < 2 or last <= series.share_start or first + 1 >= series.share_stop:
+    if last - first < 2 or rdp.origin + last <= 0 or rdp.origin + first + 1 >= rdp.output.n:
         return True
-    if last - first > rdp.finder.prepared.curve.short_width or is_overlong(series, first, last):
+    if last - first > rdp.finder.prepared.curve.short_width or is_overlong(rdp.series, first, last):
         return False
     if not buffer_has_room(&rdp.buffer, &rdp.finder.prepared.curve, last - first):
         split_buffered(&rdp.buffer, rdp.output)
@@ -221,8 +213,7 @@ cdef Py_ssize_t split_worst_first(Rdp rdp, Py_ssize_t budget) except -1 nogil:
 cdef inline int offer_chord(Rdp rdp, Split chord) except -1 nogil:
     cdef Entry entry
     if chord.last - chord.first > 1 and find_split(&rdp.finder, &chord):
-        if (rdp.n_splits + 1) * sizeof(Split) > rdp.splits.n_bytes:
-            reserve(&rdp.splits, (2 * rdp.n_splits + 16) * sizeof(Split))
+        reserve_doubling(&rdp.splits, (rdp.n_splits + 1) * sizeof(Split))
         (<Split*>rdp.splits.data)[rdp.n_splits] = chord
         entry = Entry(chord.priority, chord.place, rdp.n_splits)
         push(&rdp.heap, &entry)
