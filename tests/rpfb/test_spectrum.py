@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import welch
+from scipy.signal.windows import cosine
 
 import tsdistill as td
 from awkward import forms
@@ -23,7 +24,7 @@ def tones(frequencies, n_channels=1, length=256, seed=0):
 @pytest.mark.parametrize(("length", "segment"), [(256, 128), (255, 127), (9, 4), (300_000, 50)])
 def test_the_spectrum_is_scipys(length, segment):
     X = tones([0.1, 0.2], 2, length)
-    density = welch(X, nperseg=segment, return_onesided=False)[1][..., 1 : segment // 2 + 1]
+    density = welch(X, window=cosine(segment), return_onesided=False)[1][..., 1 : segment // 2 + 1]
     assert_allclose(_spectrum.log_spectra(as_cases(X), segment), np.log(density), atol=1e-9)
 
 

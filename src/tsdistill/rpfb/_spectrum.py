@@ -73,13 +73,17 @@ def log_spectra(cases: Cases, segment: int, workers: int = 1) -> Array:
 
 
 def _log_welch(stack: Array, segment: int) -> Array:
-    """Segments overlap by half, lose their mean and get a Hann window. A short case is padded."""
+    """Segments overlap by half and lose their mean. A short case is padded.
+
+    Under the sine window all samples count equally, so few segments give a steadier estimate
+    than under Hann's.
+    """
     size = min(segment, stack.shape[2])
     departures = np.subtract(stack, stack[..., :1], dtype=np.float64)
     scale = np.maximum(np.abs(departures).max(axis=2, keepdims=True), 1e-300)
     departures /= scale  # so that squares stay in range
     pieces = sliding_window_view(departures, size, axis=2)[:, :, :: size - size // 2]
-    window = np.hanning(size + 1)[:-1] if size > 1 else np.ones(1)
+    window = np.sin(np.pi * (np.arange(size) + 0.5) / size)
     power = np.zeros((*stack.shape[:2], segment // 2))
     step = max(1, 4 * _VALUES_PER_FFT // (segment * len(stack) * stack.shape[1]))
     for start in range(0, pieces.shape[2], step):
