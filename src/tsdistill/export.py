@@ -71,6 +71,11 @@ def to_c(model: RPFBClassifier | RPFBRegressor, length: int, name: str = "model"
             f"length is {length}, but a case of {n_channels} channel(s) may have at most "
             f"{_MOST_SAMPLES // n_channels} steps"
         )
+    if length != getattr(stored, "window_length", length):
+        raise ValueError(
+            f"length is {length}, but the model was fitted on windows of {stored.window_length}, "
+            "and its linear part weighs each lag: pass that length"
+        )
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(
             f"name is {name!r:.60}, which C cannot use: pass a letter, then letters, digits and "

@@ -75,6 +75,13 @@ def test_gaps_named_channels_and_a_constant_one():
     assert_array_equal(rpfb.transform(held), expected.transform(held))
 
 
+def test_the_variables_of_a_dataset_are_channels():
+    X, y = labelled(60)
+    held = xr.Dataset({name: (("case", "step"), X[:, i]) for i, name in enumerate("ab")})
+    model = fit(td.RPFBClassifier(8, seed=0), held.chunk(case=25), y)
+    assert_array_equal(predict(model, held[["b", "a"]].chunk(case=25)), model.predict(X))
+
+
 def test_a_frame_with_its_labels():
     X, y = labelled(60, 1)
     frame = pd.DataFrame(X[:, 0]).add_prefix("t")
@@ -110,6 +117,10 @@ def test_misuse_says_what_to_do():
         fit(td.RPFBDetector(), lazy, y)
     with pytest.raises(ValueError, match="fitted on 2"):
         predict(fit(model, lazy, y), lazy[:, 0])
+    by_column = td.RPFBClassifier(2, axis=0).fit(X[:, 0].T, y)
+    for call in (predict, fit):
+        with pytest.raises(ValueError, match="must have its cases first"):
+            call(by_column, lazy[:, 0].T)
     X[25, 1, 3] = np.nan
     with pytest.raises(ValueError, match=r"missing value.*\(25, 1, 3\)"):
         fit(model, da.from_array(X, chunks=(10, 2, 40)), y)

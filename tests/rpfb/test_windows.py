@@ -96,6 +96,29 @@ def test_the_level_of_a_meter_does_not_drown_its_last_reading():
     assert np.sqrt(np.square(errors).mean()) < 1.1
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 100])
+def test_a_forecast_refuses_windows_of_another_length(groups, tmp_path):
+    y = walk(1000)
+    X, ahead = forecast(y)
+    td.RPFBRegressor(4, seed=0).fit(X[:600], ahead[:600], groups=groups).save(tmp_path / "model")
+    model = td.load(tmp_path / "model")
+    for length in (47, 49):
+        with pytest.raises(ValueError, match=rf"X\[1\] has {length} steps.*pass the last 48"):
+            model.predict([y[:48], y[:length]])
+        with pytest.raises(ValueError, match="fitted on windows of 48"):
+            td.export.to_c(model, length)
+
+
+def test_a_forecast_goes_on_through_gaps():
+    y = walk(2000)
+    X = forecast(np.where(np.arange(2000) % 50 == 7, np.nan, y))[0]
+    ahead = forecast(y)[1]
+    model = td.RPFBRegressor(4, nan_policy="omit", seed=0).fit(X[:900], ahead[:900])
+    last = forecast(y)[0][1000:, -1:]
+    errors = [np.abs(found - ahead[1000:]).mean() for found in (model.predict(X[1000:]), last)]
+    assert errors[0] < 1.15 * errors[1]
+
+
 def test_windows_do_not_make_a_classifier_sure_of_noise():
     X = sliding_window_view(noise(3000), 100)
     model = td.RPFBClassifier(64, seed=0).fit(X[:1200:2], np.arange(600) // 75 % 2)

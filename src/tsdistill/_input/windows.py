@@ -30,6 +30,9 @@ def window_order(cases: Cases) -> Indices | None:
     channel = int(cases[len(cases) // 2 :][:1].map(_count_distinct).argmax())
     marks = cases.map(lambda part: _marks(part, channel, length))
     hashes, places = marks[:, :2], marks[:, 2:]
+    in_order = np.sort(hashes[hashes != 0])
+    if (in_order[1:] != in_order[:-1]).all():
+        return None
     shifts = _shifts(hashes, places)
     n_marked = int(hashes.any(axis=1).sum())
     as_given = np.bincount(shifts, minlength=2)[1:].max() / max(n_marked, _FEWEST_MARKED)

@@ -17,6 +17,7 @@ from dask.utils import parse_bytes
 from tsdistill._input.arguments import OMIT_REMEDY
 from tsdistill._input.arrays import Array
 from tsdistill._input.axes import time_axis
+from tsdistill._input.channels import InputFormat, without_dataset
 from tsdistill.dask._graphs import Origin, as_lazy, assemble, checked, each_chunk, replaced
 from tsdistill.rpfb._estimator import check_column_order
 from tsdistill.rpfb.bank import FilterBank
@@ -107,28 +108,43 @@ def transform(rpfb: RPFB, X: Any) -> da.Array:
     """
     if not isinstance(rpfb, RPFB):
         raise TypeError(f"rpfb must be a fitted RPFB, not a {type(rpfb).__name__}")
-    return map_cases(rpfb, "transform", X, rpfb._model.format.nan_policy)
+    return map_cases(rpfb, "transform", X, rpfb._model.format)
 
 
-def map_cases(model: Any, method: str, X: Any, nan_policy: str) -> da.Array:
+def map_cases(model: Any, method: str, X: Any, form: InputFormat) -> da.Array:
     """Call a fitted model's method on each chunk of whole cases."""
     check_column_order(model, X)
-    model, label = copy.copy(model), labeller_of(X)  # `fit` replaces a fit, and never alters it
-    X, dtype = as_lazy(X, "X")
+    model = copy.copy(model)  # `fit` replaces a fit, and never alters it
+    X, dtype, label = lazy_cases(X, form.axis)
     empty = getattr(model, method)(label(np.zeros((0, *X.shape[1:]), dtype)))
-    X = whole_cases(X)
 
     name = f"tsdistill-{method}-{tokenize(X, model, label)}"
     graph: dict[Any, Any] = {f"model-{name}": model}
     for index, origin in each_chunk(X):
-        task = partial(_call_on_chunk, method, origin[0], label, nan_policy)
+        task = partial(_call_on_chunk, method, origin[0], label, form.nan_policy)
         graph[name, index[0], *[0] * (empty.ndim - 1)] = task, f"model-{name}", (X.name, *index)
     chunks = X.chunks[0], *((extent,) for extent in empty.shape[1:])
     return assemble(name, graph, [X], chunks, empty.dtype)
 
 
-def whole_cases(X: da.Array) -> da.Array:
-    return X.rechunk(("auto", *X.shape[1:])) if max(X.numblocks[1:]) > 1 else X
+def lazy_cases(X: Any, axis: int | None) -> tuple[da.Array, np.dtype[Any], Callable[[Array], Any]]:
+    """Return an array in chunks of whole cases, `as_lazy`'s dtype, and a function for its chunks.
+
+    That gives a chunk the labels of an xarray's channels and times, by which a model goes.
+    """
+    X = without_dataset(X)
+    label: Callable[[Array], Any] = np.asarray
+    if hasattr(type(X), "coords"):
+        labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
+        label = partial(type(X), dims=X.dims, coords=labels)
+    array, dtype = as_lazy(X, "X")
+    if array.ndim > 1 and axis in (0, -array.ndim):
+        raise ValueError(
+            f"the model's axis is {axis}, but a lazy X must have its cases first: fit it to X.T"
+        )
+    if max(array.numblocks[1:], default=1) > 1:
+        array = array.rechunk(("auto", *array.shape[1:]))
+    return array, dtype, label
 
 
 @contextmanager
@@ -141,15 +157,6 @@ def checked_cases(chunk: Any, start: int, nan_policy: str) -> Iterator[Array]:
         except ValueError as error:
             error.add_note(f"Cases are counted from {start}, where this chunk of X begins.")
             raise
-
-
-def labeller_of(X: Any) -> Callable[[Array], Any]:
-    """What gives a chunk the labels of an xarray's channels and times, which a model goes by."""
-    if not hasattr(type(X), "coords"):
-        return np.asarray
-    labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
-    kind: Callable[..., Any] = type(X)
-    return partial(kind, dims=X.dims, coords=labels)
 
 
 def _filter_chunk(

@@ -21,8 +21,8 @@ from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat
-from tsdistill.dask._filters import checked_cases, labeller_of, map_cases, whole_cases
-from tsdistill.dask._graphs import as_lazy, chunk_borders
+from tsdistill.dask._filters import checked_cases, lazy_cases, map_cases
+from tsdistill.dask._graphs import chunk_borders
 from tsdistill.rpfb._estimator import remember_columns
 from tsdistill.rpfb._learner import Learner
 from tsdistill.rpfb._pooling import N_STATISTICS
@@ -112,21 +112,19 @@ def predict(model: Learner, X: Any, *, method: str = "predict") -> da.Array:
         raise TypeError(f"model must be a fitted RPFBClassifier or RPFBRegressor, not a {kind}")
     methods = ("predict", "predict_proba", "decision_function")
     one_of(method, "method", [name for name in methods if hasattr(model, name)])
-    return map_cases(model, method, X, model.rpfb_.nan_policy)
+    return map_cases(model, method, X, model._model[0].rpfb._model.format)
 
 
 class _LazyCases(Cases):
     """Some rows of a lazy array. Each call of `add_up` is a pass over the chunks that hold any."""
 
     def __init__(self, X: Any, model: Learner | RPFB) -> None:
-        self._label, (array, self.dtype) = labeller_of(X), as_lazy(X, "X")
+        array, self.dtype, self._label = lazy_cases(X, model.axis)
         stand_in = self._label(np.broadcast_to(np.int8(0), array.shape))  # to check the shape
         checked = training_cases(stand_in, model.axis, model.nan_policy)
         self.format, self.n_channels = checked.format, checked.n_channels
         self.lengths = checked.lengths
-        if self.format.axis == 0:
-            raise ValueError("axis is 0, but a lazy X must have its cases first: pass X.T")
-        array = _with_enough_cases(whole_cases(array), model.n_filters)
+        array = _with_enough_cases(array, model.n_filters)
         (self._array,) = dask.optimize(array)
         self._borders = np.array(chunk_borders(array, 0))
         self._rows = np.arange(len(self.lengths))  # in the array, and past its end in `_more`

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from tsdistill._input.arrays import as_array, check_finite
 from tsdistill.plot._figures import new_axes
 from tsdistill.rpfb._explanation import Explanation
+from tsdistill.rpfb._learner import Learner
 from tsdistill.rpfb.bank import FilterBank
 
 _MOST_NAMED_CHANNELS = 16
@@ -85,7 +86,7 @@ def importance(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     if isinstance(model, Explanation):
         found, names = model, None
-    elif callable(getattr(model, "explain", None)):
+    elif isinstance(model, Learner):
         found, names = model.explain(), model.rpfb_.channel_names
     else:
         raise TypeError(

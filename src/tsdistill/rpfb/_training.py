@@ -53,8 +53,10 @@ class Model(NamedTuple):
 
     def scores(self, X: ArrayLike | Cases, workers: int) -> Array:
         """The (cases, outputs) scores."""
-        score = partial(self._scores, workers=workers)
-        return map_inputs(score, cases_for(self.rpfb, X), self.rpfb._model.segment, workers)
+        cases, score = cases_for(self.rpfb, X), partial(self._scores, workers=workers)
+        if self.linear is not None:
+            self.linear.check_lengths(cases)
+        return map_inputs(score, cases, self.rpfb._model.segment, workers)
 
     def _scores(self, inputs: Cases, workers: int) -> Array:
         """From a block of features at a time."""

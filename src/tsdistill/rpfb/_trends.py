@@ -13,8 +13,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array
-from tsdistill._input.cases import Cases
-from tsdistill._storage import Record, floats
+from tsdistill._input.cases import LONGEST, Cases
+from tsdistill._storage import Record, floats, integers
 from tsdistill.rpfb._pooling import PooledFilters
 from tsdistill.rpfb._ridge.algebra import quiet_blas
 from tsdistill.rpfb._spectrum import map_inputs
@@ -111,6 +111,21 @@ class LinearPart(NamedTuple):
     linear_weights: Annotated[
         Array, floats("channels", "segments", "targets", low=-1e100, high=1e100)
     ]
+    # In windows of a recording each weight stands for a lag, which another length would move.
+    window_length: Annotated[int | None, integers(low=1, high=LONGEST)] = None
+
+    def check_lengths(self, cases: Cases) -> None:
+        """Under "omit" a window may be shorter, since it loses its missing ends."""
+        length, lengths = self.window_length, cases.lengths
+        if length is None:
+            return
+        is_wrong = lengths > length if cases.format.nan_policy == "omit" else lengths != length
+        if is_wrong.any():
+            index = int(is_wrong.argmax())
+            raise ValueError(
+                f"X[{index}] has {lengths[index]} steps, but the model was fitted on windows of "
+                f"{length}, and its linear part weighs each lag: pass the last {length} steps"
+            )
 
     @staticmethod
     def n_segments_for(length: int, n_channels: int) -> int:

@@ -15,6 +15,7 @@ from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_fin
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import check_given
 from tsdistill._input.weights import case_weights
+from tsdistill._input.windows import window_order
 from tsdistill._storage import Record, flags, floats
 from tsdistill.rpfb._learner import Learner, validation_groups
 from tsdistill.rpfb._parameters import with_parameters
@@ -26,9 +27,10 @@ from tsdistill.rpfb._trends import LinearPart, scaled_means
 from tsdistill.rpfb.features import RPFB
 
 _NO_CLIP = 1e9
-_MOST_LEFT_BY_LINEAR = 0.9  # of a target's variance
-# Where both do about as well, the linear part is kept, since it alone extrapolates.
-_CLEAR_GAIN = 0.75  # as a ratio of squared errors
+_MOST_LEFT_BY_LINEAR = 0.8  # of a target's variance
+# Where both do about as well, the linear part is kept, since it alone extrapolates. That counts
+# most in one recording, whose future lies beyond all the blocks that were left out.
+_CLEAR_GAIN, _CLEAR_GAIN_IN_ONE_RECORDING = 0.9, 0.75  # as ratios of squared errors
 _MEANS_PER_BLOCK = 1 << 17
 
 
@@ -91,6 +93,7 @@ class RPFBRegressor(Learner):
         Parameters
         ----------
         {X}
+            A model with a linear part that was fitted on overlapping windows needs their length.
         {workers}
 
         Returns
@@ -156,7 +159,17 @@ class RPFBRegressor(Learner):
         standardised = (columns - means) / np.where(deviations > 0, deviations, 1)
         strata = np.zeros(len(cases), np.intp)
         targets = Targets(standardised, weights, validation_groups(cases, groups, strata), strata)
-        model = _fit_in_two_stages(trainer, trainer.distil(cases, targets), cases, targets)
+        is_grouped = groups is not None and groups.any()
+        is_one_recording = not is_grouped and targets.n_groups < len(cases)
+        gain = _CLEAR_GAIN_IN_ONE_RECORDING if is_one_recording else _CLEAR_GAIN
+        model = _fit_in_two_stages(trainer, trainer.distil(cases, targets), cases, targets, gain)
+        if (
+            model.linear is not None
+            and not self.spectrum
+            and np.median(cases.lengths) == (length := int(cases.lengths.max()))
+            and (is_one_recording or (is_grouped and window_order(cases) is not None))
+        ):
+            model = model._replace(linear=model.linear._replace(window_length=length))
         return model, _Units(means, deviations, y.ndim == 1)
 
     def _restore(self, record: Record) -> None:
@@ -168,11 +181,13 @@ class RPFBRegressor(Learner):
         self._restore_as(RPFBRegressor, record, units)
 
 
-def _fit_in_two_stages(trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets) -> Model:
+def _fit_in_two_stages(
+    trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets, clear_gain: float
+) -> Model:
     """Fit the linear part, and then the filters' ridge to what that leaves of each target.
 
     The same ridge is also fitted to the targets themselves, which costs little. A target goes
-    without the linear part if that explains next to nothing, or makes its error clearly worse.
+    without the linear part if that explains little, or makes its error clearly worse.
     """
     linear, scores, left_by_linear = _fit_linear(trainer, rpfb, cases, targets)
     helped = np.flatnonzero(left_by_linear < _MOST_LEFT_BY_LINEAR)
@@ -182,7 +197,7 @@ def _fit_in_two_stages(trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targ
     model, held_out = trainer.fit(rpfb, cases, both, is_regression=True)
 
     n_targets, left = scores.shape[1], held_out.unexplained()
-    is_used = left[helped] > _CLEAR_GAIN * left_by_linear[helped] * left[n_targets:]
+    is_used = left[helped] > clear_gain * left_by_linear[helped] * left[n_targets:]
     chosen = np.arange(n_targets)
     chosen[helped[is_used]] = n_targets + np.flatnonzero(is_used)
     lower, upper, weights, intercepts = model.ridge
