@@ -14,13 +14,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
 from signals import walk
-from tsdistill.dask import fit, predict
+from tsdistill.dask import _learners, fit, predict
 from tsdistill.rpfb import _ridge
 
 
 @pytest.fixture(autouse=True)
 def few_cases_are_held(monkeypatch):
     monkeypatch.setattr(_ridge, "N_VALIDATION_CASES", 20)
+    monkeypatch.setattr(_learners, "CASES_PER_BLOCK", 90)
 
 
 def labelled(n_cases, n_channels=2):
@@ -101,6 +102,11 @@ def test_the_cases_are_never_all_in_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 4
+
+
+def test_a_loaded_case_does_not_keep_its_chunk():
+    cases = _learners._LazyCases(da.ones((20, 30), chunks=(10, 30)), td.RPFB())
+    assert [case.base for case in cases.loaded(np.array([3, 15])).values()] == [None, None]
 
 
 def test_misuse_says_what_to_do():

@@ -7,7 +7,7 @@ from tsdistill._input.cases import as_cases
 from tsdistill._input.labels import class_targets
 from tsdistill.rpfb import _ridge
 from tsdistill.rpfb._ridge import Columns, Targets, fit_ridge
-from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram
+from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram_panel, gram_panels
 from tsdistill.rpfb._ridge.scaling import Scaling, relevance
 from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, add_cases
 from tsdistill.rpfb._training import Reporter
@@ -55,7 +55,8 @@ def fit(raw, known, **options):
 def test_the_factor_agrees_with_numpys(size):
     vectors = np.random.default_rng(0).normal(size=(size, 50))
     gram = np.zeros((size, size))
-    add_gram(gram, vectors)
+    for rows in gram_panels(*vectors.shape):
+        add_gram_panel(gram[rows], vectors, rows)
     whole = vectors @ vectors.T + 2 * np.eye(size)
     factor = Cholesky(np.tril(gram), 2.0)
     assert_allclose(factor.solve(vectors), np.linalg.solve(whole, vectors), atol=1e-10)
@@ -107,7 +108,7 @@ def test_the_penalty_is_the_best_when_cases_are_left_out(signal):
 
 def test_cases_that_pass_by_count_as_fully_as_those_held(monkeypatch):
     monkeypatch.setattr(_ridge, "N_VALIDATION_CASES", 20)
-    monkeypatch.setattr(_ridge, "_CASES_PER_BLOCK", 150)
+    monkeypatch.setattr("tsdistill._input.cases.CASES_PER_BLOCK", 150)
     raw, known = problem(600, 30, is_weighted=True)
     asked = []
 

@@ -29,6 +29,7 @@ from tsdistill._input.frames import is_frame, time_dimensions
 from tsdistill._input.missing import without_gaps
 
 LONGEST = 10**9  # the pooling kernel counts steps in 32 bits
+CASES_PER_BLOCK = 2048
 
 _PLAIN = InputFormat()
 _MOST_COPIED_BYTES = 1 << 24  # more are chosen as views, which are slower to go through
@@ -40,8 +41,8 @@ class Cases:
     `items` is one (cases, channels, time) array if the lengths are equal, and otherwise a list.
     All values are finite, but for those of channels that `as_cases` was told are not used.
 
-    A fit reaches the values only through `map`, `add_up` and `loaded`. So a subclass whose cases
-    lie elsewhere, as Dask's do, needs only those, `extended` and indexing.
+    A fit reaches the values only through `map`, `add_up` and `add_blocks`. So a subclass whose
+    cases lie elsewhere, as Dask's do, needs only those, `extended` and indexing.
     """
 
     def __init__(self, items: Array | list[Array], form: InputFormat = _PLAIN) -> None:
@@ -89,6 +90,19 @@ class Cases:
         """
         add(totals, self, rows, *columns)
 
+    def add_blocks(
+        self,
+        describe: Callable[[Cases], Array],
+        add: Callable[..., None],
+        totals: dict[Any, Array],
+        rows: Indices,
+        *columns: Array,
+    ) -> None:
+        """Call ``add(totals, describe(cases), *columns)`` for each block of `rows`."""
+        for start in range(0, len(rows), CASES_PER_BLOCK):
+            block = slice(start, start + CASES_PER_BLOCK)
+            add(totals, describe(self[rows[block]]), *(column[block] for column in columns))
+
     def loaded(self, rows: Indices) -> dict[int, Array]:
         """Some of the cases themselves, by row."""
         found: dict[int, Array] = {}
@@ -101,7 +115,8 @@ class Cases:
 
 
 def _take(found: dict[int, Array], cases: Cases, rows: Indices, keys: Indices) -> None:
-    found.update((key, cases.items[row]) for key, row in zip(keys.tolist(), rows, strict=True))
+    for key, row in zip(keys.tolist(), rows, strict=True):
+        found[key] = cases.items[row].copy()  # a view would keep a Dask chunk in memory
 
 
 def training_cases(X: Any, axis: int | None = None, nan_policy: str = "raise") -> Cases:

@@ -59,14 +59,17 @@ def _marks(cases: Cases, channel: int, length: int) -> Array:
     width = int(np.clip(length // 4, *_WIDTHS))
     half = (length - 1 - width) // 2
     step, marks = max(1, _VALUES_PER_BLOCK // length), []
+    scratch = np.empty((3, min(step, len(cases)), length))  # fresh memory would cost the most
     for start in range(0, len(cases), step):
-        lines = np.zeros((min(step, len(cases) - start), length))
-        row = 0
+        row, (lines, slopes, bends) = 0, scratch[:, : len(cases) - start]
         for stack in cases.stacks(start, start + step):
             lines[row : row + len(stack), : stack.shape[2]] = stack[:, channel, :length]
+            lines[row : row + len(stack), stack.shape[2] :] = 0
             row += len(stack)
-        bends = np.diff(lines, 2)
-        sizes = np.abs(bends[:, width // 2 :][:, : 2 * half]).reshape(row, 2, half)
+        slopes = np.subtract(lines[:, 1:], lines[:, :-1], out=slopes[:, 1:])
+        bends = np.subtract(slopes[:, 1:], slopes[:, :-1], out=bends[:, 2:])
+        sizes = scratch[0].reshape(-1)[: row * 2 * half].reshape(row, 2, half)
+        np.abs(bends[:, width // 2 :][:, : 2 * half].reshape(row, 2, half), out=sizes)
         places = sizes.argmax(axis=2) + np.array([0, half])
         around = bends[np.arange(row).reshape(-1, 1, 1), places[..., np.newaxis] + np.arange(width)]
         unit = np.abs(around).max(axis=2, keepdims=True)

@@ -19,18 +19,16 @@ from dask.highlevelgraph import HighLevelGraph
 
 from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
-from tsdistill._input.cases import Cases, as_cases, training_cases
+from tsdistill._input.cases import CASES_PER_BLOCK, Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat
 from tsdistill.dask._filters import checked_cases, lazy_cases, map_cases
 from tsdistill.dask._graphs import chunk_borders
 from tsdistill.rpfb._estimator import remember_columns
 from tsdistill.rpfb._learner import Learner
-from tsdistill.rpfb._pooling import N_STATISTICS
 from tsdistill.rpfb.features import RPFB
 
 Model = TypeVar("Model", bound="Learner | RPFB")
-
-_MOST_JOINED_BYTES = 1 << 26
+Key = tuple[str, int]
 
 
 def fit(
@@ -116,7 +114,7 @@ def predict(model: Learner, X: Any, *, method: str = "predict") -> da.Array:
 
 
 class _LazyCases(Cases):
-    """Some rows of a lazy array. Each call of `add_up` is a pass over the chunks that hold any."""
+    """Some rows of a lazy array. Each sum over them is a pass over the chunks that hold any."""
 
     def __init__(self, X: Any, model: Learner | RPFB) -> None:
         array, self.dtype, self._label = lazy_cases(X, model.axis)
@@ -124,7 +122,6 @@ class _LazyCases(Cases):
         checked = training_cases(stand_in, model.axis, model.nan_policy)
         self.format, self.n_channels = checked.format, checked.n_channels
         self.lengths = checked.lengths
-        array = _with_enough_cases(array, model.n_filters)
         (self._array,) = dask.optimize(array)
         self._borders = np.array(chunk_borders(array, 0))
         self._rows = np.arange(len(self.lengths))  # in the array, and past its end in `_more`
@@ -146,9 +143,11 @@ class _LazyCases(Cases):
         return longer
 
     def map(self, function: Callable[[Cases], Array]) -> Array:
+        def put(parts: dict[int, Any], cases: Cases, rows: Indices, places: Indices) -> None:
+            parts[int(places[0])] = places, function(cases[rows])
+
         parts: dict[int, Any] = {}
-        rows = np.arange(len(self))
-        self.add_up(partial(_map_rows, function), parts, rows, rows)
+        self.add_up(put, parts, np.arange(len(self)), np.arange(len(self)))
         _, first = next(iter(parts.values()))
         result = np.empty((len(self), *first.shape[1:]), first.dtype)
         while parts:
@@ -159,86 +158,98 @@ class _LazyCases(Cases):
     def add_up(
         self, add: Callable[..., None], totals: dict[Any, Array], rows: Indices, *columns: Array
     ) -> None:
-        rows = self._rows[rows]
+        graph = _Graph(self._array, partial(_totals_of, add))
+        graph.add_results(totals, self._call_on_chunks(graph, rows, *columns))
+
+    def add_blocks(
+        self,
+        describe: Callable[[Cases], Array],
+        add: Callable[..., None],
+        totals: dict[Any, Array],
+        rows: Indices,
+        *columns: Array,
+    ) -> None:
+        """Features are gathered from several chunks, since each sum is as large as a block's."""
+
+        def add_block(known: list[Array], *parts: Array) -> dict[Any, Array]:
+            return _totals_of(add, np.concatenate(parts) if len(parts) > 1 else parts[0], *known)
+
+        graph, keys = _Graph(self._array, lambda cases, own: describe(cases[own])), []
+        in_order = np.argsort(self._rows[rows], kind="stable")
+        for block in np.split(in_order, range(CASES_PER_BLOCK, len(rows), CASES_PER_BLOCK)):
+            parts = self._call_on_chunks(graph, rows[block])
+            keys.append(graph.add(partial(add_block, [c[block] for c in columns]), *parts))
+        graph.add_results(totals, keys)
+
+    def _call_on_chunks(self, graph: _Graph, rows: Indices, *columns: Array) -> list[Key]:
+        """Add ``graph.function(cases, rows, *columns)`` for each chunk that holds any of `rows`."""
+        rows, keys = self._rows[rows], []
         chunks = np.searchsorted(self._borders, rows, "right") - 1
         by_chunk = np.argsort(chunks, kind="stable")
-        name = f"tsdistill-fit-{uuid.uuid4().hex}"
-        # Wrapped, so that Dask stores `add` once and does not look into it.
-        graph: dict[Any, Any] = {(name, "add"): (partial(_same, add),)}
-        keys = []
         for own in np.split(by_chunk, np.flatnonzero(np.diff(chunks[by_chunk])) + 1):
             chunk = int(chunks[own[0]])
             start = int(self._borders[chunk])
             arguments = rows[own] - start, *(column[own] for column in columns)
             if chunk == len(self._borders) - 1:
-                _merge(totals, _add_chunk(lambda more: more, arguments, add, Cases(self._more)))
-                continue
-            read = partial(_read_chunk, self._label, self.format, start)
-            source = self._array.name, chunk, *[0] * (self._array.ndim - 1)
-            keys.append((name, len(graph)))
-            graph[keys[-1]] = partial(_add_chunk, read, arguments), (name, "add"), source
-        if keys:
-            graph[name] = _same, _merging_tree(graph, name, keys)
-            layers = HighLevelGraph.from_collections(name, graph, dependencies=[self._array])
-            # The graph holds a few numbers for each case, which is as small as it can be.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                _merge(totals, Delayed(name, layers).compute())
+                keys.append(graph.hold(graph.function(Cases(self._more), *arguments)))
+            else:
+                call = partial(_call_on_chunk, self._label, self.format, start, arguments)
+                source = self._array.name, chunk, *[0] * (self._array.ndim - 1)
+                keys.append(graph.add(call, graph.function_key, source))
+        return keys
 
 
-def _with_enough_cases(X: da.Array, n_filters: Any) -> da.Array:
-    """Join small chunks: each returns a Gram matrix, as large as the features of so many cases."""
-    n_features = N_STATISTICS * (n_filters if isinstance(n_filters, int) else 512)
-    wanted = min(n_features, _MOST_JOINED_BYTES // X[:1].nbytes)
-    sizes = [0]
-    for size in X.chunks[0]:
-        if sizes[-1] and sizes[-1] + size > wanted:
-            sizes.append(0)
-        sizes[-1] += size
-    return X.rechunk({0: tuple(sizes)})
+class _Graph:
+    """The tasks of one pass over an array, which call one function on its chunks."""
+
+    def __init__(self, array: da.Array, function: Callable[..., Any]) -> None:
+        self._array, self._name = array, f"tsdistill-fit-{uuid.uuid4().hex}"
+        self._tasks: dict[Key, Any] = {}
+        self.function, self.function_key = function, self.hold(function)
+
+    def add(self, *task: Any) -> Key:
+        key = self._name, len(self._tasks)
+        self._tasks[key] = task
+        return key
+
+    def hold(self, value: Any) -> Key:
+        """Wrapped in a task, so that Dask stores the value once and does not look into it."""
+        return self.add(lambda: value)
+
+    def add_results(self, totals: dict[Any, Array], keys: list[Key]) -> None:
+        """Compute the dicts of `keys`, merge them in pairs, and add the result to `totals`."""
+        while len(keys) > 1:
+            pairs = zip(keys[::2], keys[1::2], strict=False)
+            keys = [self.add(_merged, *pair) for pair in pairs] + keys[len(keys) // 2 * 2 :]
+        layers = HighLevelGraph.from_collections(self._name, self._tasks, [self._array])
+        # The graph holds a few numbers for each case, which is as small as it can be.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            found = Delayed(keys[0], layers, layer=self._name).compute()
+        for key, value in found.items():
+            if key in totals:
+                totals[key] += value
+            else:
+                totals[key] = value
 
 
-def _read_chunk(label: Callable[[Array], Any], form: InputFormat, start: int, chunk: Any) -> Cases:
+def _call_on_chunk(
+    label: Callable[[Array], Any],
+    form: InputFormat,
+    start: int,
+    arguments: tuple[Array, ...],
+    function: Callable[..., Any],
+    chunk: Any,
+) -> Any:
     with checked_cases(chunk, start, form.nan_policy) as array:
-        return as_cases(label(array), form)
+        cases = as_cases(label(array), form)
+    return function(cases, *arguments)
 
 
-def _add_chunk(
-    read: Callable[[Any], Cases], arguments: tuple[Array, ...], add: Callable[..., None], chunk: Any
-) -> dict[Any, Any]:
+def _totals_of(add: Callable[..., None], *arguments: Any) -> dict[Any, Any]:
     totals: dict[Any, Any] = {}
-    add(totals, read(chunk), *arguments)
+    add(totals, *arguments)
     return totals
-
-
-def _map_rows(
-    function: Callable[[Cases], Array], parts: dict[int, Any], cases: Cases, rows: Indices,
-    places: Indices,
-) -> None:  # fmt: skip
-    parts[int(places[0])] = places, function(cases[rows])
-
-
-def _merging_tree(graph: dict[Any, Any], name: str, keys: list[Any]) -> Any:
-    """Add tasks that merge the results of `keys` in pairs, and return the key of the last."""
-    if len(keys) == 1:
-        return keys[0]
-    half = len(keys) // 2
-    task = _merged, _merging_tree(graph, name, keys[:half]), _merging_tree(graph, name, keys[half:])
-    key = name, len(graph)
-    graph[key] = task
-    return key
 
 
 def _merged(one: dict[Any, Any], other: dict[Any, Any]) -> dict[Any, Any]:
     return one | other | {key: one[key] + other[key] for key in one.keys() & other.keys()}
-
-
-def _merge(totals: dict[Any, Any], more: dict[Any, Any]) -> None:
-    for key, value in more.items():
-        if key in totals:
-            totals[key] += value
-        else:
-            totals[key] = value
-
-
-def _same(value: Any) -> Any:
-    return value

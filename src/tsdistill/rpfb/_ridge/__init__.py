@@ -18,7 +18,12 @@ from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
 from tsdistill.rpfb._ridge.algebra import panels, quiet_blas, row_blocks
 from tsdistill.rpfb._ridge.scaling import Columns, Scaling, clip
-from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, Solution, add_cases
+from tsdistill.rpfb._ridge.solvers import (
+    DualSystem,
+    PrimalSystem,
+    Solution,
+    add_cases,
+)
 from tsdistill.rpfb._ridge.targets import N_FOLDS, N_VALIDATION_CASES, Targets
 
 __all__ = ["Columns", "HeldOut", "Ridge", "Targets", "fit_ridge"]
@@ -27,7 +32,6 @@ _PENALTIES = tuple(10.0**power for power in range(-5, 6))  # for features of tot
 _FIRST_PENALTY = 0.1
 _LEAST_GAIN = 0.005  # a smaller relative fall in the error is not worth another penalty's time
 _CLEAR_RISE = 0.03
-_CASES_PER_BLOCK = 2048
 
 #: Returns the features of cases that are in memory, as a new array.
 Describe: TypeAlias = Callable[[Cases], Array]
@@ -156,18 +160,14 @@ def _primal_problem(
         add_cases(system.sums(fold), block, targets.values[own], targets.weights[own])
     del features, block
 
-    def add(
-        sums: dict[str, Array], part: Cases, rows: Indices, values: Array, weights: Array
-    ) -> None:
-        for block in panels(len(rows), _CASES_PER_BLOCK):
-            features = scaling.apply(describe(part[rows[block]]))
-            with quiet_blas():
-                add_cases(sums, features, values[block], weights[block])
+    def scaled(part: Cases) -> Array:
+        return scaling.apply(describe(part))
 
     rest = np.delete(np.arange(len(targets)), held)
     for fold in np.unique(folds[rest]).tolist():
         own = rest[folds[rest] == fold]
-        cases.add_up(add, system.sums(fold), own, targets.values[own], targets.weights[own])
+        known = targets.values[own], targets.weights[own]
+        cases.add_blocks(scaled, add_cases, system.sums(fold), own, *known)
     system.finish()
     return _Problem(scaling, system, held[is_validated], folds)
 

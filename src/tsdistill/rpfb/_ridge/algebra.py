@@ -46,11 +46,15 @@ def product(left: Array, right: Array) -> Array:
     return result
 
 
-def add_gram(gram: Array, vectors: Array) -> None:
-    """Add the products of all pairs of rows of `vectors` to the lower triangle of `gram`."""
-    for rows in panels(len(vectors), max(1, min(_GRAM_PANEL, _MOST_PRODUCTS // vectors.size))):
-        gram[rows, : rows.start] += vectors[rows] @ vectors[: rows.start].T
-        gram[rows, rows] += vectors[rows] @ vectors[rows].T
+def gram_panels(size: int, length: int) -> list[slice]:
+    """Cut the rows of the Gram matrix of `size` vectors, each of at most `length` values."""
+    return panels(size, max(1, min(_GRAM_PANEL, _MOST_PRODUCTS // (size * length))))
+
+
+def add_gram_panel(panel: Array, vectors: Array, rows: slice) -> None:
+    """Add the products of ``vectors[rows]`` with the vectors up to their last."""
+    panel[:, : rows.start] += vectors[rows] @ vectors[: rows.start].T
+    panel[:, rows] += vectors[rows] @ vectors[rows].T
 
 
 class Cholesky:

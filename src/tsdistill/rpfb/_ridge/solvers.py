@@ -7,12 +7,13 @@ fitted without the case's group.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram, product
+from tsdistill._input.cases import CASES_PER_BLOCK
+from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram_panel, gram_panels, product, quiet_blas
 from tsdistill.rpfb._ridge.targets import Targets
 
 _MOST_CACHED = 1 << 19  # values of one penalty's solution; a larger one is found again
@@ -48,7 +49,8 @@ class DualSystem:
         # Centred features leave the constant direction without variance. Giving it some keeps
         # the system well conditioned and changes no result, since the intercept is free.
         self._gram = np.full((len(features),) * 2, 1 / len(features), features.dtype)
-        add_gram(self._gram, features)
+        for rows in gram_panels(*features.shape):
+            add_gram_panel(self._gram[rows], features, rows)
         if (targets.weights != 1).any():
             self._gram *= self._roots.astype(features.dtype)
             self._gram *= self._roots.T.astype(features.dtype)
@@ -120,9 +122,11 @@ class PrimalSystem:
         self._grams = np.zeros((n_folds + 1, size, size), validation.dtype)
         self._crosses = np.zeros((n_folds + 1, size, n_outputs))
 
-    def sums(self, fold: int) -> dict[str, Array]:
-        """Those of one fold, for `add_cases`."""
-        return {"gram": self._grams[fold], "cross": self._crosses[fold]}
+    def sums(self, fold: int) -> dict[Any, Array]:
+        """Views of one fold's sums, for `add_cases`."""
+        gram = self._grams[fold]
+        lower = {r.start: gram[r, : r.stop] for r in gram_panels(len(gram), CASES_PER_BLOCK)}
+        return {"cross": self._crosses[fold], **lower}
 
     def finish(self) -> None:
         """Call this once all cases have been added.
@@ -155,14 +159,19 @@ class PrimalSystem:
         return Cholesky(self._grams[fold], penalties).solve(self._crosses[fold])
 
 
-def add_cases(sums: dict[str, Array], features: Array, targets: Array, weights: Array) -> None:
-    """Add a block of cases to a fold's sums, or to an empty dict."""
+@quiet_blas()
+def add_cases(sums: dict[Any, Array], features: Array, targets: Array, weights: Array) -> None:
+    """Add a block of cases to a fold's sums, or to an empty dict.
+
+    It gets the panels of the Gram matrix's lower triangle, which is all that a Dask worker sends.
+    """
     roots = np.sqrt(weights)[:, np.newaxis]
     block = np.ones((len(features), features.shape[1] + 1), features.dtype)
     block[:, :-1] = features
     block *= roots.astype(block.dtype)
-    if not sums:
-        sums["gram"] = np.zeros((block.shape[1],) * 2, block.dtype)
-        sums["cross"] = np.zeros((block.shape[1], targets.shape[1]))
-    add_gram(sums["gram"], block.T)
-    sums["cross"] += product((roots * targets).T, block).T
+    for rows in gram_panels(block.shape[1], CASES_PER_BLOCK):
+        if rows.start not in sums:
+            sums[rows.start] = np.zeros((rows.stop - rows.start, rows.stop), block.dtype)
+        add_gram_panel(sums[rows.start], block.T, rows)
+    cross = product((roots * targets).T, block).T
+    sums.setdefault("cross", np.zeros(cross.shape))[:] += cross
