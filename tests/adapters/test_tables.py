@@ -248,6 +248,12 @@ def test_cases(held):
     assert [case.tolist() for case in X] == [[[1]], [[3, 2]]]
 
 
+def test_naming_the_time_or_a_key_in_columns_changes_nothing(held):
+    small, at = held(k=[7, 7], t=[0, 4], v=[0, 8]), held(k=[7], t=[1])
+    back = tables.restore(small, at, time="t", by="k", columns=["k", "t", "v"], kind="previous")
+    assert nw.from_native(back).rows() == [(7, 1, 0)]
+
+
 def test_big_endian_columns_of_pandas():
     columns = {"k": np.zeros(3, ">i2"), "t": np.arange(3).astype(">i8"), "v": np.ones(3, ">f4")}
     frame = pd.DataFrame(columns)

@@ -109,7 +109,9 @@ def take(column: Column, rows: Indices) -> Column:
     if column.implementation.is_pyarrow():
         return wrap(arrow().take(native, rows))
     if column.implementation.is_polars():
-        return wrap(native.gather(library.Series(rows).scatter(np.flatnonzero(rows < 0), None)))
+        if len(nulls := np.flatnonzero(rows < 0)):
+            return wrap(native.gather(library.Series(rows).scatter(nulls, None)))
+        return column[rows]
     array, dtype = native.array, native.dtype
     if isinstance(dtype, library.ArrowDtype):
         array = type(array)(arrow().take(array.__arrow_array__(), rows))

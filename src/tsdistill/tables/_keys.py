@@ -7,7 +7,7 @@ one key, and so are the two zeros of a float.
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -163,7 +163,9 @@ def _factorize(key: _Key) -> Array:
 def _factorize_in_polars(key: Column) -> Array:
     """Numbering the hashes of text and then comparing it is quicker than Polars' own grouping."""
     native = key.to_native()
-    if key.dtype == nw.String and len(key) > _ROWS_SAMPLED:
+    if key.dtype == nw.String:
+        if len(key) <= _ROWS_SAMPLED:  # one query takes Polars longer than this loop
+            return _number_objects(native.to_list())
         codes = _factorize(native.hash().to_numpy().view(np.int64))
         examples = np.empty(codes.max() + 1, np.intp)
         examples[codes] = np.arange(len(codes))
@@ -178,8 +180,11 @@ def _factorize_in_polars(key: Column) -> Array:
 
 def factorize_values(*columns: Column) -> Array:
     """Codes by exact value, whatever the library and the width, unit or zone of the type."""
+    return _number_objects(value for column in columns for value in _exact_values(column))
+
+
+def _number_objects(values: Iterable[Any]) -> Array:
     codes: dict[Any, int] = {}
-    values = (value for column in columns for value in _exact_values(column))
     return np.array([codes.setdefault(value, len(codes)) for value in values], np.intp)
 
 

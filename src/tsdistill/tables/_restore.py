@@ -103,7 +103,7 @@ def restore(
     omits = one_of(nan_policy, "nan_policy", NAN_POLICIES) == "omit"
     kept, wanted = Table(small, "small", time, by, omits), Table(at, "at", time, by, omits)
     own = dict.fromkeys([time, *kept.keys])
-    labels = [c for c in kept.labels if c not in own] if columns is None else as_names(columns)
+    labels = [c for c in (kept.labels if columns is None else as_names(columns)) if c not in own]
     numbers = dict.fromkeys(label for label in labels if holds_numbers(kept.column(label)))
     if nan_policy == "raise":
         kept.check_values(numbers if columns is None else labels, nan_policy)

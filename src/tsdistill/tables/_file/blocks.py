@@ -20,10 +20,10 @@ BLOCK_ROWS = 2**16
 #: A part of this many rows is also cut by time, so that a span of time lies in few blocks,
 LEAST_ROWS_CUT_BY_TIME = 2**21
 #: as long as this many rows of a group stay together, on average.
-LEAST_RUN = 2048
+LEAST_RUN = 512
 
 # Parts of a table that came in order of time each cover a short time already.
-_SPANS_IF_BY_KEY, _SPANS_IF_BY_TIME = 32, 2
+_SPANS_IF_BY_KEY, _SPANS_IF_BY_TIME = 40, 2
 _TIMES_SAMPLED = 4096
 
 

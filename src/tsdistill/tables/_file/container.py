@@ -40,7 +40,7 @@ MAX_ENTRIES = 2**26  # of a dictionary
 _HEADER = MAGIC + bytes([VERSION])
 _CHECKSUM = struct.Struct("<I")
 _TRAILER = struct.Struct("<Q7s")  # where the footer starts, and the magic again
-_MEAN_RUNS_PER_BLOCK = 128  # at most
+_MEAN_RUNS_PER_BLOCK = 256  # at most
 _LEAST_CELL_BYTES = 8
 
 
