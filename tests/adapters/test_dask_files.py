@@ -96,7 +96,18 @@ def test_append_overwrite_and_failure(tmp_path):
         tdd.write_table(broken, folder, {}, time="ts", overwrite=True)
     assert sorted(os.listdir(folder)) == before
     tdd.write_table(lazy.partitions[0], folder, {}, time="ts", overwrite=True)
-    assert os.listdir(folder) == ["part-000006.tsd"]
+    assert [name[:12] for name in os.listdir(folder)] == ["part-000006-"]
+
+
+def test_two_calls_that_append_at_one_time_keep_their_rows(tmp_path):
+    def after_another_call(partition):
+        with dask.config.set(scheduler="sync"):
+            tdd.write_table(dd.from_dict({"n": [1]}, 1), tmp_path, {}, append=True)
+        return partition
+
+    lazy = dd.from_dict({"n": [2]}, 1)
+    tdd.write_table(lazy.map_partitions(after_another_call, meta=lazy._meta), tmp_path, {})
+    assert sorted(tables.read(tmp_path)["n"].to_pylist()) == [1, 2]
 
 
 def test_bad_arguments_write_nothing(tmp_path):

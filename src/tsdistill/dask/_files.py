@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import os
+import re
 import shutil
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -74,8 +74,8 @@ def write_table(
     >>> import dask.dataframe as dd
     >>> frame = dd.from_dict({"t": range(6), "temp": [1.0, 5, 2, 5, 3, 9]}, 2)
     >>> write_table(frame, "fleet", {"temp": 0.1}, time="t")
-    >>> sorted(os.listdir("fleet"))
-    ['part-000000.tsd', 'part-000001.tsd']
+    >>> len(os.listdir("fleet")), len(read_table("fleet"))
+    (2, 6)
     """
     check_frame(frame, "write")
     if append and overwrite:
@@ -89,27 +89,24 @@ def write_table(
             f"{target} holds table files already: pass append=True or overwrite=True"
         )
 
-    drafts = os.path.join(target, f".tsdistill-{os.urandom(8).hex()}.tmp")
+    # New names sort after the old ones, and the token keeps two calls at one time apart.
+    numbers = (re.match(r"part-(\d+)", os.path.basename(path)) for path in old)
+    first = max((int(number[1]) + 1 for number in numbers if number), default=0)
+    token = os.urandom(6).hex()
+    drafts = os.path.join(target, f".tsdistill-{token}.tmp")
     os.makedirs(drafts)
     try:
         options: Any = {"time": time, "by": by, "workers": workers}
         task = dask.delayed(partial(write, epsilon=dict(epsilon), **options))
         partitions = frame.to_delayed()
-        paths = [os.path.join(drafts, f"{number}.tsd") for number in range(len(partitions))]
-        dask.compute(*map(task, partitions, paths))
-        for path, name in zip(paths, _new_names(old), strict=False):
-            os.replace(path, os.path.join(target, name))
+        names = [f"part-{first + number:06}-{token}.tsd" for number in range(len(partitions))]
+        dask.compute(*map(task, partitions, (os.path.join(drafts, name) for name in names)))
+        for name in names:
+            os.replace(os.path.join(drafts, name), os.path.join(target, name))
         for path in old if overwrite else ():
             os.remove(path)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
-
-
-def _new_names(old: list[str]) -> Iterator[str]:
-    """Names that sort after those of an earlier call, and replace no file."""
-    numbers = (os.path.basename(path).removeprefix("part-").removesuffix(".tsd") for path in old)
-    first = max((int(number) + 1 for number in numbers if number.isdecimal()), default=0)
-    return map("part-{:06}.tsd".format, itertools.count(first))
 
 
 class _Piece(NamedTuple):
