@@ -368,7 +368,7 @@ def test_polars(path):
                 [["low"], [], None, ["mid"]], dtype=pl.List(pl.Enum(["mid", "low"]))
             ),
             "pair": pl.Series([[1, 2]] * 4, dtype=pl.Array(pl.Int8, 2)),
-            "price": [Decimal("1.10"), None, Decimal("2.25"), Decimal("3.00")],
+            "price": pl.Series([Decimal("1.10"), None] * 2, dtype=pl.Decimal(9, 2)),
             "clock": [dt.time(1, 2)] * 4,
             "raw": [b"a", b"", None, b"\xff"],
             "": [None] * 4,

@@ -249,7 +249,8 @@ def test_cases(held):
 
 
 def test_naming_the_time_or_a_key_in_columns_changes_nothing(held):
-    small, at = held(k=[7, 7], t=[0, 4], v=[0, 8]), held(k=[7], t=[1])
+    small = held(pd.DataFrame({"k": 7, "t": [0, 4], "v": [0, 8]}))
+    at = held(pd.DataFrame({"k": 7, "t": [1]}))
     back = tables.restore(small, at, time="t", by="k", columns=["k", "t", "v"], kind="previous")
     assert nw.from_native(back).rows() == [(7, 1, 0)]
 

@@ -27,10 +27,6 @@ from tsdistill.tables._file.items import (
 )
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-# Exact numbers that take more than this are tried as codes into their distinct values too,
-_BYTES_PER_NUMBER = 0.5
-# if each distinct value occurs this often on average.
-_LEAST_REPEATS = 4
 
 
 def encode(
@@ -53,14 +49,10 @@ def encode(
         is_valid = validity(column)
         mask, values = compress(is_valid, 0), values[is_valid]
         is_first = None if is_first is None else is_first[is_valid]  # a group's nulls come last
-    if not bound or len(values) == 0:
-        letter, *arrays = _encode_exactly(values)
-    elif is_first is None:
-        letter, *arrays = b"n", compress(values, bound)
-    else:
-        choices = _encode_exactly(values), _encode_in_order(values, bound, is_first)
-        letter, *arrays = min(choices, key=_size)
-    return join_items([letter, mask, *arrays])
+    if not bound or is_first is None or len(values) == 0:
+        return join_items([b"n", mask, compress(values, bound)])
+    choices = [compress(values, 0)], _encode_in_order(values, bound, is_first)
+    return join_items([b"n", mask, *min(choices, key=lambda arrays: sum(map(len, arrays)))])
 
 
 def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any] | None) -> Any:
@@ -82,16 +74,14 @@ def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any]
         require(column.type == kind and len(column) == n_rows, "a cell has another type or length")
         return _validated(column)
     dtype = number_dtype(kind)
-    if dtype is None or (letter, len(items)) not in ((b"n", 2), (b"c", 3), (b"v", 3)):
+    if dtype is None or letter != b"n" or len(items) not in (2, 3):
         raise ValueError("a cell has an unknown layout")
     is_valid = read_array(items[0], bool, n_rows) if items[0] else None
     n_values = n_rows if is_valid is None else int(np.count_nonzero(is_valid))
-    values = read_array(items[1], dtype, n_values, or_fewer=letter == b"v")
-    if letter == b"v":
-        values = values.take(read_array(items[2], np.uint32, n_values))
-    elif letter == b"c":
+    values = read_array(items[1], dtype, n_values)
+    for corrections in items[2:]:
         bits = _bits(values)
-        bits += read_array(items[2], bits.dtype, n_values)
+        bits += read_array(corrections, bits.dtype, n_values)
     return from_numbers(values, is_valid, kind)
 
 
@@ -101,26 +91,8 @@ def _validated(column: Any) -> Any:
     return column
 
 
-def _size(items: list[bytes]) -> int:
-    return sum(map(len, items))
-
-
 def _bits(values: Array) -> Array:
     return values.view(f"i{values.itemsize}")
-
-
-def _encode_exactly(values: Array) -> list[bytes]:
-    direct = [b"n", compress(values, 0)]
-    if values.itemsize == 1 or _size(direct) <= _BYTES_PER_NUMBER * len(values):
-        return direct
-    ordered = np.sort(_bits(values))
-    if _LEAST_REPEATS * np.count_nonzero(ordered[1:] != ordered[:-1]) >= len(values):
-        return direct
-    coded = pa.array(_bits(values)).dictionary_encode()
-    distinct = coded.dictionary.to_numpy().view(values.dtype)
-    order = np.argsort(distinct, kind="stable")  # so that near values get near codes
-    codes = np.argsort(order).astype(np.uint32).take(coded.indices.to_numpy())
-    return min(direct, [b"v", compress(distinct[order], 0), compress(codes, 0)], key=_size)
 
 
 def _encode_in_order(values: Array, bound: float, is_first: Array) -> list[bytes]:
@@ -141,7 +113,7 @@ def _encode_in_order(values: Array, bound: float, is_first: Array) -> list[bytes
         np.maximum(mended[reach:], mended[:-reach], out=mended[reach:], where=is_same)
         reach *= 2
     corrections = _bits(mended) - _bits(decoded)
-    return [b"c", data, compress(corrections, 0)] if corrections.any() else [b"n", data]
+    return [data, compress(corrections, 0)] if corrections.any() else [data]
 
 
 def _encode_text(column: Any) -> list[bytes]:

@@ -33,13 +33,8 @@ class Selection:
         self._time = None if start is None and stop is None else settings.time
         if self._time is not None:
             kind = plain_type(settings.schema.field(self._time).type)
-            low = -math.inf if start is None else ticks_at(start, "start", kind)
-            high = math.inf if stop is None else ticks_at(stop, "stop", kind)
-            if types.is_floating(kind):
-                self._low, self._high = low, high
-            else:
-                self._low = math.ceil(min(max(low, -(2**65)), 2**65))
-                self._high = math.floor(min(max(high, -(2**65)), 2**65))
+            self._low = -math.inf if start is None else ticks_at(start, "start", kind, math.ceil)
+            self._high = math.inf if stop is None else ticks_at(stop, "stop", kind, math.floor)
         elif (start is not None or stop is not None) and len(file.block_rows):
             raise ValueError(f"{file.path} was written without time, so it takes no start or stop")
 
@@ -69,13 +64,8 @@ class Selection:
     def _compare(self, column: Any) -> tuple[Array, Array]:
         times, is_valid = to_numbers(column), validity(column)
         assert times is not None
-        if times.dtype.kind == "f":
-            times = times.astype(float, copy=False)
-            return is_valid & (times >= self._low), is_valid & (times <= self._high)
-        limits = np.iinfo(times.dtype)
-        low, high = (min(max(end, limits.min), limits.max) for end in (self._low, self._high))
-        is_valid = is_valid & (self._low <= limits.max and self._high >= limits.min)
-        return is_valid & (times >= times.dtype.type(low)), times <= times.dtype.type(high)
+        times = times.astype(float, copy=False) if times.dtype.kind == "f" else times
+        return is_valid & (times >= self._low), is_valid & (times <= self._high)
 
 
 def _as_keys(given: Any, name: str, kind: Any) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import datetime
+import math
 import numbers
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -53,8 +55,8 @@ def duration_text(n_nanoseconds: int) -> str:
     return f"{n_nanoseconds / _NANOSECONDS[unit]:.12g}{unit}"
 
 
-def ticks_at(value: Any, name: str, kind: Any) -> Any:
-    """Where `start` or `stop` lies on a time column of this type: exactly, so maybe a fraction."""
+def ticks_at(value: Any, name: str, kind: Any, to_tick: Callable[[Any], int]) -> float:
+    """Where `start` or `stop` lies on a time column of this type. `to_tick` rounds it inwards."""
     tick, wanted = tick_of(kind), _kind_of_column(kind)
     given = value.as_py() if hasattr(value, "as_py") else value
     if isinstance(given, str):
@@ -62,18 +64,20 @@ def ticks_at(value: Any, name: str, kind: Any) -> Any:
     if tick is None:
         is_number = isinstance(given, numbers.Real) and not isinstance(given, np.timedelta64)
         if is_number and given == given:
-            return int(given) if isinstance(given, numbers.Integral) else float(given)
+            if isinstance(given, numbers.Integral):
+                return int(given)
+            return float(given) if types.is_floating(kind) or math.isinf(given) else to_tick(given)
     elif wanted == "durations":
         if isinstance(given, datetime.time):
             given = datetime.datetime.combine(datetime.date.min, given) - datetime.datetime.min
         if (count := nanoseconds(given)) is not None:
-            return Fraction(count, tick)
+            return to_tick(Fraction(count, tick))
     elif isinstance(given, datetime.date | np.datetime64) and given == given:
         stamps = as_stamps([given], 1, name)
         if kind_of_stamps([given], stamps) == wanted:
             stamp = stamps[0] + np.timedelta64(0, "D")  # years and months become days
             if (count := _count_nanoseconds(stamp)) is not None:
-                return Fraction(count, tick)
+                return to_tick(Fraction(count, tick))
     example = {"numbers": "100", "durations": "'90s'", "times with a zone": "'2026-01-31T08:00Z'"}
     raise ValueError(
         f"{name} is {value!r:.80}, but the time column holds {wanted}: pass one of those, "
