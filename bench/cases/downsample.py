@@ -58,6 +58,12 @@ def lttb_keeping_one_in_six(size, dtype, x):
     return beside_tsdownsample("lttb", long_signal(size, dtype), x, n_points=size // 6)
 
 
+@case(sizes=[10**6], against=["tsdownsample"], target=1, one_in=[6, 30])
+def lttb_on_a_zigzag(size, one_in):
+    """Every choice depends on the first, so no two buckets can be searched side by side."""
+    return beside_tsdownsample("lttb", np.resize([1.0, -1.0], size), n_points=size // one_in)
+
+
 @case(sizes=[60], against=["tsdownsample"], target=0.5, method=PEERS)
 def short_series(size, method):
     return beside_tsdownsample(method, machine_signal(size))

@@ -144,6 +144,16 @@ def test_max_gap_in_times_shows_the_widest_of_too_many():
         plot.line(spiky(), x, max_gap=2)
 
 
+def test_a_sample_without_a_time_is_a_gap():
+    times = pd.date_range("2024-03-30 05:00", periods=5, freq="h", tz="Asia/Tokyo")
+    for x in ([np.nan, 1, np.nan, 3, 4], times.where([False, True, False, True, True])):
+        ax = plot.line([90, 1, 90, 3, 4], x)
+        assert_array_equal(ax.lines[0].get_ydata()[-4:], [1, np.nan, 3, 4])
+        assert ax.get_ylim()[1] < 5
+    ax.figure.canvas.draw()
+    assert "08:00" in [label.get_text() for label in ax.get_xticklabels()]
+
+
 def test_it_can_be_rasterized():
     file = io.BytesIO()
     plot.line(spiky(), rasterized=True).figure.savefig(file, format="svg")

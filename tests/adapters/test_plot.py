@@ -31,6 +31,11 @@ def test_comparison_gives_each_method_a_panel():
         plot.comparison([1, 2, 3], 2, ax=figure.axes)
 
 
+def test_comparison_takes_an_infinity_for_a_missing_value():
+    figure = plot.comparison([-60, -np.inf, -50, -55], 4, methods=["rdp"], nan_policy="omit")
+    assert_array_equal(figure.axes[0].lines[1].get_xdata(), [0, 2, 3])
+
+
 def test_selection_marks_true_extrema_only():
     y = np.uint8([0, 2, 2, 5, 5, 1, 3, 3])
     lines = lines_of(plot.selection(y, [0, 1, 3, 5, 6, 7]))

@@ -169,6 +169,25 @@ def test_a_climate_calendar_supplies_x():
         td.restore(None, y, other)
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_intervals_and_times_of_day_supply_x(zone):
+    breaks = pd.to_datetime([0, 1, 2, 20, 21], unit="h").tz_localize(zone)
+    intervals = pd.IntervalIndex.from_breaks(breaks)
+    for index in (intervals, pd.CategoricalIndex(intervals), breaks[:4].time):
+        assert td.rdp(pd.Series([0, 1, 2, 3], index), 0.1).tolist() == [0, 2, 3]
+    assert td.restore(intervals, [0, 1, 2, 3], breaks[1:3]).tolist() == [1, 2]
+    assert td.rdp([0, 1, 2, 3], 0.1, x=pl.Series(list(breaks[:4].time))).tolist() == [0, 2, 3]
+    numbers = pd.IntervalIndex.from_breaks([0, 1, 2, 20, 21])
+    assert td.rdp(pd.Series([0, 1, 2, 3], numbers), 0.1).tolist() == [0, 3]
+
+
+def test_a_jump_is_found_on_the_border_of_a_block():
+    for row in (2**15 - 1, 2**15, 2**15 + 1):
+        x = np.arange(70_000) + 9 * (np.arange(70_000) >= row)
+        for stamps in (x, x.astype("i4"), x.astype("f4")):
+            assert td.deadband(0 * x, 1, x=stamps, max_gap=9).tolist() == [0, row - 1, row, 69_999]
+
+
 def test_any_kind_of_xarray_index():
     days = np.array([0, 1, 2, 50], "M8[D]").astype("M8[ns]")
     coordinates = {"east": ("p", [0.0, 1, 2, 3]), "north": ("p", [0.0] * 4), "when": ("p", days)}

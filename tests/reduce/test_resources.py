@@ -213,7 +213,7 @@ def test_every_kernel_runs_on_a_small_stack(each_level):
     finally:
         threading.stack_size(usual)
     thread.join()
-    assert all(np.array_equal(a, b) for a, b in zip(results, compute(), strict=True))
+    assert [result.tobytes() for result in results] == [result.tobytes() for result in compute()]
 
 
 def test_another_thread_may_write_into_the_input():

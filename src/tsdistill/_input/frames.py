@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_TIME_TYPES = ("date", "datetime", "datetime64", "period", "timedelta", "timedelta64")
+_TIME_TYPES = ("date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64")
 
 
 def is_frame(value: object) -> bool:
@@ -60,7 +60,7 @@ def unwrap_arrow(value: Any) -> Any:
 
 
 def time_index(value: Any, axis: int = 0) -> Any:
-    """The times, durations or periods that label an axis of a pandas or xarray object, or None."""
+    """The times or spans of time that label an axis of a pandas or xarray object, or None."""
     if hasattr(type(value), "iloc") and hasattr(type(value), "axes"):
         index = value.axes[axis]
         levels = map(index.get_level_values, range(index.nlevels)) if index.nlevels > 1 else [index]
@@ -98,6 +98,7 @@ def _time_coordinates(array: Any, dimension: Any) -> dict[Any, Any]:
 
 def _holds_times(index: Any) -> bool:
     index = getattr(index, "categories", index)
+    index = getattr(index, "left", index)  # of intervals
     if index.dtype.kind == "O":
         return index.inferred_type in _TIME_TYPES or calendar_of(index[:1]) is not None
     return index.dtype.kind in "mM"
@@ -116,7 +117,8 @@ def has_zone(times: Any) -> bool:
     dtype = getattr(times, "dtype", None) or getattr(times, "type", None)
     if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
         return True
-    return getattr(_first_of(times), "tzinfo", None) is not None
+    first = _first_of(times)
+    return getattr(getattr(first, "left", first), "tzinfo", None) is not None
 
 
 def _first_of(times: Any) -> Any:

@@ -33,7 +33,8 @@ def own_or_given(y: Any, x: Any, axis: int = 0) -> Any:
 def as_stamps(x: Any, n: int | None, name: str = "x") -> Array:
     """Return numbers, durations or times (in UTC) at full precision: n of them, or any shape.
 
-    Dates of a climate model's calendar become durations since its 1970.
+    Periods and intervals count from their starts. Times of day become durations since midnight,
+    and dates of a climate model's calendar durations since its 1970.
     """
     stamps = x if type(x) is np.ndarray else _from_container(x, name)
     if (kind := stamps.dtype.kind) == "O":
@@ -135,12 +136,12 @@ def fill_missing_stamps(
 
 
 def is_known_sorted(x: Any) -> bool:
-    """Whether x is a pandas index that vouches for its order. pandas remembers the answer."""
-    if not hasattr(type(x), "get_loc") or x.dtype.kind not in "mMiu":
-        return False
-    if getattr(x, "freq", None) is not None:  # its steps all go one way
-        return bool(x.freq.n > 0)
-    return bool(x.is_monotonic_increasing)
+    """Whether x is a pandas index in rising order. pandas checks that once, and remembers it.
+
+    A ``freq`` proves nothing: pandas 2 keeps it when ``where`` replaces some of the times.
+    """
+    is_index = hasattr(type(x), "get_loc") and x.dtype.kind in "mMiu"
+    return is_index and bool(x.is_monotonic_increasing)
 
 
 def check_order(stamps: Array, offsets: Array | None = None, first_index: int = 0) -> None:
@@ -230,7 +231,7 @@ def _from_container(x: Any, name: str) -> Array:
 
 
 def _from_objects(objects: Array, name: str) -> Array:
-    items = [getattr(item, "start_time", item) for item in objects.ravel().tolist()]  # of periods
+    items = list(map(_as_instant, objects.ravel().tolist()))
     present = [item for item in items if not is_null(item)]
     if present and all(hasattr(item, "calendar") for item in present):  # cftime's dates
         epoch = present[0].replace(**_EPOCH)
@@ -246,6 +247,12 @@ def _from_objects(objects: Array, name: str) -> Array:
     if all(isinstance(item, int | np.integer) and abs(int(item)) < 2**63 for item in items):
         return objects.astype(np.int64)
     return objects
+
+
+def _as_instant(item: Any) -> Any:
+    if isinstance(item, datetime.time):
+        return datetime.datetime.combine(datetime.date.min, item, None) - datetime.datetime.min
+    return getattr(item, "start_time", getattr(item, "left", item))
 
 
 def _as_numpy_time(item: Any) -> Any:

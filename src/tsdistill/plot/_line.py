@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
-from tsdistill._input.arrays import Array, Indices
+from tsdistill._input.arrays import Array, Indices, is_null
 from tsdistill._input.positions import Span, own_or_given
 from tsdistill.plot._figures import new_axes
 from tsdistill.reduce._harness.batch import merge
@@ -46,8 +46,9 @@ def line(
     Parameters
     ----------
     y : array_like, shape (n,)
-        The series, which must not change afterwards. Missing and infinite values show as gaps. If
-        a view has more than two gaps for each pixel of its width, the narrowest are bridged.
+        The series, which must not change afterwards. Missing and infinite values, and samples
+        without a time, show as gaps. If a view has more than two gaps for each pixel of its width,
+        the narrowest are bridged.
     {x}
     ax : Axes, optional
         Where to draw. By default, a new figure.
@@ -85,7 +86,7 @@ class Trace:
     _jumps = NO_ROWS  # the rows that lie more than `max_gap` after the one before
 
     def __init__(self, y: Any, x: Any, workers: int = 1, max_gap: Span | None = None) -> None:
-        self._pyramid = Pyramid.of(y, x, "split", workers, skips_infinite=True)
+        self._pyramid = Pyramid.of(y, x, "split", workers, is_for_plot=True)
         self._pyramid.batch.set_limits(max_gap, None)
         self._jumps = find_jumps(self._pyramid.batch)
         self._zone = None if x is None or len(self) == 0 else _zone_of(x)
@@ -160,7 +161,7 @@ class Trace:
 
 
 def _zone_of(x: Any) -> Any:
-    first = next(iter(x))
+    first = next((stamp for stamp in x if not is_null(stamp)), None)
     kind = getattr(first, "type", None) or getattr(first, "dtype", None)  # of Arrow, or of xarray
     zone = getattr(first, "tzinfo", None) or getattr(kind, "tz", None)
     if isinstance(zone, str) and zone[0] in "+-":  # an offset, which matplotlib does not parse

@@ -40,7 +40,7 @@ def comparison(
     Parameters
     ----------
     y : array_like, shape (n,)
-        The series, which is drawn in grey.
+        The series, which is drawn in grey. With a `nan_policy`, an infinite value is missing.
     n_points : int
         The budget of each method.
     methods : list of str, optional
@@ -65,6 +65,8 @@ def comparison(
     2
     """
     series, x = as_series(y), own_or_given(y, x)
+    if nan_policy != "raise" and np.isinf(series).any():
+        series = np.where(np.isinf(series), np.nan, series)
     results = compare(series, n_points, methods=methods, x=x, nan_policy=nan_policy)
     signal = Trace(series, x)
     panels = new_panels(len(results)) if ax is None else list(np.ravel(ax))

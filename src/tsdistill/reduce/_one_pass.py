@@ -26,6 +26,6 @@ def select_in_one_pass(
     batch.set_tolerance(epsilon)
     batch.set_limits(max_gap, max_interval)
     batch.reads_low_bits = True
-    if not batch.has_channel_axis:  # cut it wherever a stream does
+    if not batch.has_channel_axis:  # a stream cuts at every gap among equal stamps
         batch.level_share = None
     return select_rows(method_of(kernels.OnePass, ONE_PASS_METHODS[method]), batch)

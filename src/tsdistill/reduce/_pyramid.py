@@ -28,13 +28,13 @@ class Pyramid:
     Ranges are of rows, and exclude their stop.
     """
 
-    def __init__(self, batch: Batch, skips_infinite: bool = False) -> None:
-        """With `skips_infinite`, infinities are gaps too, and not an error."""
-        self.batch, self._skips_infinite = batch, skips_infinite
+    def __init__(self, batch: Batch, is_for_plot: bool = False) -> None:
+        """For a plot, infinities and samples without a time are gaps too, and not errors."""
+        self.batch, self._is_for_plot = batch, is_for_plot
         if batch.stamps is not None and not batch.is_sorted:
             check_order(batch.stamps)
         try:
-            pairs, changes = _summarise(batch.y, skips_infinite, batch.workers)
+            pairs, changes = _summarise(batch.y, is_for_plot, batch.workers)
         except FloatingPointError:
             batch.check_values()
             raise
@@ -48,7 +48,7 @@ class Pyramid:
 
     @classmethod
     def of(
-        cls, y: Any, x: Any, nan_policy: str, workers: int, skips_infinite: bool = False
+        cls, y: Any, x: Any, nan_policy: str, workers: int, is_for_plot: bool = False
     ) -> Pyramid:
         """From a user's arguments."""
         values = as_array(y, "y")
@@ -57,14 +57,15 @@ class Pyramid:
                 f"y must be one-dimensional, but has shape {values.shape}: pass one channel at a "
                 "time, and its times as x"
             )
-        batch = Batch.of_series(values, None, nan_policy, workers)
+        batch = Batch.of_series(values, None, "omit" if is_for_plot else nan_policy, workers)
         batch.set_x(own_or_given(y, x), reads_ticks=True)
-        return cls(batch, skips_infinite)
+        batch.nan_policy = nan_policy
+        return cls(batch, is_for_plot)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the data alone, from which the levels are soon built again."""
         batch = self.batch
-        arguments = batch.y, batch.stamps, batch.nan_policy, batch.workers, self._skips_infinite
+        arguments = batch.y, batch.stamps, batch.nan_policy, batch.workers, self._is_for_plot
         return Pyramid.of, arguments
 
     @property

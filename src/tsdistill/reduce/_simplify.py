@@ -51,7 +51,7 @@ _NANOSECONDS_TO_SPLIT = 3
 
 
 def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
-    """The `Method` of RDP.
+    """The rows that RDP keeps of a batch without gaps.
 
     The kernel's positions are floats, from a series' first stamp. Where their rounding may have
     spoilt a range of links (see imprecise.pxi), it is simplified again, from its own first stamp.

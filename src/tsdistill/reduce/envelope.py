@@ -75,7 +75,7 @@ def m4(
     batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
     batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
     batch.set_budget(n_points, LEAST_POINTS)
-    return union_over_channels(partial(_outline, keeps_bucket_ends=True), batch)
+    return union_over_channels(partial(_extremes_of_buckets, keeps_bucket_ends=True), batch)
 
 
 @with_shared_parameters
@@ -127,10 +127,10 @@ def minmax(
     batch = Batch.of_channels(y, axis, offsets, nan_policy, workers)
     batch.set_x(x, reads_ticks=True, assume_sorted=assume_sorted)
     batch.set_budget(n_points, LEAST_POINTS)
-    return union_over_channels(partial(_outline, keeps_bucket_ends=False), batch)
+    return union_over_channels(partial(_extremes_of_buckets, keeps_bucket_ends=False), batch)
 
 
-def _outline(batch: Batch, keeps_bucket_ends: bool) -> Indices:
+def _extremes_of_buckets(batch: Batch, keeps_bucket_ends: bool) -> Indices:
     if batch.starts is not None:
         return select_rows(method_of(kernels.Envelope, keeps_bucket_ends), batch)
 

@@ -131,7 +131,7 @@ def important_points(
 
 
 def _share_windows(search: Method, width: int, batch: Batch) -> Indices:
-    """Let threads share one series. A sample's fate depends only on those within a window of it."""
+    """Let threads share one series. Whether a sample is kept depends only on those nearby."""
     starts, stops = batch.ranges()
     if len(starts) != 1 or batch.workers == 1:
         return search(batch)

@@ -14,7 +14,7 @@ _FIRST, _LAST, _SHOWN = 0, 1, slice(2, 5)
 
 
 def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
-    """Each series whole, on the samples that are present. The gaps shown are paid for first."""
+    """Each series whole, on the samples that are present. Showing gaps uses the budget first."""
     batch.check_values()
     missing = find_missing(batch)
     if not missing.any() and batch.max_gap is None:
@@ -76,7 +76,7 @@ def _widths(batch: Batch, first: Indices, last: Indices) -> Array:
 
 
 def _interpolated(batch: Batch, missing: Array) -> Array:
-    """Fill each channel's own gaps with straight lines, which draw none of the budget."""
+    """Fill each channel's own gaps with straight lines, on which a method spends no points."""
     values = batch.y.astype(np.float64)
     for channel, is_missing in zip(values.T, missing, strict=True):
         known, gaps = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)

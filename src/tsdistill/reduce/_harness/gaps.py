@@ -65,7 +65,7 @@ def _split(batch: Batch, missing: Array) -> Gapless:
     pieces = batch.cut_before(changes)
     starts, stops = pieces.ranges()
     is_gap = missing[:, starts].all(axis=0)
-    if missing[:, starts[~is_gap]].any():  # a channel that a whole piece lacks asks nothing of it
+    if missing[:, starts[~is_gap]].any():  # a channel that a piece lacks is made constant there
         pieces.y = batch.y.copy("K")
         for channel, is_missing in zip(pieces.y.T, missing, strict=True):
             channel[is_missing] = 0

@@ -46,7 +46,8 @@ cdef int keep_share(Selector selector, const Series* series) except -1 nogil:
 cdef class Envelope(Selector):
     """M4, or without `keeps_bucket_ends` MinMax, for a budget of `n_points`.
 
-    A thread that shares a series takes the buckets that start in its share.
+    `run` returns the indices of each bucket's extremes. A thread that shares a series takes the
+    buckets that start in its share.
     """
 
     cdef bint keeps_bucket_ends

@@ -63,7 +63,10 @@ cdef inline void update_leaf(
 
 @cython.final
 cdef class Visvalingam(Selector):
-    """Drops points until all areas exceed `epsilon` and no more than `n_points` are left."""
+    """Visvalingam and Whyatt's simplification of a series or polyline.
+
+    `run` returns the points that are left once all areas exceed `epsilon` and `n_points` is met.
+    """
 
     cdef Scratch memory
     cdef double* points  # row by row
@@ -146,10 +149,10 @@ cdef class Visvalingam(Selector):
 
     cdef int load(self, const Series* series) except? -1 nogil:
         """Copy and scale the points. Return the power of two by which that multiplies areas."""
-        cdef Py_ssize_t dimension
+        cdef Py_ssize_t dimension, point
         cdef double[2] largest = [0, 0]
         cdef int[2] exponents
-        cdef double magnitude
+        cdef double magnitude, scale
         for dimension in range(self.n_dimensions):
             if series.layout == POLYLINE:
                 magnitude = self.copy_column(column_of(series, dimension), dimension)
@@ -162,7 +165,10 @@ cdef class Visvalingam(Selector):
             frexp(largest[dimension], &exponents[dimension])
             exponents[dimension] = min(TOP_EXPONENT - exponents[dimension], 2 * TOP_EXPONENT)
         for dimension in range(self.n_dimensions):
-            self.scale_column(series.y.n, dimension, ldexp(1, exponents[dimension > 0]))
+            scale = ldexp(1, exponents[dimension > 0])
+            for point in range(series.y.n):
+                self.points[point * self.n_dimensions + dimension] *= scale
+            poll_interrupt(&self.work, series.y.n)
         return exponents[0] + exponents[1]
 
     cdef double copy_column(self, Samples column, Py_ssize_t dimension) except -1 nogil:
@@ -187,12 +193,6 @@ cdef class Visvalingam(Selector):
             start += count
             poll_interrupt(&self.work, 4 * count)
         return largest
-
-    cdef int scale_column(self, Py_ssize_t n, Py_ssize_t dimension, double scale) except -1 nogil:
-        cdef Py_ssize_t point
-        for point in range(n):
-            self.points[point * self.n_dimensions + dimension] *= scale
-        return poll_interrupt(&self.work, n)
 
 
 cdef inline double projected_area(

@@ -35,7 +35,7 @@ cdef inline int take_group(
 cdef class StreamChunk:
     cdef View series, y, low_bits_view, stamp_view
     cdef const double* low_bits  # or NULL
-    cdef const int64_t* stamps    # or NULL
+    cdef const int64_t* stamps   # or NULL
 
     # The current part.
     cdef Py_ssize_t start

@@ -9,7 +9,7 @@ cdef enum:
 cdef struct ChunkColumns:
     const double* y
     const int64_t* stamps    # or NULL
-    const double* low_bits  # or NULL
+    const double* low_bits   # or NULL
     Py_ssize_t step          # from one row to the next, in items
 
 

@@ -73,7 +73,7 @@ cdef Py_ssize_t settle_window(
 cdef class OnePass(Selector):
     """The swinging door or the deadband, within each channel's `epsilon`. It reads ticks.
 
-    A series goes through a window as a stream does, each time from the candidate on.
+    `run` returns the kept indices. A series is read in windows, each from the last candidate on.
     """
 
     cdef OnePassMethod method

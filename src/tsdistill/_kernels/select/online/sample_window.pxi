@@ -62,7 +62,7 @@ cdef struct SampleWindow:
     uint64_t max_interval    # to compare with a `step_size`
     bint has_small_rises     # if this is known, the door takes several samples at once
     int64_t next_x           # no later sample will come before this stamp
-    bint ends                # or at all
+    bint ends                # there are no later samples
 
 
 cdef inline int64_t window_x(const SampleWindow* window, Py_ssize_t i) noexcept nogil:

@@ -61,7 +61,7 @@ cdef enum StreamChange:
 
 
 cdef struct Stream:
-    AnchorSearch search     # between calls its candidate is 0, and `next` counts the held samples
+    AnchorSearch search  # between calls its candidate is 0, and `next` counts the held samples
     Cone cone
     int64_t latest     # stamp, also of a missing value
     HeldSample* ring   # the samples from the candidate on
@@ -126,6 +126,8 @@ STREAM_STATE = stream_state_dtype()
 
 @cython.no_gc
 cdef class StreamTable:
+    """The state of each series, and the log from which an update can be undone."""
+
     cdef StreamRules rules
     cdef Scratch streams     # in slots, without holes
     cdef readonly Py_ssize_t n_streams

@@ -1,5 +1,5 @@
-# Fixing a knot's height, once that of the next is fixed. This is also what proves the bound: it
-# trusts nothing that the sweeps found, and it rounds by a few units in the heights' last place.
+# Fixing a knot's height, once that of the next is fixed. This also guarantees the bound: it tests
+# every sample again, and rounds by only a few units in the heights' last place.
 
 cdef inline bint narrow_to_link(
     ErrorInterval* knot, Py_ssize_t end, double end_height, PlaWindow* window, double tolerance,

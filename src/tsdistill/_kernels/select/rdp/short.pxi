@@ -1,8 +1,8 @@
 # Splitting many short chords without mispredicting a branch.
 #
-# Most chords are short, and a plain recursion spends its time on wrong guesses: how long is the
-# loop, does the chord split, are its halves empty? Here the buffered chords are taken by classes of
-# width, from the widest down and in rounds. Each loop thus runs as long as the last did, each
+# Most chords are short, and a plain recursion spends its time on mispredicted branches: on the
+# length of each loop, and on whether a chord splits. Here the buffered chords are taken by classes
+# of width, from the widest down and in rounds. Each loop thus runs as long as the last did, each
 # decision is arithmetic, and the processor overlaps the chords of a round.
 
 cdef enum:

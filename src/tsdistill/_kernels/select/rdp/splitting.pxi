@@ -113,7 +113,7 @@ cdef inline int defer_chord(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -
 cdef int split_all(
     Rdp rdp, Py_ssize_t first, Py_ssize_t last, bint checks_interval
 ) except -1 nogil:
-    """Split every chord that strays beyond the tolerance, in whatever order is cheapest."""
+    """Split every chord that exceeds the tolerance, depth first."""
     cdef Split[MOST_PENDING] pending
     cdef Split chord
     cdef Py_ssize_t n_pending = 1
