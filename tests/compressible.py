@@ -54,3 +54,51 @@ def with_exceptions(array, rng):
     for start in rng.integers(len(array), size=1 + len(array) // 100):
         array[start : start + rng.integers(1, 6)] = choices[rng.integers(len(choices))]
     return array
+
+
+def random_case(seed, lengths=(1, 2, 3, 9, 70, 300, 1500)):
+    """A series of some kind, dtype and magnitude, and a tolerance to go with it."""
+    rng = np.random.default_rng(seed)
+    n, dtype = int(rng.choice(lengths)), np.dtype(rng.choice(["f8", "f8", "f8", "f4", *DTYPES]))
+    series = list(kinds(n, seed))[rng.integers(17)][1]
+    y = in_dtype(series, dtype, rng)
+    if dtype in ("f8", "f4") and rng.random() < 0.4:
+        digits = 300 if dtype == "f8" else 34
+        offset = rng.choice([0, 10.0 ** rng.integers(16 if dtype == "f8" else 8)])
+        with np.errstate(over="ignore"):
+            y = ((series + offset) * 10.0 ** rng.integers(-digits - 12, digits)).astype(dtype)
+    values = as_numbers(y)[np.isfinite(y)].astype(float)
+    span = values.max(initial=-1) / 2 - values.min(initial=1e308) / 2
+    share = rng.choice([0, 10 ** rng.uniform(-17, 1), *10 ** rng.uniform(-3.5, -0.5, 4)])
+    epsilon = float(span if span > 0 else 1) * float(share)
+    epsilon = float(f"{epsilon:.1g}") if rng.random() < 0.5 else epsilon
+    if dtype.kind in "mM":
+        epsilon = np.timedelta64(int(min(epsilon, 2**62)), np.datetime_data(dtype)[0])
+    return (with_exceptions(y, rng) if rng.random() < 0.3 else y), epsilon
+
+
+def as_numbers(array):
+    return array.view("i8") if array.dtype.kind in "mM" else array
+
+
+def check_promises(y, epsilon, back):
+    """Assert all that `compress` promises of one series."""
+    assert (back.dtype, back.shape) == (y.dtype, y.shape)
+    epsilon = as_numbers(np.asarray(epsilon)).item()
+    is_kept = ~np.isfinite(y) | (epsilon == 0)
+    assert back[is_kept].tobytes() == y[is_kept].tobytes()
+    y, back = as_numbers(y[~is_kept]), as_numbers(back[~is_kept])
+    if len(y) == 0:
+        return
+    assert y.min() <= back.min()
+    assert back.max() <= y.max()
+    if (y[1:] >= y[:-1]).all():
+        assert (back[1:] >= back[:-1]).all()
+    if y.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            assert abs(back - y).max() <= epsilon
+        errors = back.astype(float) - y.astype(float)
+    else:
+        errors = back.astype(object) - y.astype(object)
+    assert abs(errors).max() <= epsilon
+    assert abs((errors / epsilon).mean()) < 1 / 3

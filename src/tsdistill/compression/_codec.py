@@ -11,8 +11,8 @@ import numpy as np
 
 from tsdistill._input.arrays import Array, as_array
 from tsdistill._input.axes import fold, time_axis
-from tsdistill._input.frames import is_frame
-from tsdistill._input.integers import wide_integers
+from tsdistill._input.frames import is_frame, to_numpy, unwrap_arrow
+from tsdistill._input.integers import low_bits_of
 from tsdistill._input.positions import as_span, as_stamps
 from tsdistill._input.tolerances import as_tolerances
 from tsdistill._kernels import kernels
@@ -21,6 +21,7 @@ from tsdistill.compression._container import Header, unwrap, wrap
 
 _USUAL_BLOCK = 2**17
 _DURATIONS = (datetime.timedelta, np.timedelta64)
+_MOST_DAYS_IN = {"M": 31, "Y": 366}
 
 
 def compress(y: Any, epsilon: Any, *, axis: int | None = None, workers: int = 1) -> bytes:
@@ -101,7 +102,13 @@ def decompress(data: Any, *, workers: int = 1) -> Array:
     dtype, shape, axis, n_parts = header
     n_blocks = header.n_blocks
     bounds = kernels.locate_blocks(blocks, n_blocks)
-    out = np.empty(shape, _kernel_dtype(dtype))
+    try:
+        out = np.empty(shape, _kernel_dtype(dtype))
+    except (MemoryError, ValueError):
+        raise ValueError(
+            f"the compressed data claims the shape {shape} of {dtype}, which does not fit in "
+            "memory: it is damaged, or too large for this process"
+        ) from None
     task = partial(kernels.decompress_blocks, blocks, bounds, fold(out, axis), n_parts)
     run_parts(task if n_blocks else lambda *_: None, n_blocks, 3 * out.size, workers)
     if dtype.char == "e":
@@ -113,23 +120,41 @@ def decompress(data: Any, *, workers: int = 1) -> Array:
 
 def _as_values(y: Any) -> Array:
     """An array in the dtype that is to come back. Missing numbers become NaN."""
-    if type(y) is np.ndarray and y.dtype.kind != "O":
-        array = y
-    elif is_frame(y) and len(set(map(str, getattr(y, "dtypes", "ab")))) > 1:
-        array = as_array(y, "y")
+    if isinstance(y, np.ndarray) and y.dtype.kind != "O" and not _has_masked(y):
+        array = np.asarray(y)
     else:
-        array = as_stamps(y, None, "y")
-    if array is not y and array.dtype.kind == "f" and wide_integers(y, array) is not None:
-        raise ValueError(
-            "y has integers beyond 2**53 beside floats or missing values, and float64 would round "
-            "them: compress each column alone, with its missing values filled in"
-        )
+        array = _from_container(y)
     if array.dtype.kind not in "fiubmM":
         as_array(array, "y")  # names what is wrong
     if array.dtype.itemsize > 8:
         raise TypeError(f"y is {array.dtype}, which differs between CPUs: convert it to float64")
     if array.ndim == 0:
         raise ValueError("y is a single value: pass a series")
+    return array
+
+
+def _has_masked(y: Any) -> bool:
+    return hasattr(y, "filled") and bool(np.any(y.mask))
+
+
+def _from_container(y: Any) -> Array:
+    if isinstance(y, list | tuple) and y and np.ndim(y[0]):
+        rows = list(map(_as_values, y))
+        if len({(row.shape, row.dtype.kind in "mM" and row.dtype.kind) for row in rows}) > 1:
+            raise ValueError("the series in y differ in length or kind: compress each alone")
+        array = np.array(rows)
+    elif is_frame(y) and len(set(map(str, getattr(y, "dtypes", ())))) != 1:
+        array = as_array(y, "y")  # which names a column that holds no numbers
+    else:
+        array = as_stamps(y, None, "y")
+        if array.dtype.char in "Bd" and not _has_masked(y):  # it may have been converted
+            plain = to_numpy(unwrap_arrow(y))
+            array = plain if plain.dtype.char in "?eg" else array
+    if array.dtype.char == "d" and low_bits_of(y, array) is not None:
+        raise ValueError(
+            "y has integers beyond 2**53 beside floats or missing values, and float64 would round "
+            "them: compress each column alone, with its missing values filled in"
+        )
     return array
 
 
@@ -165,7 +190,11 @@ def _in_ticks(span: Any, dtype: np.dtype[Any]) -> int:
             f"y holds {'times' if dtype.kind == 'M' else 'durations'}, so epsilon must be 0 or a "
             f"duration, such as np.timedelta64(5, 's'), not {span!r:.60}"
         )
-    return min(int(as_span(span, "epsilon", np.empty(0, dtype)) or 0), 2**53)
+    ticks = int(as_span(span, "epsilon", np.empty(0, dtype)) or 0)
+    unit, count = np.datetime_data(dtype)
+    if unit in _MOST_DAYS_IN:  # whose ticks are days
+        ticks //= count * _MOST_DAYS_IN[unit]
+    return min(ticks, 2**53)
 
 
 def _kernel_dtype(dtype: np.dtype[Any]) -> str:

@@ -71,9 +71,15 @@ cdef void move_codes(
     cdef Py_ssize_t stride = samples.stride // <Py_ssize_t>sizeof(code_bits), n = samples.n, i
     if samples.dtype >= UINT8:
         kept = <uint64_t>kept >> (64 - 8 * sizeof(code_bits))
-    if is_store:
+    if is_store and stride == 1:
+        for i in range(n):
+            first[i] = <code_bits>swap_order(codes[i], mask, top)
+    elif is_store:
         for i in range(n):
             first[i * stride] = <code_bits>swap_order(codes[i], mask, top)
+    elif stride == 1:
+        for i in range(n):
+            codes[i] = swap_order(first[i] & kept, mask, top)
     else:
         for i in range(n):
             codes[i] = swap_order(first[i * stride] & kept, mask, top)

@@ -40,41 +40,38 @@ cdef struct Decoder:
     uint8_t* data
 
 
-cdef char* carve_decoder(Decoder* decoder, char* memory, Py_ssize_t n, Py_ssize_t n_bytes) noexcept:
+cdef size_t carve_decoder(Decoder* decoder, size_t memory, Py_ssize_t n, Py_ssize_t n_bytes):
     """Lay out the arrays for blocks of n samples and n_bytes, and return their end."""
-    carve_sequences(&decoder.sequences, &memory, n, False)
+    carve_sequences(&decoder.sequences, &memory, n)
     decoder.runs = <uint64_t*>carve(&memory, 2 * n, 8)
     decoder.run_codes = <uint64_t*>carve(&memory, n, 8)
     decoder.corrections = <uint64_t*>carve(&memory, n, 8)
     decoder.numbers = <uint64_t*>carve(&memory, 2 * n, 8)
-    decoder.levels = <int64_t*>carve(&memory, n, 8) + 8  # interpolation writes before the first
-    decoder.spare = <int64_t*>carve(&memory, n, 8) + 8
-    decoder.history = <uint32_t*>carve(&memory, n + N_STRANDS * FARTHEST_TAP, 4)
+    decoder.levels = <int64_t*>carve(&memory, n, 8)
+    decoder.spare = <int64_t*>carve(&memory, n, 8)
+    decoder.history = <uint32_t*>carve(&memory, n + N_STRANDS * (FARTHEST_TAP + 8), 4)
     decoder.data = <uint8_t*>carve(&memory, n_bytes, 1)
     return memory
 
 
 cdef int read_levels(
-    BitReader* reader, Decoder* decoder, CodingMode mode, Py_ssize_t n
+    BitReader* reader, Decoder* decoder, CodingMode mode, int64_t step, Py_ssize_t n
 ) except -1 nogil:
     cdef SequenceSpace* space = &decoder.sequences
     cdef int64_t* levels = decoder.levels
     cdef int64_t* palette = decoder.spare
     cdef Py_ssize_t count, i
-    cdef int64_t spacing
     cdef Forecast forecast
     if mode == AS_CONSTANT:
         memset(levels, 0, n * sizeof(int64_t))
     elif mode == AS_LINES:
-        spacing = take_number(reader)
         count = take_count(reader, n)
         read_sequence(reader, space, decoder.numbers, 2 * count, True)
-        if not draw_links(decoder.numbers, count, spacing, levels, n):
+        if not draw_links(decoder.numbers, count, step, levels, n):
             refuse_block()
     elif mode == BY_INTERPOLATION:
-        spacing = take_number(reader)
         read_list(reader, space, decoder.numbers, n)
-        interpolate_levels(decoder.numbers, n, spacing, levels, decoder.spare, NULL, 0)
+        interpolate_levels(decoder.numbers, n, step, levels, decoder.spare, NULL, 0)
     else:
         count = take_count(reader, n)
         if count:
@@ -101,7 +98,7 @@ cdef int decode_block(BitReader* reader, Decoder* decoder, Samples block) except
     cdef bint is_corrected = False
     cdef const uint64_t* runs = decoder.runs
     cdef int64_t[BLOCK] codes
-    cdef int64_t run_code = 0
+    cdef int64_t run_code = 0, step
     cdef CodingMode mode
 
     if n_runs:
@@ -125,9 +122,9 @@ cdef int decode_block(BitReader* reader, Decoder* decoder, Samples block) except
         if grid.span:
             grid.offset = unzigzag(take_number(reader))
         mode = <CodingMode>take_few_bits(reader, 2)
-        if mode == BY_FORECAST:
-            grid.step = take_number(reader)
-        read_levels(reader, decoder, mode, n)
+        step = take_number(reader) if mode != AS_CONSTANT else 0
+        grid.step = step if mode == BY_FORECAST else 1  # the other modes apply it themselves
+        read_levels(reader, decoder, mode, step, n)
     if (reader.position + 7) // 8 != reader.n_bytes:
         refuse_block()
 
@@ -193,17 +190,15 @@ def decompress_blocks(
     cdef Py_ssize_t n_bytes = 0, work = 0, block
     cdef Decoder decoder
     cdef BitReader reader
-    cdef char* end
     if bounds.shape[0] != blocks.n_blocks or bounds.shape[1] != 2:
         raise ValueError("the bounds are not those of the array's blocks")
     for block in range(start, stop):
         if not 0 <= bounds[block, 0] <= bounds[block, 1] <= data.shape[0]:
             raise ValueError("a block lies outside the data")
         n_bytes = max(n_bytes, bounds[block, 1] - bounds[block, 0])
-    reserve(&scratch, 80 * blocks.longest + n_bytes + 2 * sizeof(TokenModel))
+    reserve(&scratch, carve_decoder(&decoder, 0, blocks.longest, n_bytes) + 64)
+    carve_decoder(&decoder, <size_t>scratch.data, blocks.longest, n_bytes)
     try:
-        end = carve_decoder(&decoder, <char*>scratch.data, blocks.longest, n_bytes)
-        expect(end <= <char*>scratch.data + scratch.n_bytes)
         with nogil:
             for block in range(start, stop):
                 reader = BitReader(decoder.data, bounds[block, 1] - bounds[block, 0], 0)

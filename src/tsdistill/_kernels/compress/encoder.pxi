@@ -27,10 +27,10 @@ cdef struct Encoder:
     double epsilon
 
 
-cdef char* carve_encoder(Encoder* encoder, char* memory, Py_ssize_t n) noexcept:
+cdef size_t carve_encoder(Encoder* encoder, size_t memory, Py_ssize_t n):
     """Lay out the arrays for blocks of n samples, and return their end."""
     cdef Py_ssize_t i
-    carve_sequences(&encoder.sequences, &memory, n, True)
+    carve_sequences(&encoder.sequences, &memory, n)
     encoder.palette.levels = <int64_t*>carve(&memory, min(n, LONGEST_PALETTE), 8)
     encoder.palette.table = <int32_t*>carve(&memory, 4 * min(n, LONGEST_PALETTE), 4)
     encoder.loaded = <int64_t*>carve(&memory, n, 8)
@@ -38,8 +38,8 @@ cdef char* carve_encoder(Encoder* encoder, char* memory, Py_ssize_t n) noexcept:
     encoder.items = <int64_t*>carve(&memory, n, 8)
     encoder.levels = <int64_t*>carve(&memory, n, 8)
     encoder.places = <int64_t*>carve(&memory, n, 8)
-    for i in range(2):  # interpolation writes before the first
-        encoder.spare[i] = <int64_t*>carve(&memory, n, 8) + 8
+    for i in range(2):
+        encoder.spare[i] = <int64_t*>carve(&memory, n, 8)
     encoder.residuals = <uint64_t*>carve(&memory, n, 8)
     encoder.numbers = <uint64_t*>carve(&memory, 2 * n, 8)
     encoder.sample = <int64_t*>carve(&memory, 3 * min(n, MOST_SAMPLED), 8)
@@ -104,7 +104,7 @@ cdef void start_integers(
     write_exceptions(writer, encoder, n, inside, units)
     units.least, units.greatest = inside.least, inside.greatest
     units.lattice = lattice_of(units.items, units.n, units.least)
-    if span_of(units) >> 62 == 0 and max(units.greatest, ~units.least) >> 62 == 0 or dtype == UINT64:
+    if max(units.greatest, ~units.least) >> 62 == 0 or dtype == UINT64:
         units.tolerance = min(<uint64_t>smaller(epsilon, 2.0**53), span_of(units))
     if span_of(units) >> 62:
         units.tolerance = 0
@@ -189,8 +189,8 @@ cdef bint start_rounded_floats(
     units.greatest -= value_of_code(ends[1], dtype) > high
     # Errors of just epsilon are safe only where arithmetic is exact: in halves, on whole numbers.
     if not (
-        error == 0 and nearest_whole(2 * epsilon) == 2 * epsilon and nearest_whole(low) == low and spacing < 0.25
-        and (scale.exponent >= 0 or units.lattice % <uint64_t>scale.power == 0)
+        error == 0 and nearest_whole(2 * epsilon) == 2 * epsilon and nearest_whole(low) == low
+        and spacing < 0.25 and (scale.exponent >= 0 or units.lattice % <uint64_t>scale.power == 0)
     ):
         epsilon = larger(epsilon - spacing, 0.5 * epsilon) * (1 - 2.0**-20)
     in_units = scaled_to_units(epsilon, scale.exponent, scale.power)
@@ -227,15 +227,21 @@ cdef bint keeps_promises(
         for i in range(start == 0, count if units.keeps_order else 0):
             n_faults += (items[i - 1] <= items[i]) & (back[i] > back[i + 1])
         back[0], start = back[count], start + count
-    return n_faults == 0 and fabs(<double>bias) <= 330.0 * units.n
+    return n_faults == 0 and fabs(<double>bias) <= 340.0 * units.n
 
 
-cdef void write_grid(BitWriter* writer, Grid grid, CodingMode mode) noexcept nogil:
+cdef void write_grid(BitWriter* writer, Grid grid, CodingMode mode, int64_t step) noexcept nogil:
     put_number(writer, zigzag(grid.origin))
     put_number(writer, grid.span)
     if grid.span:
         put_number(writer, zigzag(grid.offset))
     put_few_bits(writer, mode, 2)
+    if mode != AS_CONSTANT:
+        put_number(writer, step)
+
+
+cdef inline bint has_draft(const Encoder* encoder) noexcept nogil:
+    return encoder.n_best < PY_SSIZE_T_MAX
 
 
 cdef void keep_if_shorter(Encoder* encoder, const BitWriter* writer) noexcept nogil:
@@ -245,13 +251,18 @@ cdef void keep_if_shorter(Encoder* encoder, const BitWriter* writer) noexcept no
         memcpy(encoder.best, encoder.draft, n_bytes)
 
 
+cdef inline int64_t step_of_lines(const Units* units) noexcept nogil:
+    """The tolerance, less what doubles may round off."""
+    return units.tolerance - (span_of(units) >> 49)
+
+
 cdef LinkSearch link_search_of(Encoder* encoder, const Units* units, int64_t anchor) noexcept nogil:
-    """Rounding a line's points to units allows it nearly half a unit more."""
-    cdef double inverse = 1.0 / units.tolerance
-    cdef double reach = 1 + (0.49 - span_of(units) * 2.0**-50) * inverse
+    """Rounding a line's points to units lets it pass nearly half a unit farther from a value."""
+    cdef double inverse = 1.0 / step_of_lines(units)
+    cdef double reach = 1 + 0.49 * inverse
     return LinkSearch(
         units.items, units.n, anchor, inverse, reach, 0.02 * units.n, units.keeps_order,
-        <double*>encoder.spare[1],
+        <double*>encoder.spare[0], encoder.spare[1],
     )
 
 
@@ -263,19 +274,25 @@ cdef double estimate_lines(
     search.n = pieces.length
     for piece in range(pieces.count):
         search.items = units.items + piece * pieces.stride
-        n_links += search_links(search, nearest_whole(height_at(&search, 0)), encoder.numbers + 2 * n_links)
-    return estimate_sequence(&encoder.sequences, encoder.numbers, 2 * n_links, True)
+        n_links += search_links(
+            search, nearest_whole(minus(search.items[0], anchor) * search.inverse),
+            encoder.numbers + 2 * n_links,
+        )
+    # A link takes as long as a dozen samples of another mode, which a long block is charged for.
+    return estimate_sequence(&encoder.sequences, encoder.numbers, 2 * n_links, True) * (
+        1 + (0.7 * n_links / pieces.n if units.n >= LONG_BLOCK else 0)
+    )
 
 
 cdef void try_lines(
     BitWriter writer, Encoder* encoder, const Units* units, int64_t anchor
 ) noexcept nogil:
     cdef Grid grid = grid_around(units, anchor, 1)
-    cdef Py_ssize_t n_links = search_links(link_search_of(encoder, units, anchor), 0, encoder.numbers)
-    if draw_links(encoder.numbers, n_links, units.tolerance, encoder.spare[0], units.n):
+    cdef LinkSearch search = link_search_of(encoder, units, anchor)
+    cdef Py_ssize_t n_links = search_links(search, 0, encoder.numbers)
+    if draw_links(encoder.numbers, n_links, step_of_lines(units), encoder.spare[0], units.n):
         if keeps_promises(units, encoder.spare[0], grid, encoder.epsilon):
-            write_grid(&writer, grid, AS_LINES)
-            put_number(&writer, units.tolerance)
+            write_grid(&writer, grid, AS_LINES, step_of_lines(units))
             put_number(&writer, n_links)
             write_sequence(&writer, &encoder.sequences, encoder.numbers, 2 * n_links, True)
             keep_if_shorter(encoder, &writer)
@@ -313,36 +330,58 @@ cdef void try_interpolation(
         encoder.numbers, units.n, spacing, encoder.spare[0], encoder.spare[1], units.items, anchor
     )
     if keeps_promises(units, encoder.spare[0], grid, encoder.epsilon):
-        write_grid(&writer, grid, BY_INTERPOLATION)
-        put_number(&writer, spacing)
+        write_grid(&writer, grid, BY_INTERPOLATION, spacing)
         write_list(&writer, &encoder.sequences, encoder.numbers, units.n)
         keep_if_shorter(encoder, &writer)
 
 
-cdef double plan_palette(
-    Encoder* encoder, Py_ssize_t n, const Pieces* pieces, double bits, Forecast* forecast
-) noexcept nogil:
-    """Keep a palette, and its forecast, if they beat `bits`. Return the lesser estimate."""
-    cdef Palette* palette = &encoder.palette
-    cdef Forecast of_places = forecast[0]
+cdef void set_palette_gaps(Encoder* encoder) noexcept nogil:
+    cdef const int64_t* levels = encoder.palette.levels
     cdef Py_ssize_t i
-    cdef double with_palette = 64
+    for i in range(encoder.palette.n - 1):
+        encoder.numbers[i] = minus(minus(levels[i + 1], levels[i]), 1)
+
+
+cdef struct Plan:
+    # To code a block by a forecast.
+    const int64_t* values  # its levels, or their places in the palette
+    Py_ssize_t n_palette
+    Forecast forecast
+    double palette_bits  # estimates, on the scale of the pieces
+    double bits
+
+
+cdef Plan plan_differences(
+    Encoder* encoder, const int64_t* values, Py_ssize_t period, const Pieces* pieces
+) noexcept nogil:
+    cdef Plan plan
+    memset(&plan, 0, sizeof(Plan))
+    plan.values, plan.forecast.period = values, period
+    gather_pieces(values, pieces, encoder.sample)
+    plan.bits = choose_differences(&encoder.sequences, encoder.sample, pieces, &plan.forecast)
+    return plan
+
+
+cdef void add_palette(
+    Encoder* encoder, Plan* plan, Py_ssize_t n, const Pieces* pieces
+) noexcept nogil:
+    """Code the levels' places in a palette instead, if that helps."""
+    cdef Palette* palette = &encoder.palette
+    cdef Plan other
     gather_pieces(encoder.levels, pieces, encoder.sample)
-    if has_holes(palette, encoder.sample, pieces.n, encoder.sample + pieces.n):
-        if collect_levels(palette, encoder.levels, n, encoder.places):
-            sort_palette(palette, encoder.places, n, encoder.spare[0], encoder.spare[1])
-            for i in range(1, palette.n):
-                encoder.numbers[i - 1] = minus(palette.levels[i], palette.levels[i - 1]) - 1ULL
-            with_palette += estimate_list(&encoder.sequences, encoder.numbers, palette.n - 1)
-            gather_pieces(encoder.places, pieces, encoder.sample)
-            with_palette = with_palette * pieces.n / n + choose_differences(
-                &encoder.sequences, encoder.sample, pieces, &of_places
-            )
-            if with_palette < bits:
-                forecast[0] = of_places
-                return with_palette
-    palette.n = 0
-    return bits
+    if not has_holes(palette, encoder.sample, pieces.n, encoder.sample + pieces.n):
+        return
+    if not collect_levels(palette, encoder.levels, n, encoder.places):
+        return
+    sort_palette(palette, encoder.places, n, encoder.spare[0], encoder.spare[1])
+    other = plan_differences(encoder, encoder.places, 0, pieces)
+    set_palette_gaps(encoder)
+    other.n_palette, other.palette_bits = palette.n, pieces.n * (
+        64 + estimate_list(&encoder.sequences, encoder.numbers, palette.n - 1)
+    ) / n
+    other.bits += other.palette_bits
+    if other.bits < plan.bits:
+        plan[0] = other
 
 
 cdef const int64_t* differences_of(
@@ -359,97 +398,94 @@ cdef const int64_t* differences_of(
     return values
 
 
-cdef void set_residuals(
-    Encoder* encoder, const int64_t* values, Py_ssize_t n, const Forecast* forecast
+cdef void add_taps(
+    Encoder* encoder, Plan* plan, Py_ssize_t n, const Pieces* pieces, double rival_bits
 ) noexcept nogil:
+    """Add linear prediction to the plan if that helps. If so, the residuals are set."""
+    cdef Forecast forecast = plan.forecast
+    cdef const int64_t* differences
+    cdef double saved, bits
+    if n < 64 or plan.bits < 0.3 * pieces.n:
+        return
+    gather_pieces(plan.values, pieces, encoder.sample)
+    saved = choose_input_of_taps(encoder.sample, pieces, &forecast)
+    differences = differences_of(encoder, plan.values, n, &forecast)
+    saved += fit_taps(differences, n, pieces, <double*>encoder.sample, &forecast)
+    if saved < 0.005 * plan.bits or plan.bits - saved > rival_bits:
+        return
+    if not subtract_predictions(differences, n, &forecast, encoder.history, encoder.residuals):
+        return
+    gather_pieces(encoder.residuals, pieces, encoder.sample)
+    bits = estimate_list(&encoder.sequences, <uint64_t*>encoder.sample, pieces.n)
+    bits += plan.palette_bits + (9.0 * n_taps_of(&forecast) + 12) * pieces.n / n
+    if bits < plan.bits:
+        plan.forecast, plan.bits = forecast, bits
+
+
+cdef void write_plan(
+    BitWriter writer, Encoder* encoder, Py_ssize_t n, Grid grid, const Plan* plan
+) noexcept nogil:
+    """With taps, the residuals must be set already."""
     cdef uint64_t* residuals = encoder.residuals
+    cdef const int64_t* differences
     cdef Py_ssize_t i
-    values = differences_of(encoder, values, n, forecast)
-    if n_taps_of(forecast):
-        subtract_predictions(values, n, forecast, encoder.history, residuals)
-    else:
+    if n_taps_of(&plan.forecast) == 0:
+        differences = differences_of(encoder, plan.values, n, &plan.forecast)
         for i in range(n):
-            residuals[i] = zigzag(values[i])
-
-
-cdef void write_by_forecast(
-    BitWriter writer, Encoder* encoder, Py_ssize_t n, Grid grid, const Forecast* forecast
-) noexcept nogil:
-    cdef Palette* palette = &encoder.palette
-    cdef Py_ssize_t i
-    write_grid(&writer, grid, BY_FORECAST)
-    put_number(&writer, grid.step)
-    put_number(&writer, palette.n)
-    if palette.n:
-        put_number(&writer, zigzag(palette.levels[0]))
-        for i in range(1, palette.n):
-            encoder.numbers[i - 1] = minus(palette.levels[i], palette.levels[i - 1]) - 1ULL
-        write_list(&writer, &encoder.sequences, encoder.numbers, palette.n - 1)
-    write_forecast(&writer, forecast)
-    write_list(&writer, &encoder.sequences, encoder.residuals, n)
+            residuals[i] = zigzag(differences[i])
+    write_grid(&writer, grid, BY_FORECAST, grid.step)
+    put_number(&writer, plan.n_palette)
+    if plan.n_palette:
+        put_number(&writer, zigzag(encoder.palette.levels[0]))
+        set_palette_gaps(encoder)
+        write_list(&writer, &encoder.sequences, encoder.numbers, plan.n_palette - 1)
+    write_forecast(&writer, &plan.forecast)
+    write_list(&writer, &encoder.sequences, residuals, n)
     keep_if_shorter(encoder, &writer)
+
+
+cdef void try_period(
+    BitWriter writer, Encoder* encoder, Py_ssize_t n, Grid grid, Plan plan, Py_ssize_t period
+) noexcept nogil:
+    cdef Pieces pieces = pieces_of(n)
+    cdef Py_ssize_t n_palette = plan.n_palette
+    take_differences(plan.values, n, period, 0, encoder.spare[1])
+    plan = plan_differences(encoder, encoder.spare[1], period, &pieces)
+    plan.n_palette = n_palette
+    write_plan(writer, encoder, n, grid, &plan)
 
 
 cdef void try_modes(BitWriter writer, Encoder* encoder, const Units* units) noexcept nogil:
     """Write the rest of the block in each mode that may be the shortest."""
-    cdef Py_ssize_t n = units.n
+    cdef Py_ssize_t n = units.n, period
     cdef Pieces pieces = pieces_of(n)
     cdef int64_t median = rough_median(units.items, n)
-    cdef double plain, forecast_bits, lines = INFINITY, interpolation = INFINITY, saved = 0, limit
-    cdef Forecast forecast, with_taps, periodic
-    cdef const int64_t* values
-    cdef bint has_residuals = False
-    cdef Grid grid
-
+    cdef double lines = INFINITY, interpolation = INFINITY, limit
     gather_pieces(units.items, &pieces, encoder.sample)
-    grid = rounding_grid(units, median, encoder.sample, pieces.n)
+    cdef Grid grid = rounding_grid(units, median, encoder.sample, pieces.n)
     round_to_levels(units, grid, encoder.levels)
-    memset(&forecast, 0, sizeof(Forecast))
-    periodic = forecast
-    gather_pieces(encoder.levels, &pieces, encoder.sample)
-    plain = choose_differences(&encoder.sequences, encoder.sample, &pieces, &forecast)
-    forecast_bits = plain = plan_palette(encoder, n, &pieces, plain, &forecast)
-    values = encoder.places if encoder.palette.n else encoder.levels
-
-    with_taps = forecast
-    if n >= 64 and plain > 0.3 * pieces.n:
-        saved = fit_taps(
-            differences_of(encoder, values, n, &forecast), n, &pieces, <double*>encoder.sample,
-            &with_taps,
-        )
-    if units.tolerance and span_of(units) >> 48 < <uint64_t>units.tolerance:
-        if plain < 2.2 * pieces.n:
+    cdef Plan plan = plan_differences(encoder, encoder.levels, 0, &pieces)
+    if span_of(units) >> 48 < <uint64_t>units.tolerance:
+        if plan.bits < 1.6 * pieces.n:
             lines = estimate_lines(encoder, units, median, &pieces)
-        if plain - saved < 2.8 * pieces.n and span_of(units) >> 48 == 0:
+        if plan.bits < 2.5 * pieces.n and span_of(units) >> 48 == 0:
             interpolation = estimate_interpolation(encoder, units, &pieces)
-    if saved > 0.005 * plain and plain - saved < smaller(lines, interpolation):
-        set_residuals(encoder, values, n, &with_taps)
-        gather_pieces(encoder.residuals, &pieces, encoder.sample)
-        forecast_bits = estimate_list(&encoder.sequences, <uint64_t*>encoder.sample, pieces.n)
-        forecast_bits += (9.0 * n_taps_of(&with_taps) + 12) * pieces.n / n
-        has_residuals = forecast_bits < plain
-        forecast, forecast_bits = with_taps if has_residuals else forecast, min(forecast_bits, plain)
-
-    # Estimates are rough, most of all when they are small. On a short block there is time to doubt.
-    limit = min(forecast_bits, lines, interpolation) * (1.1 if n <= 1 << 15 else 1)
+    add_palette(encoder, &plan, n, &pieces)
+    add_taps(encoder, &plan, n, &pieces, smaller(lines, interpolation))
+    # Small estimates are the roughest, and their modes are quick to write.
+    limit = smaller(plan.bits, smaller(lines, interpolation)) + 200
+    if lines <= limit:
+        try_lines(writer, encoder, units, median)
     if interpolation <= limit:
         try_interpolation(writer, encoder, units, median)
-    if lines <= limit + 150:
-        try_lines(writer, encoder, units, median)
-    periodic.period = find_period(values, n)
-    if forecast_bits <= limit + 150 or periodic.period or encoder.n_best == PY_SSIZE_T_MAX:
+    period = find_period(encoder.levels, n)
+    if plan.bits <= limit or period or not has_draft(encoder):
         if units.tolerance == 0 or keeps_promises(units, encoder.levels, grid, encoder.epsilon):
-            if not has_residuals:
-                set_residuals(encoder, values, n, &forecast)
-            write_by_forecast(writer, encoder, n, grid, &forecast)
-            if periodic.period:
-                take_differences(values, n, periodic.period, 0, encoder.spare[1])
-                gather_pieces(encoder.spare[1], &pieces, encoder.sample)
-                choose_differences(&encoder.sequences, encoder.sample, &pieces, &periodic)
-                set_residuals(encoder, encoder.spare[1], n, &periodic)
-                write_by_forecast(writer, encoder, n, grid, &periodic)
-        elif limit + 150 < lines < INFINITY:
-            try_lines(writer, encoder, units, median)
+            write_plan(writer, encoder, n, grid, &plan)
+            if period:
+                try_period(writer, encoder, n, grid, plan, period)
+    if limit < lines < INFINITY and not has_draft(encoder):
+        try_lines(writer, encoder, units, median)
 
 
 cdef bint is_sorted_block(const int64_t* items, Py_ssize_t n) noexcept nogil:
@@ -469,7 +505,7 @@ cdef void encode_block(
     cdef int attempt = 0
     transfer_codes(block, encoder.loaded, False)
     encoder.epsilon, encoder.n_best = epsilon, PY_SSIZE_T_MAX
-    while encoder.n_best == PY_SSIZE_T_MAX:
+    while not has_draft(encoder):
         writer = BitWriter(encoder.draft, 0, 0)
         units.scale, units.tolerance = Scale(block.dtype, False, 0, 1.0), 0
         if not is_float(block.dtype):
@@ -481,7 +517,7 @@ cdef void encode_block(
             try_modes(writer, encoder, &units)
         else:
             if units.n:
-                write_grid(&writer, Grid(units.least, 0, 1, 0), AS_CONSTANT)
+                write_grid(&writer, Grid(units.least, 0, 1, 0), AS_CONSTANT, 0)
             keep_if_shorter(encoder, &writer)
         attempt += 1
         epsilon = epsilon / 2 if attempt < 4 else 0
@@ -502,13 +538,11 @@ def compress_blocks(
     cdef Scratch scratch = Scratch(NULL, 0)
     cdef Py_ssize_t work = 0, block, size
     cdef Encoder encoder
-    cdef char* end
     if tolerances.shape[0] * n_parts != blocks.n_blocks:
         raise ValueError("the kernel takes one tolerance for each series")
-    reserve(&scratch, 224 * blocks.longest + 2 * sizeof(TokenModel))
+    reserve(&scratch, carve_encoder(&encoder, 0, blocks.longest) + 64)
+    carve_encoder(&encoder, <size_t>scratch.data, blocks.longest)
     try:
-        end = carve_encoder(&encoder, <char*>scratch.data, blocks.longest)
-        expect(end <= <char*>scratch.data + scratch.n_bytes)
         with nogil:
             for block in range(start, stop):
                 encode_block(

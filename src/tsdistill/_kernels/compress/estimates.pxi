@@ -1,9 +1,9 @@
 # Estimating the bits that a way of coding would take, from evenly spaced pieces of a block.
 
 cdef enum:
-    N_PIECES = 16
+    MOST_PIECES = 16
     PIECE_LENGTH = 512
-    MOST_SAMPLED = N_PIECES * PIECE_LENGTH
+    MOST_SAMPLED = MOST_PIECES * PIECE_LENGTH
 
 
 cdef struct Pieces:
@@ -15,9 +15,10 @@ cdef struct Pieces:
 
 cdef Pieces pieces_of(Py_ssize_t n) noexcept nogil:
     """A short block is one piece."""
-    if n <= MOST_SAMPLED:
+    cdef Py_ssize_t count = min(max(n // 4096, 8), MOST_PIECES)
+    if n <= 12 * PIECE_LENGTH:
         return Pieces(1, n, 0, n)
-    return Pieces(N_PIECES, PIECE_LENGTH, (n - PIECE_LENGTH) // (N_PIECES - 1), MOST_SAMPLED)
+    return Pieces(count, PIECE_LENGTH, (n - PIECE_LENGTH) // (count - 1), count * PIECE_LENGTH)
 
 
 cdef void gather_pieces(const void* items, const Pieces* pieces, void* sample) noexcept nogil:
@@ -57,10 +58,10 @@ cdef double estimate_sequence(
     SequenceSpace* space, const uint64_t* numbers, Py_ssize_t n, bint is_paired
 ) noexcept nogil:
     """The entropy of the classes in a few contexts, their extra bits, and the cost of learning."""
-    cdef uint32_t* tallies = space.tallies  # 32 contexts of 64 classes
-    cdef uint32_t* cells = space.intervals
+    cdef uint32_t* tallies = space.tallies.counts  # 32 contexts of 64 classes
+    cdef uint32_t* cells = space.spare
     cdef uint8_t* classes = space.tokens + 4
-    cdef uint32_t n_extra = 0, total, near, far
+    cdef uint32_t n_extra = 0, near, far
     cdef Py_ssize_t context, i
     cdef double bits = 0
     memset(space.tokens, 0, 4)
@@ -83,13 +84,7 @@ cdef double estimate_sequence(
     for i in range(n):
         tallies[cells[i]] += 1
     for context in range(32):
-        total = 0
-        for i in range(64):
-            total += tallies[i]
-        for i in range(64 if total else 0):
-            if tallies[i]:
-                bits += tallies[i] * rough_log2(<double>total / tallies[i]) + 2
-        tallies += 64
+        bits += bits_for_counts(tallies + 64 * context, 64, 2)
     return bits + n_extra
 
 

@@ -21,7 +21,8 @@ cdef extern from * nogil:
     int top_bit "tsdistill_top_bit"(uint64_t value)  # floor(log2(value)), for a value above 0
 
 cdef enum:
-    SPARE_ITEMS = 64  # after the end of each working array, for loops that overshoot
+    SPARE_ITEMS = 96  # after the end of each working array, for loops that overshoot
+    N_STRANDS = 8  # parts of a long block that are decoded side by side
 
 
 cdef inline int n_bits_in(uint64_t value) noexcept nogil:
@@ -60,15 +61,15 @@ cdef inline double small_to_double(int64_t value) noexcept nogil:
     return from_bits(plus(value, bits_of(6755399441055744.0))) - 6755399441055744.0
 
 
-cdef void* carve(char** memory, Py_ssize_t n_items, Py_ssize_t itemsize) noexcept nogil:
-    """Take an array from the front of `memory`.
+cdef void* carve(size_t* address, Py_ssize_t n_items, Py_ssize_t itemsize) noexcept nogil:
+    """Take an array from the memory at `address`, and move that on. From 0, this measures.
 
     A coder's arrays share one allocation, which malloc keeps for the next call. Separate ones
     would go back to the system, and their page faults cost as much as coding a block.
     """
-    cdef char* array = <char*>cache_aligned(memory[0])
-    memory[0] = array + (n_items + SPARE_ITEMS) * itemsize
-    return array
+    cdef size_t start = (address[0] + 63) // 64 * 64 + 64  # interpolation writes before an array
+    address[0] = start + (n_items + SPARE_ITEMS) * itemsize
+    return <void*>start
 
 
 cdef struct BitWriter:
@@ -87,11 +88,11 @@ cdef inline void put_few_bits(BitWriter* writer, uint64_t bits, int n_bits) noex
 
 
 cdef inline void put_bits(BitWriter* writer, uint64_t bits, int n_bits) noexcept nogil:
-    """Append the low n_bits of `bits`: up to 63."""
-    bits &= (<uint64_t>1 << n_bits) - 1
+    """Append the low n_bits of `bits`."""
     if n_bits > 56:
         put_few_bits(writer, <uint32_t>bits, 32)
         bits, n_bits = bits >> 32, n_bits - 32
+    bits &= (<uint64_t>1 << n_bits) - 1
     put_few_bits(writer, bits, n_bits)
 
 
@@ -117,10 +118,15 @@ cdef int refuse_block() except -1 nogil:
         raise ValueError("the compressed data is damaged: a block does not decode")
 
 
-cdef inline uint64_t take_few_bits(BitReader* reader, int n_bits) noexcept nogil:
+cdef inline uint64_t peek_bits(const BitReader* reader) noexcept nogil:
+    """At least the next 57 bits."""
     cdef uint64_t bits
     memcpy(&bits, reader.data + min(reader.position >> 3, reader.n_bytes), 8)
-    bits >>= reader.position & 7
+    return bits >> (reader.position & 7)
+
+
+cdef inline uint64_t take_few_bits(BitReader* reader, int n_bits) noexcept nogil:
+    cdef uint64_t bits = peek_bits(reader)
     reader.position += n_bits
     return bits & ((<uint64_t>1 << n_bits) - 1)
 

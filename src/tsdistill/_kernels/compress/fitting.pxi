@@ -16,6 +16,21 @@ cdef void take_differences(
         out[i] = minus(minus(values[i], values[i - lag]), drift)
 
 
+cdef void difference_pieces(
+    const int64_t* sample, const Pieces* pieces, int64_t* out
+) noexcept nogil:
+    cdef Py_ssize_t piece
+    take_differences(sample, pieces.n, 1, 0, out)
+    for piece in range(pieces.count):  # no jump between pieces is in the block
+        out[piece * pieces.length] = out[piece * pieces.length + 1]
+
+
+cdef bint is_flat(const int64_t* values, Py_ssize_t n, CodeRange found) noexcept nogil:
+    """Whether the values fill their range to its ends, whose middle is then the best centre."""
+    cdef int64_t eighth = <uint64_t>minus(found.greatest, found.least) // 8
+    return 6 * range_within(values, n, found.least + eighth, found.greatest - eighth).n_outside > n
+
+
 cdef double choose_differences(
     SequenceSpace* space, int64_t* sample, const Pieces* pieces, Forecast* forecast
 ) noexcept nogil:
@@ -27,22 +42,44 @@ cdef double choose_differences(
     cdef int64_t* spare = sample + pieces.n
     cdef double bits, least_bits = INFINITY
     cdef Py_ssize_t n = pieces.n, i
-    cdef int64_t drift
+    cdef int64_t drift, middle
+    cdef uint64_t width
+    cdef CodeRange found
     cdef int order
     for order in range(MOST_DIFFERENCES + 1):
-        drift = rough_median(values, n)
+        drift, found = rough_median(values, n), range_within(values, n, INT64_MIN, INT64_MAX)
+        width = minus(found.greatest, found.least)
+        middle = plus(found.least, width - width // 2)
+        if width > 16 and zigzag(minus(drift, middle)) < width // 4 and is_flat(values, n, found):
+            drift = middle
         for i in range(n):
             spare[i] = zigzag(minus(values[i], drift))
         bits = estimate_list(space, <uint64_t*>spare, n)
         if bits < least_bits:
             least_bits, forecast.n_differences, forecast.drift = bits, order, drift
-        if order and (bits > least_bits or bits < 1.5 * n) or pieces.length < 2:
+        if order and (bits > least_bits or bits < 1.5 * n):
             break
-        take_differences(values, n, 1, 0, spare)
-        for i in range(pieces.count):  # no jump between pieces is in the block
-            spare[i * pieces.length] = spare[i * pieces.length + 1]
+        difference_pieces(values, pieces, spare)
         values, spare = spare, values
     return least_bits
+
+
+cdef inline bint recurs(const int64_t* a, const int64_t* b, Py_ssize_t lag) noexcept nogil:
+    return (a[0] ^ a[-lag]) | (a[1] ^ a[1 - lag]) | (b[0] ^ b[-lag]) | (b[1] ^ b[1 - lag]) == 0
+
+
+cdef Py_ssize_t next_recurrence(
+    const int64_t* a, const int64_t* b, Py_ssize_t lag, Py_ssize_t last_lag
+) noexcept nogil:
+    """The first lag from `lag` on at which both pairs of levels recur, or 0."""
+    cdef Py_ssize_t n_found = 0, i
+    while lag + 64 <= last_lag and not n_found:
+        for i in range(-lag - 63, 1 - lag):
+            n_found += recurs(a, b, -i)
+        lag += 0 if n_found else 64
+    while lag <= last_lag and not recurs(a, b, lag):
+        lag += 1
+    return lag if lag <= last_lag else 0
 
 
 cdef Py_ssize_t find_period(const int64_t* levels, Py_ssize_t n) noexcept nogil:
@@ -60,9 +97,8 @@ cdef Py_ssize_t find_period(const int64_t* levels, Py_ssize_t n) noexcept nogil:
     if count < 8:
         return 0
     a, b, fewest = levels + probes[0] - 1, levels + probes[count // 2] - 1, count // 8 + 1
-    for lag in range(2, n // 2 + 1):
-        if (a[0] ^ a[-lag]) | (a[1] ^ a[1 - lag]) | (b[0] ^ b[-lag]) | (b[1] ^ b[1 - lag]):
-            continue
+    lag = next_recurrence(a, b, 2, n // 2)
+    while lag and fewest and effort < n // 16 + 1024:
         n_misses = i = 0
         while i < count and n_misses < fewest:
             n_misses += (levels[probes[i]] != levels[probes[i] - lag]) | (
@@ -72,8 +108,7 @@ cdef Py_ssize_t find_period(const int64_t* levels, Py_ssize_t n) noexcept nogil:
         if n_misses < fewest:
             best, fewest = lag, n_misses
         effort += i
-        if fewest == 0 or effort > n // 16 + 1024:
-            break
+        lag = next_recurrence(a, b, lag + 1, n // 2)
     return best
 
 
@@ -101,13 +136,16 @@ cdef double dot_in_lanes(const double* a, const double* b, Py_ssize_t n) noexcep
     return fold_lanes(lanes, 1)
 
 
-cdef int find_season(const int64_t* values, Py_ssize_t n, bint is_level, double* room) noexcept nogil:
+cdef int find_season(
+    const int64_t* values, Py_ssize_t n, bint is_level, double* room
+) noexcept nogil:
     """The lag, beyond the recent taps, at which the last differences correlate best; or 0."""
-    cdef Py_ssize_t n_lags = min(n // 3, SEASON_WINDOW), width = min(n - n_lags - 1, SEASON_WINDOW)
+    cdef Py_ssize_t n_lags = min(n // 3, SEASON_WINDOW), width = min(n - n_lags - 1, 768)
     cdef Py_ssize_t count = n_lags + width, best = 0, lag, i
     cdef int16_t* scaled = <int16_t*>(room + count + 1)
-    cdef int32_t total, greatest = 0
-    cdef double factor = 0
+    cdef int32_t total
+    cdef double factor = 0, greatest = 0
+    cdef double penalty = 0.2 / SEASON_WINDOW + (N_STRANDS if n >= LONG_BLOCK else 1.0) / n
     if n_lags < 2 * MOST_RECENT:
         return 0
     load_clipped(values, n - count - 1, count + 1, 2.0**40, room)
@@ -121,8 +159,8 @@ cdef int find_season(const int64_t* values, Py_ssize_t n, bint is_level, double*
         total = 0
         for i in range(n_lags, count):
             total += scaled[i] * scaled[i - lag]
-        if total > greatest:
-            best, greatest = lag, total
+        if total * (1 - lag * penalty) > greatest:
+            best, greatest = lag, total * (1 - lag * penalty)
     return best
 
 
@@ -177,6 +215,36 @@ cdef void solve_taps(
             weights[i] -= lower[j][i] * weights[j]
 
 
+cdef double choose_input_of_taps(
+    int64_t* sample, const Pieces* pieces, Forecast* forecast
+) noexcept nogil:
+    """Take fewer differences, unless that leaves far larger numbers. Return the bits saved (<= 0).
+
+    Taps can take differences themselves, but need many weights to undo one.
+    """
+    cdef double[MOST_DIFFERENCES + 1] sizes = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef int64_t[MOST_DIFFERENCES + 1] drifts
+    cdef int64_t* spare = sample + pieces.n
+    cdef int n_best = forecast.n_differences, order
+    cdef int64_t total
+    cdef Py_ssize_t i
+    for order in range(n_best + 1):
+        drifts[order], total = rough_median(sample, pieces.n), 1
+        for i in range(pieces.n):
+            total += min(zigzag(minus(sample[i], drifts[order])) + 1 >> 1, <uint64_t>1 << 40)
+        sizes[order] = total
+        if order < n_best:
+            difference_pieces(sample, pieces, spare)
+            sample, spare = spare, sample
+    order = n_best
+    while order and sizes[order - 1] < 4096 * pieces.n and (
+        order > 1 or sizes[0] < 3 * sizes[1]
+    ):
+        order -= 1
+    forecast.n_differences, forecast.drift = order, drifts[order]
+    return -pieces.n * rough_log2(sizes[order] / sizes[n_best])
+
+
 cdef double fit_taps(
     const int64_t* values, Py_ssize_t n, const Pieces* pieces, double* room, Forecast* forecast
 ) noexcept nogil:
@@ -190,7 +258,7 @@ cdef double fit_taps(
     cdef double* recent = room + MOST_RECENT
     cdef double* seasonal = recent + pieces.length + N_SEASONAL
     cdef double limit = 0, saved, most_saved = 0, gain = 1
-    cdef double tap_bits = 10.0 * pieces.n / n + 1.5 + pieces.n * (0.0005 if n > 1 << 15 else 0)
+    cdef double tap_bits = 10.0 * pieces.n / n + 1.5 + pieces.n * (0.0005 if n >= LONG_BLOCK else 0)
     cdef int season = find_season(values, n, forecast.n_differences == 0, room), n_seasonal, k
     cdef Py_ssize_t start, piece
     cdef int is_seasonal
@@ -216,7 +284,8 @@ cdef double fit_taps(
         order_columns(columns, n_seasonal)
         solve_taps(&equations, columns, n_seasonal + MOST_RECENT, errors, weights)
         for k in range(n_seasonal, n_seasonal + MOST_RECENT + 1):
-            saved = 0.5 * pieces.n * rough_log2(errors[0] / errors[k]) - tap_bits * (k + 2 * is_seasonal)
+            saved = 0.5 * pieces.n * rough_log2(errors[0] / errors[k])
+            saved -= tap_bits * (k + 2 * is_seasonal)
             if saved > most_saved:
                 most_saved, gain = saved, errors[0] / errors[k]
                 forecast.n_recent, forecast.season = k - n_seasonal, season if n_seasonal else 0
@@ -227,7 +296,7 @@ cdef double fit_taps(
     forecast.shift = max(1, min(
         <int>(0.5 * rough_log2(pieces.n * gain)), 16, 30 - n_bits_in(<uint64_t>limit)
     ))
-    forecast.n_strands = N_STRANDS if n > 1 << 15 and n > 64 * forecast.season else 1
+    forecast.n_strands = N_STRANDS if n >= LONG_BLOCK else 1
     for k in range(n_taps_of(forecast)):
         forecast.weights[k - n_seasonal if k >= n_seasonal else forecast.n_recent + k] = <int32_t>(
             nearest_integer(weights[k] * (1 << forecast.shift))

@@ -1,140 +1,144 @@
 # A greedy search for connected lines that stay within the tolerance and take few bits.
 #
-# Heights count grid spacings, each of which is the tolerance. From the last knot, three starts are
-# tried side by side: the knot itself, and a link of one sample to either height beside the next
-# value. Each start narrows its cone of slopes until that is empty, and offers two links: to the
-# farthest grid point in the cone, and the longest level one. The fewest bits per sample win.
+# Heights count steps, each of which is the tolerance. From the last knot there are three starts:
+# the knot itself, and a link of one sample to either height beside the next value. Each start
+# narrows its cone of slopes until that is empty, and has two options: the link to the farthest
+# height in the cone, and the longest level link. The fewest bits per sample win.
+#
+# The options advance side by side, as one vector. The last two repeat others, to fill it.
 
-cdef enum:
-    N_STARTS = 4  # one more than are used, to fill a vector
+cdef Py_ssize_t N_OPTIONS = LANES  # a variable, or gcc unrolls its loops and leaves them scalar
+cdef double[LANES] OPTION_JUMPS = [0, 0, 1, 1, 1, 1, 1, 1]
+cdef double[LANES] OPTION_ABOVE = [0, 0, 0, 0, 1, 1, 1, 1]
+cdef double[LANES] OPTION_MIDDLE = [0, 0.5, 0, 0.5, 0, 0.5, 0, 0.5]  # 0 keeps a link level
 
 
 cdef struct LinkSearch:
     const int64_t* items
     Py_ssize_t n
     int64_t anchor  # the unit at height 0
-    double inverse  # of the spacing
+    double inverse  # of the step
     double reach  # how far a line may pass from a value
     double allowed_bias  # the sum of errors may reach this, and 0.28 more for each sample
     bint keeps_order  # a line may then fall only from one value to a lower one
-    double* totals  # spare, for n
-
-
-cdef struct Offers:
-    # For each start, the links' lengths (0 for none) and the sloping one's rise.
-    double[N_STARTS] length
-    double[N_STARTS] rise
-    double[N_STARTS] level_length
-
-
-cdef inline double height_at(const LinkSearch* search, Py_ssize_t i) noexcept nogil:
-    return <double>minus(search.items[i], search.anchor) * search.inverse
+    double* heights  # spare, for n
+    int64_t* totals  # likewise
 
 
 cdef inline double nearest_whole(double value) noexcept nogil:
     return (value + 6755399441055744.0) - 6755399441055744.0
 
 
+cdef inline double bit_length_of(double whole) noexcept nogil:
+    return small_to_double(<uint64_t>bits_of(fabs(whole) + 0.5) >> 52) - 1022
+
+
 cdef inline void narrow_cones(
-    const LinkSearch* search, Py_ssize_t first, const double* starts, Offers* out
+    const LinkSearch* search, Py_ssize_t first, const double* starts, double* lengths, double* rises
 ) noexcept nogil:
-    """Find the offers of the starts, of which the first lies before `first` and the rest at it.
+    """Find the length and the rise of each option's link after any jump, or zeros.
 
-    totals[j] becomes the sum of the heights of the first j + 1 values.
+    totals[j] becomes the sum of j + 1 items from `first` on, each less the first.
     """
-    cdef double[N_STARTS] low, high, position, length, rise, level_length
-    cdef double reach = search.reach, value = height_at(search, first), total = value
-    cdef double floor = 0 if search.keeps_order else -INFINITY, limit = 2.0**50 * search.inverse
-    cdef double at, lo, hi, inverse, target, width, farthest
-    cdef Py_ssize_t n = search.n - first, j = 1, s
-    cdef bint is_hit
-    for s in range(N_STARTS):
-        low[s], high[s], position[s] = floor, INFINITY, 0
-        length[s] = rise[s] = level_length[s] = 0
-    position[0], low[0] = 1, larger(floor, value - starts[0] - reach)
-    high[0] = value - starts[0] + reach
-    search.totals[0] = total
-    while j < n:
-        value = height_at(search, first + j)
-        if fabs(value - starts[0]) > limit:
+    cdef double[LANES] lows, highs, tops, bottoms, steps, best_lengths, best_rises
+    cdef const int64_t* items = search.items + first
+    cdef const double* heights = search.heights + first
+    cdef double position = 0, jumped = 1e200, unjumped, inverse, rise, low, high, farthest
+    cdef int64_t total = 0, distance
+    cdef bint fits
+    cdef Py_ssize_t j, s
+    for s in range(LANES):
+        lows[s], highs[s] = 0 if search.keeps_order else -1e300, 1e300
+        tops[s], bottoms[s] = starts[s] + search.reach, starts[s] - search.reach
+        steps[s], best_lengths[s], best_rises[s] = -OPTION_JUMPS[s], 0, 0
+    for j in range(search.n - first):
+        distance = minus(items[j], items[0])
+        total = search.totals[j] = plus(total, distance)
+        if zigzag(distance) >> 46:  # the format limits a rise, and the total must not overflow
             break
-        total += value
-        search.totals[j] = total
-        for s in range(N_STARTS):
-            at = position[s] + 1
-            inverse = 1 / at
-            lo = larger(low[s], (value - starts[s] - reach) * inverse)
-            hi = smaller(high[s], (value - starts[s] + reach) * inverse)
-            position[s], low[s], high[s] = at, lo, hi
-            level_length[s] = at if larger(lo, -hi) <= 0 else level_length[s]
-            target = nearest_whole(0.5 * at * (lo + hi))
-            is_hit = larger(lo * at - target, target - hi * at) <= 0
-            length[s] = at if is_hit else length[s]
-            rise[s] = target if is_hit else rise[s]
-        j += 1
-        if j % 2:
-            width = larger(larger(high[0] - low[0], high[1] - low[1]), high[2] - low[2])
-            if width < 0:
+        position += 1
+        unjumped = 1 / position
+        for s in range(LANES):
+            steps[s] += 1
+            inverse = jumped if OPTION_JUMPS[s] else unjumped
+            lows[s] = larger(lows[s], (heights[j] - tops[s]) * inverse)
+            highs[s] = smaller(highs[s], (heights[j] - bottoms[s]) * inverse)
+            low, high = lows[s] * steps[s], highs[s] * steps[s]
+            rise = nearest_whole((low + high) * OPTION_MIDDLE[s])
+            fits = (low <= rise) & (rise <= high)
+            best_lengths[s] = steps[s] if fits else best_lengths[s]
+            best_rises[s] = rise if fits else best_rises[s]
+        jumped = unjumped
+        if j % 4 == 3:
+            if larger(highs[0] - lows[0], larger(highs[2] - lows[2], highs[4] - lows[4])) < 0:
                 break
-            if j % 64 == 1:  # a cone may stay open for long without holding a grid point
-                farthest = larger(larger(length[0], length[1]), length[2])
-                if j > 4 * farthest + 64:
-                    break
-    for s in range(N_STARTS):
-        out.length[s], out.rise[s], out.level_length[s] = length[s], rise[s], level_length[s]
+            # A cone may stay open for long without holding a height.
+            farthest = larger(best_lengths[1], larger(best_lengths[3], best_lengths[5]))
+            if j % 64 == 63 and position > 4 * farthest:
+                break
+    memcpy(lengths, best_lengths, sizeof(best_lengths))
+    memcpy(rises, best_rises, sizeof(best_rises))
 
 
-cdef inline double bit_length_of(double whole_number) noexcept nogil:
-    return max((bits_of(fabs(whole_number)) >> 52) - 1022, 0)
+cdef inline Py_ssize_t cheapest_option(const double* prices) noexcept nogil:
+    cdef int64_t best = INT64_MAX, s
+    for s in range(6):
+        best = min(best, bits_of(prices[s]) & -LANES | s)
+    return best & (LANES - 1)
+
+
+cdef inline double error_of_option(
+    const LinkSearch* search, Py_ssize_t s, double start, double length, double rise
+) noexcept nogil:
+    """The sum of the errors over the values that an option covers, with heights from the first."""
+    cdef double n_covered = larger(length + OPTION_JUMPS[s], 1)
+    return n_covered * start + 0.5 * rise * (length + 1) - search.inverse * (
+        search.totals[nearest_integer(n_covered) - 1]
+    )
 
 
 cdef Py_ssize_t search_links(LinkSearch search, double height, uint64_t* pairs) noexcept nogil:
     """Store the links' pairs of numbers, from a knot of this height. Return how many they are."""
-    cdef double[N_STARTS] starts
-    cdef double[2 * N_STARTS] prices, biases
-    cdef Offers offers
-    cdef double bias = 0, value, allowed, jump_bits, length, rise, bits, n_covered, least
-    cdef Py_ssize_t i = 0, n_links = 0, option, s, best
-    cdef int64_t direction = 1, steps
-    cdef bint is_jump
+    cdef double[LANES] starts, lengths, rises, prices
+    cdef double bias = 0, below, lowest, allowed, bits, excess, error
+    cdef Py_ssize_t i = 0, n_links = 0, n_options = N_OPTIONS, s
+    cdef int64_t direction = 1, steps, length
+    for s in range(search.n):
+        search.heights[s] = <double>minus(search.items[s], search.anchor) * search.inverse
     while i < search.n:
-        value = height_at(&search, i)
-        starts[0], starts[1] = height, nearest_whole(value - 0.5)
-        starts[2] = starts[3] = starts[1] + 1
+        below, lowest = nearest_whole(search.heights[i] - 0.5), -1e300
         if search.keeps_order and i and search.items[i] >= search.items[i - 1]:
-            starts[1], starts[2] = larger(starts[1], height), larger(starts[2], height)
-        narrow_cones(&search, i, starts, &offers)
-        best, least = 2, INFINITY
-        for option in range(6):
-            s, is_jump = option >> 1, option >= 2
-            length = offers.level_length[s] if option & 1 else offers.length[s]
-            rise = 0 if option & 1 else offers.rise[s]
-            n_covered = length + is_jump
-            bits = 4 + bit_length_of(length) + bit_length_of(rise) if length else 0
-            jump_bits = 5 + bit_length_of(starts[s] - height) if is_jump else 0
-            if n_covered:
-                biases[option] = bias + n_covered * starts[s] + 0.5 * rise * (length + 1) - (
-                    search.totals[<Py_ssize_t>n_covered - 1]
+            lowest = height
+        for s in range(n_options):
+            starts[s] = larger(below + OPTION_ABOVE[s], lowest) * OPTION_JUMPS[s] + height * (
+                1 - OPTION_JUMPS[s]
+            )
+        narrow_cones(&search, i, starts, lengths, rises)
+        for s in range(n_options):
+            bits = smaller(6 * lengths[s], 6) + bit_length_of(lengths[s]) + bit_length_of(rises[s])
+            bits += OPTION_JUMPS[s] * (4 + bit_length_of(starts[s] - height))
+            prices[s] = (bits + 1e-6) / (lengths[s] + OPTION_JUMPS[s] + 1e-100)
+        s = cheapest_option(prices)
+        error = error_of_option(&search, s, starts[s] - search.heights[i], lengths[s], rises[s])
+        allowed = larger(fabs(bias), search.allowed_bias + 0.28 * i)
+        if fabs(bias + error) > allowed + 0.28 * lengths[s]:
+            for s in range(6):
+                error = error_of_option(
+                    &search, s, starts[s] - search.heights[i], lengths[s], rises[s]
                 )
-                allowed = larger(fabs(bias), search.allowed_bias + 0.28 * (i + n_covered))
-                prices[option] = (
-                    bits + jump_bits + 100 * larger(fabs(biases[option]) - allowed, 0)
-                ) / n_covered
-                best = option if prices[option] < least else best
-                least = smaller(least, prices[option])
-        s, bias = best >> 1, biases[best]
-        length = offers.level_length[s] if best & 1 else offers.length[s]
-        rise = 0 if best & 1 else offers.rise[s]
+                excess = larger(fabs(bias + error) - allowed - 0.28 * lengths[s], 0)
+                prices[s] += 100 * excess / (lengths[s] + 1)
+            s = cheapest_option(prices)
+            error = error_of_option(&search, s, starts[s] - search.heights[i], lengths[s], rises[s])
 
         steps = nearest_integer(starts[s] - height)
         pairs[2 * n_links], pairs[2 * n_links + 1] = 0, zigzag(steps * direction)
         direction = pick(steps == 0, direction, (steps >> 63) | 1)
-        n_links += s > 0
-        steps = nearest_integer(rise)
-        pairs[2 * n_links] = <Py_ssize_t>length - 1
-        pairs[2 * n_links + 1] = zigzag(steps * direction)
+        n_links += s >= 2
+        steps, length = nearest_integer(rises[s]), nearest_integer(lengths[s])
+        pairs[2 * n_links], pairs[2 * n_links + 1] = length - 1, zigzag(steps * direction)
         direction = pick(steps == 0, direction, (steps >> 63) | 1)
         n_links += length > 0
-        i += <Py_ssize_t>length + (s > 0)
-        height = starts[s] + rise
+        i += length + (s >= 2)
+        height, bias = starts[s] + rises[s], bias + error
     return n_links

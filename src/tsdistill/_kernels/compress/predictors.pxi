@@ -53,6 +53,8 @@ cdef int read_forecast(BitReader* reader, Py_ssize_t n, Forecast* forecast) exce
     forecast.drift = unzigzag(take_number(reader))
     forecast.n_recent = take_count(reader, MOST_RECENT)
     forecast.season = take_count(reader, FARTHEST_TAP - N_SEASONAL + 1)
+    if 0 < forecast.season <= MOST_RECENT:
+        refuse_block()
     if n_taps_of(forecast):
         forecast.shift = take_few_bits(reader, 4) + 1
         forecast.n_strands = N_STRANDS if take_few_bits(reader, 1) else 1
@@ -61,26 +63,38 @@ cdef int read_forecast(BitReader* reader, Py_ssize_t n, Forecast* forecast) exce
     return 0
 
 
-cdef inline int64_t predicted(uint32_t total, int shift) noexcept nogil:
-    """`total` is the weighted sum plus a half."""
-    return <int32_t>total >> shift
+# Linear prediction works modulo 2**32, and `total` is the weighted sum plus a half. The residual is
+# negated if the prediction was rounded down, which makes -1 likelier than 1 throughout.
+cdef inline uint32_t oriented(uint32_t residual, uint32_t total, int shift) noexcept nogil:
+    cdef uint32_t is_down = (total >> (shift - 1)) & 1
+    return (residual ^ -is_down) + is_down
 
 
-cdef inline int64_t oriented(int64_t residual, uint32_t total, int shift) noexcept nogil:
-    """Negate the residual if the prediction was rounded down, so that -1 is likelier than 1."""
-    cdef int64_t is_down = (total >> (shift - 1)) & 1
-    return plus(residual ^ -is_down, is_down)
+cdef inline void sum_taps(
+    const Forecast* forecast, int first_tap, const uint32_t* history, int n_strands, int count,
+    uint32_t* totals,
+) noexcept nogil:
+    """The totals of `count` items from `history` on, where strands are interleaved."""
+    cdef const uint32_t* lagged
+    cdef uint32_t weight
+    cdef int tap, i
+    for i in range(count):
+        totals[i] = 1 << (forecast.shift - 1)
+    for tap in range(first_tap, n_taps_of(forecast)):
+        weight, lagged = forecast.weights[tap], history - lag_of(forecast, tap) * n_strands
+        for i in range(count):
+            totals[i] += weight * lagged[i]
 
 
-cdef void subtract_predictions(
+cdef bint subtract_predictions(
     const int64_t* values, Py_ssize_t n, const Forecast* forecast, uint32_t* history,
     uint64_t* residuals,
 ) noexcept nogil:
-    cdef Py_ssize_t n_rows = n_rows_of(n, forecast.n_strands, False), first, count, start, i
-    cdef int shift = forecast.shift, strand, tap
-    cdef const uint32_t* lagged
+    """Return whether the values fit 32 bits, as they must. It writes up to 63 more residuals."""
+    cdef Py_ssize_t n_rows = (n - 1) // forecast.n_strands + 1, first, count, start, i
+    cdef int shift = forecast.shift, strand
     cdef uint32_t[64] totals
-    cdef uint32_t weight
+    cdef uint64_t any_bits = 0
     memset(history, 0, FARTHEST_TAP * sizeof(uint32_t))
     history += FARTHEST_TAP
     for strand in range(forecast.n_strands):
@@ -88,51 +102,49 @@ cdef void subtract_predictions(
         count = min(n_rows, n - first)
         for i in range(count):
             history[i] = <uint32_t>values[first + i]
+            any_bits |= zigzag(values[first + i])
         for start in range(0, count, 64):
+            sum_taps(forecast, 0, history + start, 1, 64, totals)
             for i in range(64):
-                totals[i] = 1 << (shift - 1)
-            for tap in range(n_taps_of(forecast)):
-                weight, lagged = forecast.weights[tap], history + start - lag_of(forecast, tap)
-                for i in range(64):
-                    totals[i] += weight * lagged[i]
-            for i in range(min(64, count - start)):
-                residuals[first + start + i] = zigzag(oriented(
-                    minus(values[first + start + i], predicted(totals[i], shift)), totals[i], shift
+                residuals[first + start + i] = zigzag(<int32_t>oriented(
+                    history[start + i] - (<int32_t>totals[i] >> shift), totals[i], shift
                 ))
+    return any_bits >> 32 == 0
 
 
 cdef inline void add_predictions(
     int64_t* items, Py_ssize_t n, const Forecast* forecast, int n_strands, uint32_t* history
 ) noexcept nogil:
-    """Undo `subtract_predictions`, in place. The strands advance together, as one vector."""
-    cdef Py_ssize_t n_rows = n_rows_of(n, n_strands, False), row, s
-    cdef int shift = forecast.shift, n_recent = forecast.n_recent, tap
-    cdef int n_taps = n_taps_of(forecast), longest = max(n_recent, forecast.season + N_SEASONAL - 1)
-    cdef Py_ssize_t[MOST_TAPS] offsets
-    cdef uint32_t[MOST_TAPS] weights
-    cdef uint32_t[N_STRANDS] totals
-    cdef int64_t[N_STRANDS] values
-    for tap in range(n_taps):  # the latest value is added last
-        offsets[n_taps - 1 - tap] = -lag_of(forecast, tap) * n_strands
-        weights[n_taps - 1 - tap] = forecast.weights[tap]
-    memset(items + n, 0, N_STRANDS * sizeof(int64_t))
+    """Undo `subtract_predictions`, in place.
+
+    The strands are interleaved, and advance as one vector. Taps at lags from 8 on are summed for
+    8 rows at once, since they need none of those rows.
+    """
+    cdef Py_ssize_t n_rows = (n - 1) // n_strands + 1, first, row, s
+    cdef int shift = forecast.shift, n_near = min(forecast.n_recent, 7), tap
+    cdef int longest = max(MOST_RECENT, forecast.season + N_SEASONAL - 1)
+    cdef uint32_t[8 * N_STRANDS] totals
+    cdef uint32_t[8] near
+    cdef uint32_t total
+    cdef uint32_t* now
+    for tap in range(8):
+        near[tap] = forecast.weights[tap] if tap < n_near else 0
     memset(history, 0, longest * n_strands * sizeof(uint32_t))
     history += longest * n_strands
+    for first in range(0, n_rows, 8):
+        now = history + first * n_strands
+        for s in range(n_strands):
+            for row in range(8):
+                now[row * n_strands + s] = <uint32_t>unzigzag(items[s * n_rows + first + row])
+        sum_taps(forecast, n_near, now, n_strands, 8 * n_strands, totals)
+        for s in range(8 * n_strands):
+            total = totals[s]
+            for tap in range(6, -1, -1):
+                total += near[tap] * now[s - (tap + 1) * n_strands]
+            now[s] = oriented(now[s], total, shift) + (<int32_t>total >> shift)
     for row in range(n_rows):
         for s in range(n_strands):
-            totals[s] = 1 << (shift - 1)
-            values[s] = items[s * n_rows + row]
-        for tap in range(n_taps):
-            for s in range(n_strands):
-                totals[s] += weights[tap] * history[offsets[tap] + s]
-        for s in range(n_strands):
-            values[s] = plus(
-                oriented(unzigzag(values[s]), totals[s], shift), predicted(totals[s], shift)
-            )
-            history[s] = <uint32_t>values[s]
-        for s in range(n_strands):
-            items[s * n_rows + row] = values[s]
-        history += n_strands
+            items[s * n_rows + row] = <int32_t>history[row * n_strands + s]
 
 
 cdef void undo_forecast(

@@ -89,21 +89,26 @@ cdef inline double scaled_to_units(double value, int exponent, double power) noe
 
 
 cdef Scale exact_scale(const int64_t* codes, Py_ssize_t n, Dtype dtype) noexcept nogil:
-    """The scale in which some of the floats take the fewest bits, corrections included."""
+    """The scale in which some of the floats take the fewest bits, corrections included.
+
+    A value that repeats the last one costs little as a unit, but its correction is paid again.
+    """
     cdef bint is_single = dtype == FLOAT32
     cdef Scale best = Scale(dtype, False, 0, 1.0), scale
     cdef int64_t[64] chosen
     cdef int64_t any_bits = 0, unit, miss
-    cdef Py_ssize_t count = 0, i = 0, least_cost, cost, n_misses
-    cdef double value
+    cdef Py_ssize_t count = 0, n_changes = 1, i = 0, n_misses
+    cdef double value, cost, least_cost
     cdef int digits
     while i < n and count < 64:
         value = fabs(float_of_code(codes[i], is_single))
         if 0 < value < 2.0**50:
             chosen[count], any_bits = codes[i], any_bits | bits_of(value)
+            n_changes += codes[i] != codes[max(i - 1, 0)]
             count, i = count + 1, i + n // 64
         i += 1
-    least_cost = count * (52 if any_bits & ((1 << 29) - 1) else 24) + 1
+    cdef double share = smaller(<double>n_changes / (count + 1), 1)
+    least_cost = share * count * (52 if any_bits & ((1 << 29) - 1) else 24) + 1
     for digits in range(23):
         scale, cost, n_misses = decimal_scale(dtype, -digits), 0, 0
         for i in range(count):
@@ -111,7 +116,7 @@ cdef Scale exact_scale(const int64_t* codes, Py_ssize_t n, Dtype dtype) noexcept
             unit = nearest_integer(value) if fabs(value) < 2.0**50 else 0
             miss = code_of_float(value_of_unit(unit, -digits, scale.power), is_single)
             miss = minus(chosen[i], miss)
-            cost += n_bits_in(zigzag(unit) >> 1) + n_bits_in(zigzag(miss)) + 2 * (miss != 0)
+            cost += share * n_bits_in(zigzag(unit) >> 1) + n_bits_in(zigzag(miss)) + 2 * (miss != 0)
             n_misses += zigzag(miss) > 8
         if cost < least_cost:
             best, least_cost = scale, cost
@@ -199,6 +204,7 @@ cdef Grid rounding_grid(
     cdef int64_t least = units.least, greatest = units.greatest
     cdef int64_t centre = minus(median, 0 if n_covered & 1 else units.lattice // 2)
     cdef double inverse = 1.0 / step, cost, least_cost = INFINITY
+    cdef double most_bias = 0.33 if n_sampled == units.n else 0.3  # a sample may err
     cdef Py_ssize_t n_offsets = min(n_covered, 8), trial, i
     best = centre
     for trial in range(n_offsets if n_covered > 1 and span_of(units) >> 48 == 0 else 0):
@@ -210,10 +216,10 @@ cdef Grid rounding_grid(
             level = nearest_integer(small_to_double(sample[i] - anchor) * inverse)
             n_changes += level != nearest_integer(small_to_double(sample[i - 1] - anchor) * inverse)
             bias += min(max(anchor + step * level, least), greatest) - sample[i]
-        cost = (n_changes + 1) * (1.15 if trial else 1)
-        if fabs(<double>bias) > 0.3 * units.tolerance * n_sampled:
+        cost = (n_changes + 1) * (1.04 if trial else 1)
+        if fabs(<double>bias) > most_bias * units.tolerance * n_sampled:
             cost += 2 * n_sampled * fabs(<double>bias) / units.tolerance
-        elif trial == 0 and (2 * n_changes > n_sampled or median == least):
+        elif trial == 0 and (n_changes > 0.9 * n_sampled or median == least):
             break  # so a floor, such as the zeros of rainfall, comes back as it was
         if cost < least_cost:
             best, least_cost = anchor, cost
@@ -289,7 +295,7 @@ cdef bint has_holes(
         n_changes += arrivals[i]
         if arrivals[i] > 1 and slot_of(palette, plus(palette.levels[i], 1))[0] < 0:
             n_lonely += arrivals[i]
-    return 8 * n_lonely > n_changes and (palette.n > 3 or 3 * n_lonely > 2 * n_changes)
+    return 32 * n_lonely > n_changes and (palette.n > 3 or 3 * n_lonely > 2 * n_changes)
 
 
 cdef int compare_levels(const void* a, const void* b) noexcept nogil:

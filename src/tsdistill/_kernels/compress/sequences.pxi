@@ -1,244 +1,133 @@
-# Sequences of unsigned 64-bit numbers. Each number is a token, coded by rANS, and extra bits.
+# Sequences and lists of unsigned 64-bit numbers. Each number is a token and extra bits.
 
 cdef enum:
-    MOST_CLASSES = 1024
-    MOST_LISTED = 8192  # the encoder lists no number from here on
-    LEAST_STRANDED = 1 << 14  # shorter sequences have one strand, which saves some 25 bytes
+    IN_FIXED_WIDTHS, ADAPTIVELY, BY_TABLES
+
+cdef enum:
+    LONG_BLOCK = 1 << 15  # from this length on, the encoder gives up a few bytes for speed
 
 
 cdef struct SequenceSpace:
     # Room for coding up to n pairs.
-    TokenModel* model
+    Alphabet alphabet
+    AdaptiveModel* model
+    AnsTables* tables
+    Tallies* tallies
     uint8_t* tokens
-    uint64_t* pairs  # a sparse sequence's gaps and numbers
-    uint32_t* intervals  # this and the rest are for the encoder
-    uint8_t* words
-    uint32_t* tallies  # of small numbers, and then of classes
-    uint8_t* token_of  # in the same order
+    uint64_t* pairs  # a sparse list's gaps and numbers
+    uint32_t* spare  # one for each token
 
 
-cdef void carve_sequences(
-    SequenceSpace* space, char** memory, Py_ssize_t n, bint is_encoder
-) noexcept nogil:
-    space.model = <TokenModel*>carve(memory, sizeof(TokenModel), 1)
+cdef void carve_sequences(SequenceSpace* space, size_t* memory, Py_ssize_t n) noexcept nogil:
+    space.model = <AdaptiveModel*>carve(memory, sizeof(AdaptiveModel), 1)
+    space.tables = <AnsTables*>carve(memory, sizeof(AnsTables), 1)
+    space.tallies = <Tallies*>carve(memory, sizeof(Tallies), 1)
     space.tokens = <uint8_t*>carve(memory, 2 * n, 1)
     space.pairs = <uint64_t*>carve(memory, 2 * n, 8)
-    if is_encoder:
-        space.intervals = <uint32_t*>carve(memory, 2 * n, 4)
-        space.words = <uint8_t*>carve(memory, 2 * n + 64, 2)
-        space.tallies = <uint32_t*>carve(memory, MOST_LISTED + MOST_CLASSES, 4)
-        space.token_of = <uint8_t*>carve(memory, MOST_LISTED + MOST_CLASSES, 1)
+    space.spare = <uint32_t*>carve(memory, 2 * n, 4)
 
 
-cdef inline int class_of(uint64_t number, int precision) noexcept nogil:
-    """A class fixes the leading 1, the `precision` bits after it, and the lowest bit."""
-    cdef int n_extra = top_bit((number >> 1) | (1 << precision)) - precision
-    return 2 * ((n_extra << precision) + <int>(number >> 1 >> n_extra)) + <int>(number & 1)
+cdef int choose_trust(const Alphabet* alphabet, const uint8_t* tokens, Py_ssize_t n) noexcept nogil:
+    """Trust the shared counts more, the less a token's size and kind tell of the next one's.
 
-
-cdef inline int n_extra_of(int number_class, int precision) noexcept nogil:
-    return max((number_class >> 1 >> precision) - 1, 0)
-
-
-cdef void add_class(TokenModel* model, int number_class, int precision) noexcept nogil:
-    cdef int n_extra = n_extra_of(number_class, precision)
-    cdef uint64_t leading = (number_class >> 1) - (n_extra << precision)
-    add_token(model, (leading << n_extra << 1) + (number_class & 1), n_extra)
-
-
-cdef inline Py_ssize_t n_rows_of(Py_ssize_t n, int n_strands, bint is_paired) noexcept nogil:
-    return (((n >> is_paired) + n_strands - 1) // n_strands) << is_paired
-
-
-cdef inline uint64_t tally_place(uint64_t number, uint64_t n_small, int precision) noexcept nogil:
-    return number if number < n_small else n_small + class_of(number, precision)
-
-
-cdef int write_alphabet(
-    BitWriter* writer, SequenceSpace* space, const uint64_t* numbers, Py_ssize_t n
-) noexcept nogil:
-    """Choose and write the tokens, and fill `space.tokens`. Return whether any has extra bits.
-
-    A number is listed, with a token of its own, if it is much commoner than its class suggests.
+    That is measured by Pearson's chi-squared, whose mean is 25 for independent tokens.
     """
-    cdef TokenModel* model = space.model
-    cdef uint32_t* tallies = space.tallies
-    cdef uint32_t* in_class
-    cdef uint8_t* token_of = space.token_of
-    cdef uint8_t* tokens = space.tokens
-    cdef uint64_t greatest = 0, n_small, last = 0
-    cdef int precision, n_classes, n_used = 0, n_listed, c
-    cdef uint32_t[MOST_CLASSES] listed_in_class
-    cdef double least_gain = 20.0
-    cdef Py_ssize_t i
-    for i in range(n):
-        greatest |= numbers[i]
-    precision = 1 + (n >= 2048 and greatest >> 32 == 0)
-    n_classes = class_of(greatest | 1, precision) + 1
-    n_small = min(greatest, <uint64_t>min(4 * n, MOST_LISTED - 1)) + 1
-    in_class = tallies + n_small
-    memset(tallies, 0, (n_small + n_classes) * sizeof(uint32_t))
-    for i in range(n):
-        tallies[tally_place(numbers[i], n_small, precision)] += 1
-    for i in range(<Py_ssize_t>n_small):
-        in_class[class_of(i, precision)] += tallies[i]
-    for c in range(n_classes):
-        n_used += in_class[c] > 0
-    while True:
-        n_listed = 0
-        for i in range(4 << precision, <Py_ssize_t>n_small):
-            n_listed += listing_gain(tallies, in_class, i, precision) > least_gain
-        if n_used + n_listed <= MOST_TOKENS:
-            break
-        least_gain *= 1.5
-
-    put_few_bits(writer, precision, 2)
-    put_number(writer, n_listed)
-    model.n_tokens = 0
-    memset(listed_in_class, 0, n_classes * sizeof(uint32_t))
-    for i in range(<Py_ssize_t>n_small if n_listed else 0):
-        if listing_gain(tallies, in_class, i, precision) > least_gain:
-            put_number(writer, i - last)
-            listed_in_class[class_of(i, precision)] += tallies[i]
-            last, tallies[i], token_of[i] = i + 1, 0, model.n_tokens
-            add_token(model, i, 0)
-    while n_classes and in_class[n_classes - 1] == listed_in_class[n_classes - 1]:
-        n_classes -= 1
-    put_number(writer, n_classes)
-    for c in range(n_classes):
-        put_few_bits(writer, in_class[c] > listed_in_class[c], 1)
-        if in_class[c] > listed_in_class[c]:
-            token_of[n_small + c] = model.n_tokens
-            add_class(model, c, precision)
-    for i in range(<Py_ssize_t>n_small):
-        if tallies[i]:
-            token_of[i] = token_of[n_small + class_of(i, precision)]
-    for i in range(n):
-        tokens[i] = token_of[tally_place(numbers[i], n_small, precision)]
-    return model.tokens[model.n_tokens - 1].n_extra > 0
-
-
-cdef inline double listing_gain(
-    const uint32_t* tallies, const uint32_t* in_class, Py_ssize_t number, int precision
-) noexcept nogil:
-    """The bits that listing a number would save, at least."""
-    cdef int c
-    cdef double ratio
-    if tallies[number] < 4:
+    cdef uint32_t[6][6] table
+    cdef uint32_t[6] totals, firsts
+    cdef uint8_t[MOST_TOKENS] group
+    cdef double chi_squared = 0, expected
+    cdef Py_ssize_t total = 0, i, j
+    cdef Py_ssize_t stride = max((n - 1) // 2048, 1)
+    if alphabet.n < 8:  # contexts are then cheap to learn
         return 0
-    c = class_of(number, precision)
-    ratio = <double>(<uint64_t>tallies[number] << n_extra_of(c, precision)) / in_class[c]
-    return tallies[number] * (rough_log2(ratio) - 0.5) if ratio > 1.5 else 0
+    n = (n - 1) // stride + 1
+    for i in range(n):
+        total += tokens[i * stride]
+    for i in range(alphabet.n):
+        group[i] = 2 * ((2 * i * n > total) + (2 * i * n > 3 * total)) + (alphabet.kind[i] & 1)
+    memset(table, 0, sizeof(table))
+    memset(totals, 0, sizeof(totals))
+    memset(firsts, 0, sizeof(totals))
+    for i in range(1, n):
+        table[group[tokens[i * stride - 1]]][group[tokens[i * stride]]] += 1
+        totals[group[tokens[i * stride]]] += 1
+        firsts[group[tokens[i * stride - 1]]] += 1
+    for i in range(6):
+        for j in range(6):
+            expected = <double>firsts[i] * totals[j] / n + 1e-9
+            chi_squared += (table[i][j] - expected) * (table[i][j] - expected) / (expected + 1)
+    return (chi_squared < 35) + (chi_squared < 45) + (chi_squared < 45 + 0.05 * n)
 
 
-cdef inline double rough_log2(double value) noexcept nogil:
-    """To within 0.01, and 0 at 1. Unlike libm's, it gives the same bits everywhere."""
-    cdef int64_t bits = bits_of(value)
-    cdef double fraction = (bits & ((<int64_t>1 << 52) - 1)) * 2.0**-52
-    return (bits >> 52) - 1023 + fraction + 0.3466 * fraction * (1 - fraction)
+cdef void write_tokens(
+    BitWriter* writer, SequenceSpace* space, const uint64_t* numbers, Py_ssize_t n, bint is_paired
+) noexcept nogil:
+    cdef Alphabet* alphabet = &space.alphabet
+    cdef bint has_tables = n >= LONG_BLOCK and not is_paired
+    cdef int trust
+    put_few_bits(writer, BY_TABLES if has_tables else ADAPTIVELY, 2)
+    write_alphabet(writer, numbers, n, space.tallies, alphabet, space.tokens)
+    if has_tables:
+        write_by_tables(writer, space.tables, alphabet, space.tokens, n, <uint16_t*>space.spare)
+    else:
+        trust = 0 if is_paired else choose_trust(alphabet, space.tokens, n)
+        put_few_bits(writer, trust, 2)
+        start_model(space.model, alphabet, trust)
+        write_adaptively(writer, space.model, space.tokens, n, is_paired, <Interval*>space.spare)
+    write_extra_bits(writer, alphabet, space.tokens, numbers, n)
 
 
 cdef void write_sequence(
     BitWriter* writer, SequenceSpace* space, const uint64_t* numbers, Py_ssize_t n, bint is_paired
 ) noexcept nogil:
-    cdef TokenModel* model = space.model
-    cdef const uint8_t* tokens = space.tokens
-    cdef int n_strands = N_STRANDS if n >= LEAST_STRANDED else 1
-    cdef Py_ssize_t n_rows = n_rows_of(n, n_strands, is_paired), i, s
-    cdef Strand[N_STRANDS] strands
-    cdef BitWriter local
-    cdef bint has_extra
+    """Write the numbers as tokens, or in fixed widths if that is shorter."""
+    cdef BitWriter start = writer[0]
+    cdef uint64_t even = 0, odd = 0
+    cdef int[2] widths
+    cdef Py_ssize_t i
     if n == 0:
         return
-    has_extra = write_alphabet(writer, space, numbers, n)
-    memset(space.tokens + n, 0, 2 * N_STRANDS)
-    start_model(model)
-    if n_strands == 1:
-        model_tokens(model, tokens, n_rows, 1, is_paired, space.intervals)
-    elif is_paired:
-        model_tokens(model, tokens, n_rows, N_STRANDS, True, space.intervals)
-    else:
-        model_tokens(model, tokens, n_rows, N_STRANDS, False, space.intervals)
-    for s in range(n_strands):
-        strands[s].state = 0
-        strands[s].words = strands[s].end = space.words + (s + 1) * (2 * n_rows + 16)
-    encode_strands(strands, n_strands, space.intervals, n_rows)
-    put_few_bits(writer, n_strands > 1, 1)
-    for s in range(n_strands):
-        put_number(writer, strands[s].end - strands[s].words)
-    local = BitWriter(end_of_bytes(writer), 0, 0)
-    for s in range(n_strands):
-        memcpy(local.at, strands[s].words, strands[s].end - strands[s].words)
-        local.at += strands[s].end - strands[s].words
-    for i in range(n if has_extra else 0):
-        put_bits(&local, numbers[i] >> 1, model.tokens[tokens[i]].n_extra)
-    writer[0] = local
-
-
-cdef int read_alphabet(BitReader* reader, TokenModel* model) except -1 nogil:
-    cdef int precision = take_few_bits(reader, 2), c
-    cdef uint64_t number = 0
-    model.n_tokens = 0
-    for c in range(take_count(reader, MOST_TOKENS)):
-        number += take_number(reader)
-        add_token(model, number, 0)
-        number += 1
-    for c in range(take_count(reader, (64 - precision) << precision << 1)):
-        if take_few_bits(reader, 1):
-            if model.n_tokens == MOST_TOKENS:
-                refuse_block()
-            add_class(model, c, precision)
-    return 0 if model.n_tokens else refuse_block()
+    for i in range(n // 2):
+        even, odd = even | numbers[2 * i], odd | numbers[2 * i + 1]
+    if not is_paired:
+        even = odd = even | odd | numbers[n - 1]
+    widths[0], widths[1] = n_bits_in(even), n_bits_in(odd)
+    if n > 4:
+        write_tokens(writer, space, numbers, n, is_paired)
+        if 8 * (writer.at - start.at) < n * (widths[0] + widths[1]) // 2 + 8:
+            return
+    writer[0] = start
+    put_few_bits(writer, IN_FIXED_WIDTHS, 2)
+    for i in range(1 + is_paired):
+        put_number(writer, widths[i])
+    for i in range(n):
+        put_bits(writer, numbers[i], widths[i & 1])
 
 
 cdef int read_sequence(
     BitReader* reader, SequenceSpace* space, uint64_t* numbers, Py_ssize_t n, bint is_paired
 ) except -1 nogil:
-    cdef TokenModel* model = space.model
-    cdef uint8_t* tokens = space.tokens
-    cdef Strand[N_STRANDS] strands
-    cdef Py_ssize_t[N_STRANDS] sizes
-    cdef Py_ssize_t n_rows, i, s
-    cdef const Token* token
-    cdef BitReader local
-    cdef int n_strands
+    cdef Alphabet* alphabet = &space.alphabet
+    cdef int[2] widths
+    cdef Py_ssize_t i
     if n == 0:
         return 0
-    read_alphabet(reader, model)
-    n_strands = N_STRANDS if take_few_bits(reader, 1) else 1
-    n_rows = n_rows_of(n, n_strands, is_paired)
-    for s in range(n_strands):
-        sizes[s] = take_count(reader, reader.n_bytes)
-    memset(strands, 0, sizeof(strands))
-    reader.position = (reader.position + 7) // 8 * 8
-    for s in range(n_strands):
-        if reader.position // 8 + sizes[s] > reader.n_bytes:
-            refuse_block()
-        strands[s].words = <uint8_t*>reader.data + reader.position // 8
-        strands[s].end = strands[s].words + sizes[s]
-        memcpy(&strands[s].state, strands[s].words, sizes[s] % 4)
-        strands[s].words += sizes[s] % 4
-        strands[s].state = refilled(&strands[s], refilled(&strands[s], strands[s].state))
-        reader.position += 8 * sizes[s]
-    start_model(model)
-    if n_strands == 1:
-        decode_strands(model, strands, n_rows, 1, is_paired, tokens)
-    elif is_paired:
-        decode_strands(model, strands, n_rows, N_STRANDS, True, tokens)
-    else:
-        decode_strands(model, strands, n_rows, N_STRANDS, False, tokens)
-    for s in range(n_strands):
-        if strands[s].state or strands[s].words != strands[s].end:
-            refuse_block()
-    local = reader[0]
-    if model.tokens[model.n_tokens - 1].n_extra:
+    cdef int coder = take_few_bits(reader, 2)
+    if coder == IN_FIXED_WIDTHS:
+        widths[0] = take_count(reader, 64)
+        widths[1] = take_count(reader, 64) if is_paired else widths[0]
         for i in range(n):
-            token = &model.tokens[tokens[i]]
-            numbers[i] = token.base + 2 * take_bits(&local, token.n_extra)
+            numbers[i] = take_bits(reader, widths[i & 1])
+        return 0
+    read_alphabet(reader, alphabet)
+    if coder == BY_TABLES and not is_paired:
+        read_by_tables(reader, space.tables, alphabet, space.tokens, n)
+    elif coder == ADAPTIVELY:
+        start_model(space.model, alphabet, take_few_bits(reader, 2))
+        read_adaptively(reader, space.model, space.tokens, n, is_paired)
     else:
-        for i in range(n):
-            numbers[i] = model.tokens[tokens[i]].base
-    reader[0] = local
+        refuse_block()
+    read_extra_bits(reader, alphabet, space.tokens, numbers, n)
     return 0
 
 
@@ -253,10 +142,10 @@ cdef Py_ssize_t pair_if_sparse(
     cdef uint64_t any_bits
     for i in range(n):
         n_pairs += numbers[i] != 0
-    if 8 * n_pairs > n:
+    if 32 * n_pairs > n:
         return -1
     n_pairs = 0
-    for start in range(0, n if n else 0, 8):
+    for start in range(0, n, 8):
         any_bits = 0
         for i in range(8):
             any_bits |= numbers[start + i] if start + 8 <= n else 1
