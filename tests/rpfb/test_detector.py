@@ -142,6 +142,19 @@ def test_agrees_with_the_baseline(rng, name, adapt):
     assert misses.max() < 0.05
 
 
+def test_records_and_jumps_agree_with_the_baseline(rng):
+    y = rng.standard_t(4, (2, 2500)).cumsum(axis=1) / [[1], [30]] + rng.normal(size=(2, 2500))
+    y[0, 1500:1700] += 500
+    detector = fitted(y[:, :400], adapt=60)
+    assert_allclose(detector.anomaly_score(y), baseline.anomaly_score(detector, y), 1e-4, 1e-4)
+
+
+def test_one_sample_below_the_level_of_a_spike_is_no_lasting_fault(rng):
+    healthy, y = rng.standard_t(3, (2, 2000))
+    y[1000] = 2.5 * np.abs(healthy).max()
+    assert len(fitted(healthy).events(y)) == 0
+
+
 def test_equal_bits_at_every_level(rng, at_all_levels):
     y = faults.FAULTS["broken relation"](rng)
     y[1, 5500:5510] = np.nan

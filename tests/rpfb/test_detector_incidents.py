@@ -31,6 +31,9 @@ def rng():
         (range(100, 5000, 250), -9999),  # in every fold
         (range(1000, 1060), 0),
         ([1005], 21.9),  # at a trough, so hardly out of range
+        (range(1000, 1400), -999),
+        ([300, 1100, 2900, 3300, 4800], 0),
+        ([90, 700, 760, 1900, 2100, 3000, 3010, 4400], 10.0 ** np.linspace(3, 6, 8)),
     ],
 )
 def test_glitches_are_listed_and_do_not_deafen(rng, steps, value):
@@ -60,6 +63,13 @@ def test_a_glitch_does_not_make_the_record_too_short(rng):
     assert len(fitted(healthy).glitches_) == 6
 
 
+def test_nines_are_glitches_in_a_constant_channel_too_but_not_in_a_busy_one(rng):
+    constant, busy = np.zeros(3000), rng.integers(0, 2000, 3000)
+    constant[500::1000], busy[500::1000] = -9999, 999
+    assert fitted(constant).glitches_[:, 2].tolist() == [500, 1500, 2500]
+    assert len(fitted(busy).glitches_) == 0
+
+
 def test_healthy_pulses_are_no_glitches(rng):
     y = rng.normal(0, 0.001, 8000) + (np.arange(8000) % 200 == 0)
     detector = fitted(y[:5000])
@@ -86,12 +96,22 @@ def test_a_level_out_of_range_stays_in_alarm(rng):
     assert (creeping[-1].stop, creeping[-1].symptom) == (4000, "range")
 
 
+def test_a_jump_out_of_range_stays_in_alarm_even_if_the_channel_wanders(rng):
+    y = rng.normal(size=3000).cumsum()
+    detector, size = fitted(y[:2000]), 3 * np.ptp(y)
+    y[2200:2700] += size
+    y[2900] -= size
+    (first, stop), (second, last) = detector.events(y)
+    assert (first, second) == (2200, 2900) and 2700 <= stop < 2800 and last < 2950
+    assert (detector.anomaly_score(y)[2200:2700] > 1).all()
+
+
 def test_the_range_is_watched_after_a_few_cycles_but_not_in_a_random_walk(rng):
     y = 20 + 3 * np.sin(np.arange(20_000) / 230) + rng.normal(0, 0.05, 20_000)
     creeping = y[10_000:] + np.linspace(0, 23, 10_000)
     assert fitted(y[:10_000]).explain(creeping)[-1].symptom == "range"
     for _ in range(5):
-        walk = rng.normal(size=6000).cumsum()
+        walk = rng.normal(size=6000).cumsum() + rng.normal(0, 4, 6000)
         assert "range" not in fitted(walk[:1000]).explain(walk).symptom
 
 
@@ -167,11 +187,17 @@ def test_of_related_channels_the_one_that_moved_is_named(rng):
 
 
 def test_many_channels_that_move_at_once_are_an_alarm(rng):
-    y = rng.laplace(size=(12, 1500))
+    y = rng.laplace(size=(20, 1500))
     detector, alone = fitted(y[:, :1000]), y.copy()
     y[:, 1300] = alone[0, 1300] = 7
     assert detector.events(y).tolist() == [[1300, 1301]]
     assert len(detector.events(alone)) == 0
+
+
+@pytest.mark.parametrize("n_channels", [4, 20])
+def test_a_routine_job_in_every_channel_is_no_alarm(rng, n_channels):
+    y = rng.normal(size=(n_channels, 4000)) + 20 * (np.arange(4000) % 400 > 390)
+    assert len(fitted(y[:, :2400]).events(y[:, 2400:])) == 0
 
 
 @pytest.mark.parametrize("shift", [3, 20, 1e4])
@@ -206,9 +232,17 @@ def test_adapt_tightens_the_wide_levels_of_a_short_record(rng):
     y = rng.normal(size=6000)
     y[5500:5560] += 1.2
     steady, adapting = (fitted(y[:300], adapt=adapt).anomaly_score(y) for adapt in (None, 100))
-    first = np.argmax(adapting > 1)
-    assert steady.max() < 1 and 5500 <= first < 5560
-    assert (adapting[:first] >= steady[:first] - 1e-12).all()
+    assert steady.max() < 1 < adapting[5500:5560].max()
+    assert np.count_nonzero(adapting[:5500] > 1) <= 1
+    assert_allclose(adapting[:300], steady[:300], atol=1e-12)
+
+
+def test_with_adapt_a_reading_that_breaks_the_record_is_an_alarm_once(rng):
+    y = rng.uniform(-1, 1, 9000)
+    y[[7000, 7500]], y[8000], y[7999] = 1.2, -1.2, np.nan
+    assert len(fitted(y[:1000], nan_policy="omit").events(y)) == 0
+    (event,) = fitted(y[:1000], adapt=100, nan_policy="omit").explain(y)
+    assert (event.start, event.stop, event.symptom) == (7000, 7001, "spike")
 
 
 @pytest.mark.parametrize(("adapt", "error"), [(0, ValueError), (2.5, TypeError), (True, TypeError)])

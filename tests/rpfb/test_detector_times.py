@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
-from tsdistill.rpfb._detection.times import fit_calendar
+from tsdistill.rpfb._detection.forecast import fit_calendar
 
 DAY = 288
 
@@ -88,6 +88,39 @@ def test_another_step_is_refused(detector):
     assert stream.n_steps == 12
 
 
+def test_uneven_times_are_taken_in_any_chunks():
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.normal(size=900), pd.to_datetime(rng.exponential(1e9, 900).cumsum()))
+    detector = fitted(y[:600])
+    for size in (1, 13):
+        for first in range(600, 700, 20):
+            stream, later = detector.stream(), y[first : first + 39]
+            scores = [stream.update(later[row : row + size]) for row in range(0, 39, size)]
+            assert_array_equal(np.concatenate(scores), detector.anomaly_score(later))
+    with pytest.raises(ValueError, match="has a row every"):
+        detector.anomaly_score(y[::5])
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        lambda y: (y[row : row + 1] for row in range(len(y))),
+        lambda y: (row for _, row in y.iterrows()),
+        lambda y: (row for _, row in y.tz_localize(None).to_period("5min").iterrows()),
+        lambda y: y.itertuples(),
+    ],
+)
+@pytest.mark.parametrize("n_channels", [1, 2])
+def test_one_reading_carries_its_time(readings, n_channels):
+    y = daily_wave(4).tz_localize("Asia/Kolkata").to_frame("a").assign(b=lambda y: y.a**2)
+    y = y.iloc[:, :n_channels]
+    detector, later = fitted(y[: 3 * DAY]), y.iloc[np.r_[900:915, 960:975]] + 0.3
+    stream = detector.stream()
+    scores = np.concatenate([stream.update(reading) for reading in readings(later)])
+    assert_array_equal(scores, detector.anomaly_score(later))
+    assert scores.max() > 1
+
+
 def test_a_stream_keeps_time_across_chunks_and_checkpoints():
     y = daily_wave(6).to_frame("load").assign(meter=lambda y: (y.load + 2).cumsum())
     detector = fitted(y[: 4 * DAY], adapt=50)
@@ -116,6 +149,18 @@ def test_a_dead_working_day_is_an_alarm_and_summer_time_is_not():
     assert len(detector.events(later.to_numpy())) == 0
 
 
+@pytest.mark.parametrize(("step", "offset"), [("1min", "0s"), ("1h", "30min")])
+def test_the_calendar_at_other_steps(step, offset):
+    times = pd.date_range("2024-01-01", "2024-01-06", freq=step) + pd.Timedelta(offset)
+    times = times if step == "1min" else pd.date_range(times[0], periods=500, freq=step)
+    is_open = (times.hour >= 8) & (times.hour < 17)
+    y = pd.Series(10.0 * is_open + np.random.default_rng(0).normal(size=len(times)), times)
+    day = y[str(times[-1].date() - pd.Timedelta(days=1)) :]
+    dead = (day.index.hour >= 8) & (day.index.hour < 17)
+    scores = fitted(y[: -len(day)]).anomaly_score(day - 10 * dead)
+    assert np.mean(scores[dead] > 1) > 0.8
+
+
 def test_every_kind_of_time_index(detector):
     y = daily_wave(1)
     y.iloc[100:140] = y.iloc[100:140].to_numpy()[::-1]
@@ -138,4 +183,4 @@ def test_the_calendar_by_hand():
     calendar, expected = fit_calendar(readings, 43_200.0 * np.arange(6), 43_200 * 10**9)
     assert_allclose(calendar[:, 0], [0.1, 0.8] * 7)
     assert_allclose(expected[:, 0], [0.15, 0.7, 0.05, 0.8, 0.1, 0.9])
-    assert fit_calendar(readings[:, :4], 43_200.0 * np.arange(4), 43_200 * 10**9) is None
+    assert fit_calendar(readings[:, :4], 43_200.0 * np.arange(4), 43_200 * 10**9) == (None, None)

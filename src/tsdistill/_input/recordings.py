@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import numbers
 import sys
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from tsdistill._input.axes import more_channels_than_steps
 from tsdistill._input.channels import (
     InputFormat,
     holds_series,
+    labels_along,
     places_of,
     read_channels,
     without_dataset,
@@ -23,6 +25,10 @@ from tsdistill._input.frames import has_zone, is_frame, time_index
 from tsdistill._input.positions import as_stamps, as_ticks
 
 MOST_CHANNELS = 1024  # the forecast costs their square at every step
+
+_GAP = 1.5  # usual steps
+_SAME_STEP = 0.1  # the share by which two intervals may differ, and be the same step
+_FEWEST_EVEN, _FEWEST_UNEVEN = 12, 100  # intervals that can show another usual step
 
 
 class Recording(NamedTuple):
@@ -34,20 +40,28 @@ class Recording(NamedTuple):
     def nanoseconds(self) -> Array:
         """They may wrap around, which leaves their differences right."""
         ticks, multiplier, divisor = as_ticks(_stamps_of(self.index))
-        return ticks * np.int64(round(1e9 * multiplier / divisor))
+        return ticks * round(1e9 * multiplier / divisor)
 
     def wall_clock(self) -> Array | None:
         """Seconds since 1970 by the clocks of the index's own zone, if it holds dates."""
         index = self.index
         if index is None:
             return None
-        if hasattr(index, "tz"):
-            index = index.tz_localize(None) if index.tz else index
-        elif has_zone(index):  # held by Arrow, or as objects
+        if isinstance(index, datetime.datetime):
+            offset = index.utcoffset() or datetime.timedelta()
+            return np.array([index.timestamp() + offset.total_seconds()])
+        if has_zone(index):
             index = sys.modules["pandas"].DatetimeIndex(index).tz_localize(None)
         stamps = _stamps_of(index)
         ticks, multiplier, divisor = as_ticks(stamps)
         return ticks / (divisor / multiplier) if stamps.dtype.kind == "M" else None
+
+
+class Clock(NamedTuple):
+    """What a stream remembers of its time index."""
+
+    last_time: int | None = None  # in nanoseconds
+    first_intervals: Array = np.zeros(0)  # in usual steps, up to _FEWEST_EVEN
 
 
 def _stamps_of(index: Any) -> Array:
@@ -126,27 +140,11 @@ def _one_reading(
     given: Any, name: str, names: list[str] | None, n_channels: int
 ) -> Recording | None:
     """A number, a vector of the channels, a dict or a frame's row as one step; otherwise None."""
-    if type(given) is np.ndarray and given.ndim > (n_channels > 1):
+    if (parts := _parts_of_reading(given, names, n_channels)) is None:
         return None
-    if is_frame(given) or (hasattr(type(given), "data_vars") and given.sizes):
-        return None
-    if hasattr(type(given), "to_series") and getattr(given, "ndim", 0) == 1 < n_channels:
-        given = given.to_series()  # of an xarray, with its labels
-    labels, items, time = None, given, None
-    if hasattr(type(given), "iloc"):
-        if not (n_channels > 1 or (names and names[0] in map(str, given.index[:MOST_CHANNELS]))):
-            return None
-        labels, items, time = given.index.tolist(), given.tolist(), given.name
-        if labels and not isinstance(labels[0], str) and time_index(given) is not None:
-            return None
-    elif hasattr(given, "_fields"):
-        labels = given._fields
-    elif isinstance(given, Mapping):
-        if names is None and n_channels > 1:
-            raise ValueError(f"{name} is a dict, but the channels have no names: pass a vector")
-        labels, items = list(given), list(given.values())
-    elif n_channels == 1 and not isinstance(given, numbers.Number | np.ndarray | None):
-        return None
+    labels, items, time = parts
+    if isinstance(given, Mapping) and names is None and n_channels > 1:
+        raise ValueError(f"{name} is a dict, but the channels have no names: pass a vector")
     if labels and names:
         items = [items[place] for place in places_of(names, list(map(str, labels)), name)]
     values = as_array(items, name)
@@ -154,7 +152,38 @@ def _one_reading(
         values = values.reshape((-1, 1) if values.size == n_channels else (1, -1))
     elif labels is None or values.ndim > 2:
         return None
+    time = getattr(time, "start_time", time)  # of a period
     return Recording(values, time if hasattr(time, "asm8") and time == time else None)
+
+
+def _parts_of_reading(
+    given: Any, names: list[str] | None, n_channels: int
+) -> tuple[Any, Any, Any] | None:
+    """The labels, the values, and what may be the time; or None for a chunk of steps."""
+    kind = type(given)
+    if kind is np.ndarray:
+        return None if given.ndim > (n_channels > 1) else (None, given, None)
+    if is_frame(given):  # one row of pandas takes a third of the time this way
+        if not (names and hasattr(kind, "iloc") and len(given) == 1):
+            return None
+        time = given.index[0]
+        is_plain = given.index.dtype.kind in "iuM" and time == time
+        return (given.columns.tolist(), given.to_numpy()[0], time) if is_plain else None
+    if hasattr(kind, "iloc"):
+        if given.index.dtype.kind in "mM" or (n_channels == 1 and len(given) > MOST_CHANNELS):
+            return None
+        labels = given.index.tolist()
+        is_row = n_channels > 1 or (names and names[0] in map(str, labels))
+        return (labels, given.to_numpy(), given.name) if is_row else None
+    if hasattr(kind, "coords") and given.sizes:  # xarray drops the zone of a single time
+        is_row = getattr(given, "ndim", 0) == 1 < n_channels and time_index(given) is None
+        return (labels_along(given, 0), given.values, None) if is_row else None
+    if hasattr(given, "_fields"):
+        return given._fields, given, getattr(given, "Index", None)
+    if isinstance(given, Mapping):
+        return list(given), list(given.values()), None
+    is_reading = n_channels > 1 or isinstance(given, numbers.Number | None)
+    return (None, given, None) if is_reading or getattr(given, "ndim", 1) == 0 else None
 
 
 def _index_of(given: Any, form: InputFormat) -> Any:
@@ -178,3 +207,70 @@ def _refuse_empty_channels(recordings: list[Array], names: list[str] | None) -> 
                 f"the channel {names[channel] if names else channel!r} of healthy has only "
                 "missing values: drop it"
             )
+
+
+def usual_step_of(recordings: list[Recording]) -> int | None:
+    """The median interval, not counting repeated stamps."""
+    timed = [np.diff(item.nanoseconds()) for item in recordings if item.index is not None]
+    intervals = np.concatenate([[], *timed])
+    intervals = intervals[intervals > 0]
+    return int(np.quantile(intervals, 0.5, method="lower")) if len(intervals) else None
+
+
+def place_rows(
+    recording: Recording, name: str, step: int | None, past: Clock, longest_gap: int
+) -> tuple[Array | None, Clock]:
+    """The step at which each row lies once absent rows are put in, or None if none are absent.
+
+    No gap is given more than `longest_gap` steps.
+    """
+    if recording.values.shape[1] == 0 or step is None:
+        return None, past
+    if recording.index is None:
+        return None, Clock(None, past.first_intervals)
+    times = recording.nanoseconds()
+    before = times[:1] if past.last_time is None else [past.last_time]
+    lengths = (times - np.concatenate([before, times[:-1]])) / step
+    if lengths[0] < 0:
+        raise ValueError(
+            f"{name} steps back at row 0, to {_in_words(-lengths[0] * step)} before the stream's "
+            "last row: pass the rows in order of time, or start a new stream"
+        )
+    first = past.first_intervals
+    if len(first) < _FEWEST_EVEN:
+        first = np.concatenate([first, lengths[lengths > 0]])
+        _check_step(first, name, step)
+        first = first[:_FEWEST_EVEN].copy()
+    elif len(lengths) >= _FEWEST_EVEN:
+        _check_step(lengths[lengths > 0], name, step)
+    now = Clock(times.item(-1), first)
+    if lengths.max() <= _GAP:
+        return None, now
+    lengths = np.where(lengths > _GAP, np.minimum(np.rint(lengths), longest_gap + 1), 1)
+    return lengths.cumsum().astype(np.intp) - 1, now
+
+
+def _check_step(lengths: Array, name: str, step: int) -> None:
+    """Refuse intervals that show another usual step. A few uneven ones show nothing."""
+    if len(lengths) < _FEWEST_EVEN or np.mean(np.abs(lengths - 1) <= _SAME_STEP) > 0.1:
+        return
+    usual = np.median(lengths)
+    is_even = np.mean(np.abs(lengths / usual - 1) <= _SAME_STEP) > 0.8
+    is_far = len(lengths) >= _FEWEST_UNEVEN and not 1 / _GAP < usual < _GAP
+    if is_far or (is_even and abs(usual - 1) > _SAME_STEP):
+        raise ValueError(
+            f"{name} has a row every {_in_words(usual * step)}, but the healthy data has one "
+            f"every {_in_words(step)}: resample it to that step, or fit a detector for its own"
+        )
+
+
+def _in_words(nanoseconds: float) -> str:
+    seconds = float(nanoseconds) / 1e9
+    return f"{seconds:g} s" + f" ({datetime.timedelta(seconds=round(seconds))})" * (seconds >= 60)
+
+
+def with_absent_rows(rows: Array, places: Array, n_steps: int) -> Array:
+    """Put (..., rows) at their places among steps that are otherwise NaN."""
+    steps = np.full((*rows.shape[:-1], n_steps), np.nan)
+    steps[..., places] = rows
+    return steps

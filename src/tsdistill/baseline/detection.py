@@ -17,7 +17,7 @@ def anomaly_score(detector: Any, y: Array) -> Array:
     An array has no time index, so the calendar plays no part. Give a counter as its increments.
     """
     model = SimpleNamespace(**{"adapt": 0} | arrays_of(detector))
-    model.limits = model.usual + np.where(np.arange(32) == 3, 4, 8) * model.tolerances
+    model.limits = model.usual + np.where(np.arange(31) == 3, 4, 8) * model.tolerances
     readings = (np.atleast_2d(y).T - model.centres) / model.spreads
     differs = model.is_constant & (np.abs(readings) > 1)
     readings[:, model.is_constant] = 0
@@ -28,15 +28,27 @@ def anomaly_score(detector: Any, y: Array) -> Array:
     kinds = np.add.reduceat(powers, [0, 1, 2, 4, 5, 6, 7, 25], axis=2)
     kinds[:, :, 6] = powers[:, :, 7:25].max(axis=2)
     kinds[:, model.is_constant] = 0
-    kinds[differs, 4] = 2**4
-    severities, gains = kinds**0.25, np.zeros((len(kinds), 1, 8))
+    kinds[..., 4] = np.maximum(kinds[..., 4], 2**4 * (differs | _displaced(model, readings, steps)))
+    severities, over_records = kinds**0.25, np.zeros(len(kinds))
     if model.adapt:
-        severities, gains = _adapted(model, severities, accepted)
+        severities, over_records = _adapted(model, readings, severities, accepted)
     joint = (
         np.maximum(_joint_departures(model, steps) - model.joint_usual, 0) / model.joint_tolerance
     )
     scores = ((severities**4).sum(axis=2).max(axis=1) + joint**4) ** 0.25
-    return np.asarray(np.maximum(scores, (severities * gains).max(axis=(1, 2))))
+    return np.asarray(np.maximum(scores, over_records))
+
+
+def _displaced(model: Any, readings: Array, steps: Array) -> Array:
+    """Where a channel has stayed away since a jump out of its healthy range."""
+    is_outside, displaced = np.abs(readings) > 1, np.zeros(readings.shape, bool)
+    jumps = is_outside & (np.abs(steps) > 1 + 1.5 * model.greatest_steps)
+    origins = np.full(readings.shape[1], np.nan)
+    for t, reading in enumerate(readings):
+        displaced[t] = is_outside[t] & (np.abs(reading - origins) > 1)
+        begins = jumps[t] & np.isnan(origins)
+        origins = np.where(displaced[t], origins, np.where(begins, readings[t - 1], np.nan))
+    return displaced
 
 
 def _residual_symptoms(model: Any, readings: Array, steps: Array) -> tuple[Array, Array, Array]:
@@ -63,7 +75,8 @@ def _residual_symptoms(model: Any, readings: Array, steps: Array) -> tuple[Array
             biases[n_recovered >= model.adapt] = 0
         bound = np.tensordot(np.abs(model.weights), errors[t - lags])
         residual = residual - np.clip(residual, -bound, bound)
-        limited = np.clip(residual, -3 * model.tolerances[:, 0], 3 * model.tolerances[:, 0])
+        most = 8 * model.tolerances[:, 1:3].min(axis=1)
+        limited = np.clip(residual, -most, most)
         means += ([np.abs(limited), limited, limited] - means) / [[16], [16], [64]]
         means = np.clip(means, -limits[1:4], limits[1:4])
         if t:
@@ -86,34 +99,47 @@ def _joint_departures(model: Any, steps: Array) -> Array:
     departures, variances = np.zeros(steps.shape[1]), model.departure_variances + 1e-15
     joint = np.zeros(len(steps))
     for t in range(1, len(steps)):
-        most = 3 + 30 * np.sqrt(variances)
-        departures = np.clip(departures * 7 / 8 + steps[t], -most, most)
-        squares = np.minimum(departures**2 / variances, 30**2)
-        variances = variances * (1 + (squares - 1) / 1000)
+        departures = np.clip(departures * 3 / 4 + steps[t], -6, 6)
+        squares = departures**2 / variances
+        variances = variances * (1 + (np.minimum(squares, 10**2) - 1) / 1000)
         joint[t] = np.sqrt(np.sort(squares)[:-1].sum() / len(squares))
     return joint
 
 
-def _adapted(model: Any, severities: Array, accepted: Array) -> tuple[Array, Array]:
-    """The (time, channels, kinds) over their offsets and levels, and each kind's gains."""
+def _adapted(
+    model: Any, readings: Array, severities: Array, accepted: Array
+) -> tuple[Array, Array]:
+    """The (time, channels, kinds) over their offsets and levels, and each step over the records."""
     offsets, peaks, last_peaks, logs = state = np.zeros((4, *severities.shape[1:]))
     records, highest, last_highest, gain = np.zeros((4, 8))
-    adapted, gains = np.empty(severities.shape), np.empty((len(severities), 1, 8))
+    outside = np.zeros((2, readings.shape[1]))  # how far the readings have been above and below
+    adapted, over_records = np.empty(severities.shape), np.zeros(len(severities))
     for t, now in enumerate(severities):
         state[:, accepted[t], :3] = 0
         excess, most = np.maximum(now - offsets, 0), 3 * np.exp(logs)
         adapted[t] = excess / np.exp(logs)
         offsets += min(3 / model.adapt, 1) * np.clip(now * (now > 1) - offsets, -most, most)
         peaks[:] = np.maximum(peaks, np.minimum(excess, most))
+
+        width, beyond = 2 + outside.sum(axis=0), [readings[t], -readings[t]] - outside - 1
+        outside += np.clip(beyond, 0, 3 * width)
+        worst = adapted[t].max(axis=0)
+        if t >= model.n_healthy:
+            margins = 0.05 * len(width) * (1 + 2000 / (t + 1)) * width
+            over_records[t] = max((worst * gain).max(), (beyond / margins).max())
+        is_broken, worst = worst * gain > 1, np.minimum(worst, 1)
+        highest, records = np.maximum(highest, worst), np.maximum(records, worst * is_broken)
+        gain[is_broken] = 1 / (1.3 * worst[is_broken])
+
         if (t + 1) % ((model.adapt + 1) // 2) == 0:
             learnt = np.log(np.where(last_peaks > 1, 1.3 * last_peaks, 1))
             logs[:], last_peaks[:], peaks[:] = np.maximum(logs * 79 / 80, learnt), peaks, 0
-            records = np.maximum(records * 0.995, last_highest)
+            outside, records = 0.995 * outside, np.maximum(0.995 * records, last_highest)
             last_highest, highest = highest, np.zeros(8)
-            margin = 1 + (model.n_healthy / (t + 1)) ** 0.5
-            gain = (np.arange(8) != 4) / (margin * np.maximum(1.3 * records, 0.2))
-        highest, gains[t] = np.maximum(highest, np.minimum(adapted[t].max(axis=0), 1)), gain
-    return adapted, gains
+            if t + 1 >= model.n_healthy:
+                margin = 1 + (model.n_healthy / (t + 1)) ** 0.5 / 2
+                gain = (np.arange(8) != 4) / (margin * np.maximum(1.3 * records, 0.25))
+    return adapted, over_records
 
 
 def _tones_and_shapes(model: Any, steps: Array, restarts: Array) -> Array:
@@ -130,12 +156,11 @@ def _tones_and_shapes(model: Any, steps: Array, restarts: Array) -> Array:
                 age += 1
             values = np.r_[np.maximum(np.abs(states) - bounds, 0), own[n_tones:]]
             for band in np.flatnonzero(age % model.strides == 0):
-                is_last = band == len(model.strides) - 1
-                members = slice(16) if is_last else slice(2 * band, 2 * band + 8)
-                state = np.abs(states[members]) if is_last else states[members].view(float)
+                members = slice(2 * band, 2 * band + 8)
+                state = states[members].view(float)
                 distance = _distance_to_chord(state, model.memories[channel, band])
                 excess = max(distance - float(np.linalg.norm(bounds[members])), 0)
-                values[n_tones + band] = excess / (np.linalg.norm(state) + model.quiet_norms[band])
+                values[n_tones + band] = excess / (np.linalg.norm(state) + 0.6)
             own = np.minimum(own + model.rates * (values - own), model.limits[channel, 7:])
             symptoms[t, channel] = own
     return symptoms

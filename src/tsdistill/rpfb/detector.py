@@ -17,7 +17,6 @@ from tsdistill._storage import Record, Stored, arrays_of, integers
 from tsdistill._storage.old_detector import upgraded_detector
 from tsdistill.rpfb._detection.levels import fit_model
 from tsdistill.rpfb._detection.model import DetectorModel, Event, StreamState
-from tsdistill.rpfb._detection.times import Clock
 from tsdistill.rpfb._estimator import Estimator, read_format
 from tsdistill.rpfb._sampling import Seed, generator_of
 
@@ -66,7 +65,7 @@ class _Fitted(NamedTuple):
 
     def scores_and_events(self, recording: Recording) -> tuple[Array, list[Event]]:
         events: list[Event] = []
-        scores, (state, _) = self.model.score(recording, "y", self.model.start(), events)
+        scores, state = self.model.score(recording, "y", self.model.start(), events)
         events += self.model.latest_events(state)
         return scores.astype(float_type(recording.values), copy=False), events
 
@@ -287,7 +286,7 @@ class DetectorStream(Stored):
     @property
     def n_steps(self) -> int:
         """The number of steps scored so far."""
-        return self._state[0].n_steps
+        return self._state.n_steps
 
     @_documented
     def update(self, chunk: Any) -> Array:
@@ -320,20 +319,20 @@ class DetectorStream(Stored):
         -------
         {explanation}
         """
-        return self._fitted.explanation(self._fitted.model.latest_events(self._state[0]))
+        return self._fitted.explanation(self._fitted.model.latest_events(self._state))
 
     def _arrays(self) -> dict[str, Any]:
-        state, clock = self._state
-        return self._fitted.arrays() | arrays_of(state) | arrays_of(clock)
+        return self._fitted.arrays() | arrays_of(self._state)
 
     def _restore(self, record: Record) -> None:
         record = upgraded_detector(record)
         self._fitted = _Fitted.read(record)
         model = self._fitted.model
-        for name, array in arrays_of(model.start()[0]).items():
-            record.extents[name.replace("_", " ")] = np.size(array)
-        self._state = record.read(StreamState), record.read(Clock)
-        for event in model.latest_events(self._state[0]):
+        start = model.start()
+        for stage in ("forecast", "resonance", "alarm"):
+            record.extents[f"{stage} state"] = len(getattr(start, f"{stage}_state"))
+        self._state = record.read(StreamState)
+        for event in model.latest_events(self._state):
             is_known = event["channel"] < model.n_channels and event["symptom"] < len(_SYMPTOMS)
             record.require(is_known, "the 'alarm_state' names an unknown channel or symptom")
         self._lock = threading.Lock()

@@ -10,6 +10,7 @@ OFF_CALENDAR: int
 N_RESIDUAL_SYMPTOMS: int
 CHANNEL_STEP_SIZE: int
 LONGEST_BRIDGED: int
+QUIET_STEPS: int
 DEPARTURE_SMOOTHING: int
 QUICK_SMOOTHING: int
 SLOW_SMOOTHING: int
@@ -21,7 +22,7 @@ N_RESONATORS: int
 N_BANDS: int
 BAND_SHIFT: int
 
-def choose_prototypes(candidates: Array, quiet_norm: float, winners: Array) -> None: ...
+def choose_prototypes(candidates: Array, winners: Array) -> None: ...
 
 class Forecaster:
     state_size: int

@@ -4,10 +4,13 @@
 # takes up what lasts, and a level rises over what comes back. Neither moves before that severity
 # has passed 1, so neither delays a first alarm. Time is counted in blocks of adapt / 2 steps, and a
 # block's peak counts only after the next block, so that an incident does not hide its own rise.
+#
+# A stream that is longer than the healthy data knows more than that did. So from then on, it is
+# also an alarm if a reading or a severity clearly breaks the stream's record. Records slowly fade.
 
 from libc.math cimport pow
 
-cdef enum:
+cpdef enum:
     QUIET_STEPS = 30  # that end an event
 
 cdef double OFFSET_RATE = 3  # over `adapt`, in each step
@@ -15,7 +18,9 @@ cdef double MOST_LEARNT = 3  # levels of a severity at once, so that a wild valu
 cdef double PEAK_MARGIN = 1.3
 cdef double LEVEL_DECAY = 1 - 1 / 80.0  # of its logarithm, in each block
 cdef double RECORD_DECAY = 1 - 1 / 200.0  # in each block
-cdef double LOWEST_RECORD = 0.2
+cdef double LOWEST_RECORD = 0.25  # times the alarm level
+# Of the range of the readings, for each channel there is. It is doubled after so few steps.
+cdef double RANGE_MARGIN = 0.05, FEW_STEPS = 2000
 cdef double MOST_EVIDENCE = 8.0**4  # from one symptom in one step
 cdef double CLEAR_SHIFT = 2.0**4
 
@@ -30,6 +35,8 @@ cdef struct Adaptation:
     double[N_KINDS] offsets
     double[N_KINDS] raises  # the levels, less 1
     Peaks peaks
+    double above  # how far the readings have been beyond the healthy range
+    double below
 
 
 cdef struct Event:
@@ -48,11 +55,10 @@ cdef struct AlarmState:
     double[N_KINDS] evidence  # for each symptom of the event's channel
     double n_seen  # steps with a sample
     double n_in_block
-    # The margins of a short healthy record are wide. As the stream grows longer than that record,
-    # each kind's highest severity in any channel gives a closer level, which holds beside it.
+    # Of each kind's highest severity in any channel.
     Peaks peaks
     double[N_KINDS] records
-    double[N_KINDS] gains  # 1 over those levels, or 0
+    double[N_KINDS] gains  # 1 over the severities that would break the records, or 0
 
 
 cdef inline void adapt_channel(
@@ -76,6 +82,17 @@ cdef inline void adapt_channel(
         highest[k] = larger(highest[k], excess / level)
 
 
+cdef inline double beyond_range(
+    Adaptation* own, const ChannelStep* step, double margin
+) noexcept nogil:
+    """How far a reading lies outside all earlier ones, in margins. Those then include it."""
+    cdef double width = 2 + own.above + own.below
+    cdef double above = step.reading - 1 - own.above, below = -step.reading - 1 - own.below
+    own.above += smaller(larger(above, 0), MOST_LEARNT * width)
+    own.below += smaller(larger(below, 0), MOST_LEARNT * width)
+    return 0 if step.follows_gap else larger(larger(above, below), 0) / (margin * width)
+
+
 cdef inline void next_block(Peaks* peaks) noexcept nogil:
     memcpy(peaks.last, peaks.current, sizeof(peaks.last))
     memset(peaks.current, 0, sizeof(peaks.current))
@@ -88,15 +105,17 @@ cdef void update_levels(Adaptation* own) noexcept nogil:
             own.raises[k] = pow(1 + own.raises[k], LEVEL_DECAY) - 1
         if own.peaks.last[k] > 1:
             own.raises[k] = larger(own.raises[k], PEAK_MARGIN * own.peaks.last[k] - 1)
+    own.above = RECORD_DECAY * own.above + RESTING
+    own.below = RECORD_DECAY * own.below + RESTING
     next_block(&own.peaks)
 
 
 cdef void update_records(AlarmState* state, double n_healthy) noexcept nogil:
-    cdef double margin = 1 + sqrt(n_healthy / state.n_seen)
+    cdef double margin = 1 + sqrt(n_healthy / state.n_seen) / 2
     cdef int k
     for k in range(N_KINDS):
         state.records[k] = larger(RECORD_DECAY * state.records[k] + RESTING, state.peaks.last[k])
-        if k != RANGE_KIND:  # which is 0 nearly always, so that its record says nothing
+        if state.n_seen >= n_healthy and k != RANGE_KIND:  # which is 0 nearly always
             state.gains[k] = 1 / (margin * larger(PEAK_MARGIN * state.records[k], LOWEST_RECORD))
     next_block(&state.peaks)
 
@@ -197,13 +216,14 @@ cdef class Alarms:
         cdef const double* joints = doubles_in(joint_view, n_steps)
         cdef const double* absent = doubles_in(absent_view, n_steps)
         cdef double* out = doubles_in(score_view, n_rows)
+        cdef double[N_KINDS] highest
         cdef double joint_power, score
         with nogil:
             for t in range(n_steps):
                 joint_power = severity_power(
                     joints[t], self.joint_usual, self.joint_inverse_tolerance
                 )
-                score = self.score_step(own, row, joint_power)
+                score = self.score_step(own, row, joint_power, highest)
                 if not score > 1:
                     own.patience = larger(own.patience - 1, 0)
                 else:
@@ -213,41 +233,55 @@ cdef class Alarms:
                                 ended.append(own.event)
                         open_event(own, row, self.n_channels, joint_power, n_earlier + number)
                     extend_event(own, row, self.n_channels, joint_power, score, n_earlier + number)
+                if self.adapt and score >= 0:
+                    self.learn(own, highest)
                 if number < n_rows and not (absent and absent[t]):
-                    out[number] = score
+                    out[number] = larger(score, 0)
                     number += 1
                 row += self.n_channels
                 poll_interrupt(&work, 20 * self.n_channels)
 
     cdef inline double score_step(
-        self, AlarmState* state, ChannelStep* row, double joint_power
+        self, AlarmState* state, ChannelStep* row, double joint_power, double* highest
     ) noexcept nogil:
+        """-1 if every sample is missing. With `adapt`, also write each kind's highest severity."""
         cdef Adaptation* adaptations = <Adaptation*>(state + 1)
-        cdef double[N_KINDS] highest
-        cdef double worst = -1, score
+        cdef double worst = -1, score = 0, beyond
+        cdef double rate = OFFSET_RATE / larger(self.adapt, OFFSET_RATE)
+        cdef double margin = RANGE_MARGIN * self.n_channels * (1 + FEW_STEPS / (state.n_seen + 1))
         cdef Py_ssize_t channel
         cdef int k
-        memset(highest, 0, sizeof(highest))
+        memset(highest, 0, N_KINDS * sizeof(double))
         for channel in range(self.n_channels):
-            if not row[channel].is_missing:
-                if self.adapt:
-                    adapt_channel(
-                        adaptations + channel, row + channel, smaller(OFFSET_RATE / self.adapt, 1),
-                        highest,
-                    )
-                worst = larger(worst, fold_lanes(row[channel].powers, 1))
+            if row[channel].is_missing:
+                continue
+            beyond = 0
+            if self.adapt:
+                adapt_channel(adaptations + channel, row + channel, rate, highest)
+                beyond = beyond_range(adaptations + channel, row + channel, margin)
+                beyond *= state.n_seen >= self.n_healthy
+            worst, score = larger(worst, fold_lanes(row[channel].powers, 1)), larger(score, beyond)
+            if beyond > 1:  # for the explanation, to which one sample out of range is a spike
+                row[channel].powers[SPIKE_KIND] = larger(row[channel].powers[SPIKE_KIND], 1)
         if worst < 0:
-            return 0
-        score = sqrt(sqrt(worst + joint_power))
-        if self.adapt:
-            state.n_seen += 1
-            state.n_in_block += 1
-            if 2 * state.n_in_block >= self.adapt:
-                state.n_in_block = 0
-                for channel in range(self.n_channels):
-                    update_levels(adaptations + channel)
-                update_records(state, self.n_healthy)
-            for k in range(N_KINDS):
-                score = larger(score, highest[k] * state.gains[k])
-                state.peaks.current[k] = larger(state.peaks.current[k], smaller(highest[k], 1))
-        return score
+            return -1
+        for k in range(N_KINDS):
+            score = larger(score, highest[k] * state.gains[k])
+        return larger(score, sqrt(sqrt(worst + joint_power)))
+
+    cdef inline void learn(self, AlarmState* state, const double* highest) noexcept nogil:
+        """Count a step toward the records and its block, and close a block that is full."""
+        cdef Py_ssize_t channel
+        cdef int k
+        for k in range(N_KINDS):
+            state.peaks.current[k] = larger(state.peaks.current[k], smaller(highest[k], 1))
+            if highest[k] * state.gains[k] > 1:  # a broken record is replaced at once
+                state.records[k] = larger(state.records[k], smaller(highest[k], 1))
+                state.gains[k] = 1 / (PEAK_MARGIN * smaller(highest[k], 1))
+        state.n_seen += 1
+        state.n_in_block += 1
+        if 2 * state.n_in_block >= self.adapt:
+            state.n_in_block = 0
+            for channel in range(self.n_channels):
+                update_levels(<Adaptation*>(state + 1) + channel)
+            update_records(state, self.n_healthy)

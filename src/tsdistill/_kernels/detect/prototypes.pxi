@@ -12,6 +12,8 @@ cpdef enum:
 cdef enum:
     TILES_PER_BAND = N_PROTOTYPES // PROTOTYPE_TILE
 
+cdef double QUIET_NORM = 0.6  # so that a quiet state is not novel for every small difference
+
 
 cdef struct PrototypeTile:
     float[BAND_SIZE][PROTOTYPE_TILE] states
@@ -43,9 +45,9 @@ cdef inline uint32_t least_key_from(
 
 cdef void measure_novelties(
     const PrototypeTile* tiles, Py_ssize_t n_tiles, const float** queries, const double* bounds,
-    double quiet_norm, double* novelties,
+    double* novelties,
 ) noexcept nogil:
-    """Of N_QUERIES states: the distance less the bound, over the norm plus `quiet_norm`."""
+    """Of N_QUERIES states: the distance less the bound, over the norm plus QUIET_NORM."""
     cdef uint32_t[N_QUERIES][N_PROTOTYPES] keys
     cdef float[N_QUERIES][BAND_SIZE] factors
     cdef float[N_QUERIES] squared_norms
@@ -74,7 +76,7 @@ cdef void measure_novelties(
         distance = distance_to_prototypes(
             queries[q], prototype_at(tiles, nearest), prototype_at(tiles, second)
         )
-        novelties[q] = larger(distance - bounds[q], 0) / (sqrt(squared_norms[q]) + quiet_norm)
+        novelties[q] = larger(distance - bounds[q], 0) / (sqrt(squared_norms[q]) + QUIET_NORM)
 
 
 cdef inline const float* prototype_at(const PrototypeTile* tiles, uint32_t key) noexcept nogil:
@@ -97,7 +99,7 @@ cdef inline double distance_to_prototypes(
     return sqrt(larger(offset_squared - share * (2 * product - share * chord_squared), 0))
 
 
-def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int64_t[::1] winners):
+def choose_prototypes(const float[:, :, ::1] candidates, int64_t[::1] winners):
     """Greedy farthest-point sampling of (prototypes, candidates, band size).
 
     Each of the `winners` is the place in its row of the state least like the earlier winners.
@@ -125,9 +127,7 @@ def choose_prototypes(const float[:, :, ::1] candidates, double quiet_norm, int6
             for group in range(n_candidates // N_QUERIES):
                 for q in range(N_QUERIES):
                     queries[q] = &candidates[index, group * N_QUERIES + q, 0]
-                measure_novelties(
-                    tiles, index // PROTOTYPE_TILE + 1, queries, bounds, quiet_norm, novelties
-                )
+                measure_novelties(tiles, index // PROTOTYPE_TILE + 1, queries, bounds, novelties)
                 for q in range(N_QUERIES):
                     if novelties[q] > greatest:
                         greatest, winners[index] = novelties[q], group * N_QUERIES + q

@@ -15,17 +15,16 @@ cpdef enum:
 cpdef enum:  # in steps
     QUICK_SMOOTHING = 16
     SLOW_SMOOTHING = 64
-    DEPARTURE_SMOOTHING = 8
+    DEPARTURE_SMOOTHING = 4
     LONGEST_BRIDGED = 32  # missing steps, after which a channel starts afresh
 
 cdef double MOTION_SMOOTHING = 8, CALENDAR_SMOOTHING = 4, VARIANCE_SMOOTHING = 1000
 cdef double WORST_GUESS = 3  # the healthy range, and some room for what it has not shown
 cdef double WILDEST_READING = 1e20  # so that every score is finite, in float32 too
 cdef double JUMP = 1.5  # times the greatest healthy step; resonators would ring long after it
-cdef double MOST_SMOOTHED = 3  # tolerances of a spike
-cdef double MOST_DEPARTURE = 30
+cdef double MOST_DEPARTURE = 10  # deviations that one step adds to the running variance
 cdef double STILLEST = 1e-100
-cdef double CHANGED_CONSTANT = 2  # the severity of any other value in a constant channel
+cdef double DISPLACED = 2  # the severity of a changed constant, or of a level that jumped away
 
 
 cdef struct ChannelScale:
@@ -48,6 +47,8 @@ cdef struct ResidualState:
     double error
     double patience  # missing steps that may still be bridged; 0 before the first sample
     double bias  # a shift of the residual that `adapt` has accepted
+    double is_displaced  # by a jump out of the healthy range, from `origin`
+    double origin
     # The rest is forgotten after a long gap.
     double roughness
     double quick_shift
@@ -88,10 +89,11 @@ cdef inline void take_sample(
     cdef double reading = limited_to((sample - scale.centre) / scale.spread, WILDEST_READING)
     cdef double variance = own.departure_variance or scale.departure_variance + RESTING
     cdef double deviation = sqrt(variance), size
+    cdef bint was_displaced = own.is_displaced != 0
     memset(out, 0, sizeof(ChannelStep))
     out.is_missing, out.restarts = sample != sample, own.patience == 0
     if out.restarts:
-        memset(&own.roughness, 0, sizeof(ResidualState) - 4 * sizeof(double))
+        memset(&own.roughness, 0, sizeof(ResidualState) - 6 * sizeof(double))
         own.motion, own.departure_variance = scale.mean_step, variance
     if out.is_missing:
         own.patience = larger(own.patience - 1, 0)
@@ -99,8 +101,13 @@ cdef inline void take_sample(
         out.error = own.error = smaller(own.error, WORST_GUESS)
         return
     if scale.is_constant:
-        out.powers[RANGE_KIND] = fourth_power(CHANGED_CONSTANT) * (fabs(reading) > 1)
+        out.powers[RANGE_KIND] = fourth_power(DISPLACED) * (fabs(reading) > 1)
         reading = 0
+    out.reading, out.follows_gap = reading, out.restarts or own.error != 0
+    if was_displaced and fabs(reading) > 1 and fabs(reading - own.origin) > 1:
+        out.powers[RANGE_KIND] = fourth_power(DISPLACED)
+    else:
+        own.is_displaced = False
     if not out.restarts:
         out.step = reading - own.reading
         if own.error:  # the jump across a gap is no departure
@@ -109,14 +116,17 @@ cdef inline void take_sample(
             size = smaller(fabs(out.step), JUMP * scale.greatest_step)
             own.motion += (size + STILLEST - own.motion) / MOTION_SMOOTHING
             own.departure += out.step + RESTING - own.departure / <double>DEPARTURE_SMOOTHING
-            own.departure = limited_to(own.departure, WORST_GUESS + MOST_DEPARTURE * deviation)
+            own.departure = limited_to(own.departure, 2 * WORST_GUESS)
             out.departure = fabs(own.departure) / deviation
             size = deviation * smaller(out.departure, MOST_DEPARTURE)
             own.departure_variance = moved_toward(
                 variance, size * size, 1 / VARIANCE_SMOOTHING, WILDEST_READING
             )
-        if fabs(out.step) > JUMP * scale.greatest_step + own.error:
+        size = JUMP * scale.greatest_step + own.error
+        if fabs(out.step) > size:
             out.restarts, out.step = True, limited_to(out.step, 2 * scale.greatest_step)
+            if fabs(reading - own.reading) > 1 + size and not was_displaced:
+                own.is_displaced, own.origin = fabs(reading) > 1, own.reading
     own.reading, own.error, own.patience = reading, 0, LONGEST_BRIDGED
 
 
@@ -153,10 +163,12 @@ cdef inline void measure_residual(
 ) noexcept nogil:
     """Advance the running means, and write the severities of a sample that is not missing."""
     cdef double[N_RESIDUAL_SYMPTOMS] symptoms, powers
-    cdef double rate = 1 / <double>QUICK_SMOOTHING, lasting
+    cdef double rate = 1 / <double>QUICK_SMOOTHING, weight, lasting
     cdef int k
     symptoms[SPIKE] = fabs(residual)
-    residual /= larger(fabs(residual) * levels.inverse_tolerances[SPIKE] / MOST_SMOOTHED, 1)
+    # So that one sample, however wild, takes a running mean only half way to an alarm.
+    weight = larger(levels.inverse_tolerances[ROUGHNESS], levels.inverse_tolerances[QUICK_SHIFT])
+    residual /= larger(fabs(residual) * weight * 2 * rate, 1)
     own.roughness = moved_toward(own.roughness, fabs(residual), rate, levels.limits[ROUGHNESS])
     own.quick_shift = moved_toward(own.quick_shift, residual, rate, levels.limits[QUICK_SHIFT])
     own.slow_shift = moved_toward(
@@ -186,7 +198,7 @@ cdef inline void measure_residual(
     out.powers[NOISE_KIND] = powers[ROUGHNESS]
     out.powers[SHIFT_KIND] = powers[QUICK_SHIFT] + powers[SLOW_SHIFT]
     out.powers[STUCK_KIND] = powers[STILLNESS]
-    out.powers[RANGE_KIND] = powers[EXCURSION]
+    out.powers[RANGE_KIND] = larger(out.powers[RANGE_KIND], powers[EXCURSION])
     out.powers[CALENDAR_KIND] = powers[OFF_CALENDAR]
     # Once a fault in the residual is over, what the resonators still hold of it is only an echo.
     lasting = powers[ROUGHNESS] + powers[QUICK_SHIFT]
@@ -201,8 +213,7 @@ cdef inline double joint_departure(const ChannelStep* row, Py_ssize_t n_channels
     cdef double total = 0, largest = 0, square
     cdef Py_ssize_t channel
     for channel in range(n_channels):
-        square = smaller(row[channel].departure, MOST_DEPARTURE)
-        square *= square
+        square = row[channel].departure * row[channel].departure
         total, largest = total + smaller(square, largest), larger(square, largest)
     return sqrt(total / n_channels)
 

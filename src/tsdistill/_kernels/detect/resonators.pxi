@@ -1,11 +1,10 @@
 # Symptoms in the states of resonators that are driven by a channel's steps. A *tone* is one that
 # rings louder than in healthy data. A *shape* is a state of a band that is far from its prototypes.
-# A band holds the real and imaginary parts of eight neighbouring resonators; but the last, which
-# ignores phase, holds the magnitudes of the first sixteen.
+# A band holds the real and imaginary parts of eight neighbouring resonators.
 
 cpdef enum:
     N_RESONATORS = 18
-    N_BANDS = 7
+    N_BANDS = 6
     BAND_SHIFT = 2  # resonators from the first of a band to the first of the next
 
 cdef enum:
@@ -20,7 +19,6 @@ cdef struct Tuning:
     double[N_RESONATORS] leak  # |1 - pole|: what the state keeps of an error in the last value
     double[N_RESONANCE_SYMPTOMS] rates  # of smoothing
     double[N_BANDS] strides  # steps from one measuring of a band to the next
-    double[N_BANDS] quiet_norms
 
 
 cdef struct ResonatorLevels:
@@ -43,7 +41,6 @@ cdef struct ResonatorState:
 cdef struct ResonatorOutput:
     # One step of every resonator.
     float[2 * N_RESONATORS] parts
-    float[N_RESONATORS] magnitudes
     float[N_RESONATORS] bounds
 
 
@@ -67,7 +64,7 @@ cdef inline void drive_resonators(
             own.symptoms[k], larger(magnitude - bound, 0), tuning.rates[k], levels.limits[k]
         )
         output.parts[2 * k], output.parts[2 * k + 1] = <float>re, <float>im
-        output.magnitudes[k], output.bounds[k] = <float>magnitude, <float>bound
+        output.bounds[k] = <float>bound
 
 
 cdef inline double worst_tone(
@@ -103,15 +100,9 @@ cdef void measure_band(
     while first < count:
         for q in range(N_QUERIES):
             output = outputs + min(first + q * stride, count - 1)
-            if band == N_BANDS - 1:
-                queries[q] = <const float*>output.magnitudes
-                bounds[q] = joint_bound(output.bounds, BAND_SIZE)
-            else:
-                queries[q] = output.parts + 2 * band * BAND_SHIFT
-                bounds[q] = joint_bound(output.bounds + band * BAND_SHIFT, BAND_SIZE // 2)
-        measure_novelties(
-            tiles, TILES_PER_BAND, queries, bounds, tuning.quiet_norms[band], novelties
-        )
+            queries[q] = output.parts + 2 * band * BAND_SHIFT
+            bounds[q] = joint_bound(output.bounds + band * BAND_SHIFT, BAND_SIZE // 2)
+        measure_novelties(tiles, TILES_PER_BAND, queries, bounds, novelties)
         first += N_QUERIES * stride
         novelties += N_QUERIES
 

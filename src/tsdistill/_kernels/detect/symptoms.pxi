@@ -12,10 +12,12 @@ cdef double RESTING = 1e-15
 
 cdef struct ChannelStep:
     double[N_KINDS] powers  # the severities, to the fourth
+    double reading
     double step  # from the last reading to this one
     double error  # a bound on how wrong the reading is, if it is missing or wild
     double departure  # from the running mean, in running deviations
     uint8_t is_missing
+    uint8_t follows_gap
     uint8_t restarts  # the resonators
     uint8_t accepts_shift
 

@@ -1,4 +1,4 @@
-"""Fitting each channel's forecast: a ridge on its past, and on the other channels up to now.
+"""Fitting each channel's forecasts: a ridge on its past and the other channels, and a calendar.
 
 One inverse serves every channel. If P inverts the penalised covariance of the recent readings z,
 then ``P[c] @ z / P[c, c]`` is the error of the ridge that predicts z[c] from all the rest.
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array
-from tsdistill.rpfb._detection.model import Forecast
-from tsdistill.rpfb._detection.stretches import N_FOLDS, Stretches
+from tsdistill.rpfb._detection.healthy import N_FOLDS, Stretches
+from tsdistill.rpfb._detection.model import DAY, Forecast, slots_of
 
 _MOST_LAGS = 32
 _MOST_INPUTS = 256  # more channels get fewer lags
@@ -19,12 +19,18 @@ _STEPS_PER_INPUT = 10
 _PENALTIES = 10.0 ** np.array([2, 0, -1, -2, -3, -4, -6, -8, -10])  # for inputs of variance 1
 _LEAST_VARIANCE = 1e-12
 _DRIFT = 30  # times the variance of a channel that does nothing but wander
-_CONVINCING_PULL = 7  # standard errors; a random walk shows up to about 4 by chance
+_DOUBT = 5  # times the variance of a channel that may not be pulled back to its mean
+_CONVINCING_PULL = 6  # standard errors; a random walk shows up to about 4 by chance
+
+_MOST_SLOTS = 288  # in a day
+_FEWEST_CYCLES = 2.5
+_MOST_UNSEEN = 0.1  # of the steps, at a time that no other cycle has
+_USEFUL = 0.7  # of the error without a calendar
 
 
 @np.errstate(divide="ignore", over="ignore", invalid="ignore")  # flags that BLAS leaves on ARM
-def fit_forecasts(healthy: Stretches) -> tuple[Forecast, list[Forecast], Array]:
-    """Return the forecast, one without each fold, and the deviation of their left-out errors."""
+def fit_forecasts(healthy: Stretches) -> tuple[Forecast, list[Forecast]]:
+    """Return the forecast, and one without each fold."""
     n_channels = healthy.n_channels
     most_lags = int(np.clip(_MOST_INPUTS // n_channels, 1, _MOST_LAGS))
     n_lags = int(np.clip(healthy.n_steps // (_STEPS_PER_INPUT * n_channels), 1, most_lags))
@@ -45,8 +51,7 @@ def fit_forecasts(healthy: Stretches) -> tuple[Forecast, list[Forecast], Array]:
         weights[:, : n_lags + 1] = fitted[:, :-1].reshape(n_channels, -1, n_channels)
         return Forecast(weights, fitted[:, -1].copy())
 
-    whole = forecast(_Ridges(total, drifts))
-    return whole, [forecast(ridge) for ridge in ridges], np.sqrt(variances.min(axis=0))
+    return forecast(_Ridges(total, drifts)), [forecast(ridge) for ridge in ridges]
 
 
 def _moments_by_fold(healthy: Stretches, n_lags: int) -> Array:
@@ -78,7 +83,7 @@ def _drifts(moments: Array, n_channels: int) -> Array:
     variances = np.maximum(variances, _LEAST_VARIANCE)
     wandering = _DRIFT * (between_folds / variances) ** 4
     pulls = _pulls(moments.sum(axis=0), variances)
-    doubts = (_CONVINCING_PULL / np.maximum(pulls, _CONVINCING_PULL)) ** 8
+    doubts = _DOUBT * (_CONVINCING_PULL / np.maximum(pulls, _CONVINCING_PULL)) ** 8
     return variances * np.maximum(wandering, doubts)
 
 
@@ -116,3 +121,49 @@ class _Ridges:
         rows = own / (self._variances + penalties)
         rows = rows / (rows * own).sum(axis=-1, keepdims=True) @ self._directions.T
         return np.concatenate([rows, -(rows @ self._means)[..., np.newaxis]], axis=-1)
+
+
+def fit_calendar(
+    readings: Array, wall_clock: Array, step: int
+) -> tuple[Array, Array] | tuple[None, None]:
+    """The median of (channels, time) by time of day or of week, for each channel that it predicts.
+
+    Returns the calendar, and what it would expect at each step had it not seen that step's cycle.
+    """
+    n_daily = min(round(DAY * 1e9 / step), _MOST_SLOTS)
+    if n_daily == 0:
+        return None, None
+    slots = slots_of(wall_clock, n_daily, step)
+    calendar = np.full((7 * n_daily, len(readings)), np.nan)
+    expected = np.full(readings.shape[::-1], np.nan)
+    least_errors = np.array([_USEFUL * np.abs(line - np.median(line)).mean() for line in readings])
+    for period in (n_daily, 7 * n_daily):
+        cycles = np.r_[0, np.cumsum(np.diff(slots // period) != 0)]
+        cells, shape = cycles * period + slots % period, (cycles[-1] + 1, period)
+        counts = np.bincount(cells, minlength=shape[0] * period).reshape(shape)
+        n_cycles = np.count_nonzero(counts, axis=0)
+        seen = n_cycles[slots % period]
+        if seen.mean() < _FEWEST_CYCLES or np.mean(seen < 2) > _MOST_UNSEEN:
+            continue
+        for channel, line in enumerate(readings):
+            totals = np.bincount(cells, line, counts.size).reshape(shape)
+            means = totals / np.where(counts, counts, np.nan)
+            medians, left_out = _medians(means, n_cycles)
+            predicted = left_out.ravel()[cells]
+            if (error := np.nanmean(np.abs(line - predicted))) < least_errors[channel]:
+                least_errors[channel], expected[:, channel] = error, predicted
+                calendar[:, channel] = np.resize(medians, len(calendar))
+    return (None, None) if np.isnan(calendar).all() else (calendar, expected)
+
+
+def _medians(table: Array, counts: Array) -> tuple[Array, Array]:
+    """Of each column, which has `counts` numbers; and for each entry, of its column's others."""
+    ordered, columns = np.sort(table, axis=0), np.arange(table.shape[1])  # NaN goes last
+
+    def of_others(rank: Array) -> Array:
+        entries = ordered[rank, columns]
+        return np.where(entries < table, entries, ordered[rank + 1, columns])
+
+    medians = (ordered[(counts - 1) // 2, columns] + ordered[counts // 2, columns]) / 2
+    left_out = (of_others((counts - 2) // 2) + of_others((counts - 1) // 2)) / 2
+    return np.where(counts > 1, medians, np.nan), np.where(counts > 1, left_out, np.nan)

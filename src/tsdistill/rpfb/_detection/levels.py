@@ -10,10 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from tsdistill._input.arrays import Array
-from tsdistill._input.recordings import Recording
+from tsdistill._input.recordings import Recording, usual_step_of
 from tsdistill._kernels import kernels
-from tsdistill.rpfb._detection.cleaning import cleaned
-from tsdistill.rpfb._detection.forecast import fit_forecasts
+from tsdistill.rpfb._detection.forecast import fit_calendar, fit_forecasts
+from tsdistill.rpfb._detection.healthy import N_FOLDS, Stretches, cleaned
 from tsdistill.rpfb._detection.model import (
     N_BANDS,
     N_RESONATORS,
@@ -24,12 +24,11 @@ from tsdistill.rpfb._detection.model import (
     Forecast,
     Limits,
     Resonance,
+    Timing,
     forecaster_of,
     resonators_of,
 )
 from tsdistill.rpfb._detection.resonators import DECAYS, SETTLING_DECAYS, SMOOTHINGS, fit_resonance
-from tsdistill.rpfb._detection.stretches import N_FOLDS, Stretches
-from tsdistill.rpfb._detection.times import Timing, fit_calendar, usual_step_of
 
 _QUICK, _SLOW = kernels.QUICK_SMOOTHING, kernels.SLOW_SMOOTHING
 
@@ -46,9 +45,11 @@ _MARGINS, _FEW_DRAWS, _NORMAL_RISES = np.transpose(
         (0, 0, np.inf),  # excursion, which has a rule of its own
         (1.6, 50, 3.2),  # off the calendar
         *[(2.3, 40, 0.6)] * N_RESONATORS,  # tones
-        *[(margin, 100, np.inf) for margin in (1.2, 1.45, 1.2, 1.2, 1.2, 0.9, 1.2)],  # shapes
+        *[(1.2, 100, np.inf)] * N_BANDS,  # shapes
     ]
 )
+# Of the tolerances: a signal without noise may show no rise at all.
+_FLOORS = np.r_[[1e-5] * 4, 0.5, 0, 0.1, [0.3] * N_RESONATORS, [0.04] * N_BANDS]
 _STEPS_PER_DRAW = np.r_[1, _QUICK, _QUICK, _SLOW, _QUICK, 1, _QUICK, SMOOTHINGS + DECAYS / 4]
 _SETTLING = np.r_[np.zeros(kernels.N_RESIDUAL_SYMPTOMS), SETTLING_DECAYS * DECAYS]
 _FEWEST_DRAWS = _FEW_DRAWS / 4  # below which a tone or a shape is not used
@@ -57,22 +58,23 @@ _MOST_LEFT_OUT = 0.02
 
 _WORST_FOLDS = 3  # whose rises are averaged
 _LEAST_MARGIN = 1.1  # on the very highest rise, which may be a rare but healthy way of running
-# Times the rise in the third-worst fold, so that a brief bad stretch does not deafen a symptom; or
-# times the fold's own mean, since what lasts is a way of running.
-_MOST_RISE = 3
 _TAIL_EXPONENT = 0.75
+# The stillness after some 50 equal samples. Healthy pauses that are so long vary much in length.
+_PAUSE, _MOST_PAUSE_MARGIN = 6, 2.5
 
-# Each channel is one more chance of a false alarm, so margins widen for each doubling of the
-# channels: a little for all symptoms, and more if the tail is long. Those that are not about the
-# residual widen much more in a large system, of which some channel is always changing its habits.
-_PER_DOUBLING, _TAIL_PER_DOUBLING = 0.03, 0.15
-_LARGE_SYSTEM, _PER_FURTHER_DOUBLING = 4, 0.3
+# Each channel is one more chance of a false alarm, so a long tail counts for more with each
+# doubling of the channels. So do the symptoms that are not about the residual in a large system,
+# of which some channel is always changing its habits.
+_TAIL_PER_DOUBLING = 0.15
+_LARGE_SYSTEM, _PER_FURTHER_DOUBLING = 4, 0.35
 
-# A channel has shown its range if it crosses its mean often, and the more often the more of its
-# variance lies between the folds. About one random walk in a thousand passes.
-_FEWEST_CROSSINGS, _CROSSINGS_PER_SHARE = 6, 100
-_LEAST_RANGE_MARGIN, _RANGE_DEVIATIONS = 0.1, 2
-_JOINT_QUANTILE, _JOINT_MARGIN, _LEAST_JOINT_TOLERANCE = 0.99, 2.5, 2
+# A channel has shown its range if the means of its segments cross its own mean often, and the more
+# often the more of its variance lies between the folds.
+_N_SEGMENTS, _CROSSINGS_PER_SHARE = 128, 100
+
+_MANY_CHANNELS = 16
+_JOINT_QUANTILE, _JOINT_MARGIN, _LEAST_JOINT_TOLERANCE = 0.99, 2.75, 2
+_FEWEST_ROUTINE, _ALIKE = 4, 1.3  # bursts, and the factor within which their heights are alike
 
 
 def fit_model(
@@ -83,14 +85,14 @@ def fit_model(
     healthy, glitches = cleaned(recordings, step)
     calendar = expected = None
     if step and healthy.wall_clock is not None:
-        calendar, expected = fit_calendar(healthy.readings, healthy.wall_clock, step) or (None,) * 2
-    forecast, fold_forecasts, deviations = fit_forecasts(healthy)
-    resonance, origins = fit_resonance(healthy, rng)
+        calendar, expected = fit_calendar(healthy.readings, healthy.wall_clock, step)
+    forecast, fold_forecasts = fit_forecasts(healthy)
+    resonance, origins = fit_resonance(healthy, _is_measured(healthy)[-N_BANDS:], rng)
     highest, means, joint = _left_out(healthy, fold_forecasts, resonance, origins, expected)
     usual = np.average(means, axis=0, weights=np.diff(healthy.fold_borders))
-    tolerances = _tolerances(healthy, highest, means, usual, deviations)
+    tolerances = _tolerances(healthy, highest, usual)
     usual[:, kernels.EXCURSION] = 1
-    limits = Limits(usual, tolerances, joint.mean(), _joint_tolerance(joint))
+    limits = Limits(usual, tolerances, joint.mean(), _joint_tolerance(joint, healthy.n_channels))
     timing, adapting = Timing(step, calendar), Adapting(adapt, healthy.n_steps)
     return DetectorModel(healthy.scales, forecast, resonance, limits, timing, adapting), glitches
 
@@ -140,13 +142,9 @@ def _is_measured(healthy: Stretches) -> Array:
     return is_measured
 
 
-def _tolerances(
-    healthy: Stretches, highest: Array, means: Array, usual: Array, deviations: Array
-) -> Array:
-    """From what `_left_out` gives, the means over all folds, and the forecast's errors."""
-    rises = highest - usual
-    most = _MOST_RISE * np.maximum(np.sort(rises, axis=0)[-_WORST_FOLDS], means)
-    rises = np.sort(np.minimum(rises, most), axis=0)[-_WORST_FOLDS:]
+def _tolerances(healthy: Stretches, highest: Array, usual: Array) -> Array:
+    """From the folds' greatest symptoms, and the means over all folds."""
+    rises = np.sort(highest - usual, axis=0)[-_WORST_FOLDS:]
     rise = rises.mean(axis=0)
     doublings = np.log2(healthy.n_channels)
     tails = np.maximum(rise / np.maximum(usual, 1e-12) / _NORMAL_RISES, 1)
@@ -156,48 +154,48 @@ def _tolerances(
         * tails ** (_TAIL_EXPONENT + _TAIL_PER_DOUBLING * doublings)
         * rise
     )
+    pauses = np.clip(rise[:, kernels.STILLNESS] / _PAUSE, 1, _MOST_PAUSE_MARGIN)
+    tolerances[:, kernels.STILLNESS] *= pauses
     tolerances[:, kernels.EXCURSION] = [_range_margin(line) for line in healthy.readings]
-    tolerances *= 1 + _PER_DOUBLING * doublings
     further_doublings = max(doublings - np.log2(_LARGE_SYSTEM), 0)
     tolerances[:, kernels.STILLNESS :] *= 1 + _PER_FURTHER_DOUBLING * further_doublings
     rises[:, :, kernels.EXCURSION] = 0
     tolerances = np.maximum(tolerances, _LEAST_MARGIN * rises[-1])
-    tolerances = np.maximum(tolerances, _floors(deviations, healthy.n_steps))
+    tolerances = np.maximum(tolerances, _FLOORS)
     return np.where(_is_measured(healthy), tolerances, np.inf)
 
 
-def _joint_tolerance(joint: Array) -> float:
-    """By a quantile, since the healthy data of many channels is seldom free of small incidents."""
-    rise = np.quantile(joint, _JOINT_QUANTILE) - joint.mean() if joint.any() else 0
-    return float(max(_JOINT_MARGIN * rise, _LEAST_JOINT_TOLERANCE))
+def _joint_tolerance(joint: Array, n_channels: int) -> float:
+    """Above every healthy departure, unless the channels are so many that some were incidents.
+
+    Then a quantile counts. But bursts that are mostly as high as the highest, as from a nightly
+    job, are routine.
+    """
+    rises = joint - joint.mean()
+    tolerance = max(_JOINT_MARGIN * np.quantile(rises, _JOINT_QUANTILE), _LEAST_JOINT_TOLERANCE)
+    steps = np.flatnonzero(rises > tolerance / 2)
+    firsts = np.flatnonzero(np.diff(steps, prepend=-np.inf) > kernels.QUIET_STEPS)
+    is_routine = len(firsts) >= _FEWEST_ROUTINE and (
+        _ALIKE * np.median(np.maximum.reduceat(rises[steps], firsts)) > rises.max()
+    )
+    is_clean = n_channels < _MANY_CHANNELS or is_routine
+    return float(max(tolerance, is_clean * _MARGINS[kernels.SPIKE] * rises.max()))
 
 
 def _range_margin(readings: Array) -> float:
     """How far a channel may leave its healthy range: without limit, unless it keeps coming back."""
-    mean, deviation = readings.mean(), readings.std()
-    is_high = readings > min(mean + deviation / 2, (mean + 1) / 2)
-    is_low = readings < max(mean - deviation / 2, (mean - 1) / 2)
-    n_crossings = np.count_nonzero(np.diff(is_high[is_high | is_low]))
-    between_folds = np.var([fold.mean() for fold in np.array_split(readings, N_FOLDS)])
-    if (
-        n_crossings < _FEWEST_CROSSINGS
-        or n_crossings * deviation**2 < _CROSSINGS_PER_SHARE * between_folds
-    ):
+    means = _segment_means(readings, _N_SEGMENTS) - readings.mean()
+    n_crossings = np.count_nonzero(np.diff(means[np.abs(means) > means.std() / 2] > 0))
+    between_folds, deviation = _segment_means(readings, N_FOLDS).var(), readings.std()
+    if (n_crossings + 1) * deviation**2 <= _CROSSINGS_PER_SHARE * between_folds:
         return np.inf
-    return float(max(_LEAST_RANGE_MARGIN, _RANGE_DEVIATIONS * deviation))
+    return float(max(2 * deviation, 2 - 6 * deviation))  # the second for a long tail
+
+
+def _segment_means(readings: Array, n_segments: int) -> Array:
+    borders = np.arange(n_segments + 1) * len(readings) // n_segments
+    return np.asarray(np.add.reduceat(readings, borders[:-1]) / np.diff(borders))
 
 
 def _n_draws(healthy: Stretches) -> Array:
     return healthy.n_steps_after(_SETTLING) / _STEPS_PER_DRAW
-
-
-def _floors(deviations: Array, n_steps: int) -> Array:
-    """A rise may be low by chance, or 0 for a signal without noise."""
-    floors = np.empty((len(deviations), N_SYMPTOMS))
-    floors[:, kernels.SPIKE] = 4.5 * deviations
-    floors[:, kernels.ROUGHNESS] = 0.6 * deviations
-    for shift, smoothing in ((kernels.QUICK_SHIFT, _QUICK), (kernels.SLOW_SHIFT, _SLOW)):
-        variance = 1 / (2 * smoothing - 1) + 1 / n_steps  # the healthy mean is uncertain too
-        floors[:, shift] = 5 * np.sqrt(variance) * deviations
-    floors[:, kernels.STILLNESS :] = [0.5, 0, 0.1, *[0.3] * N_RESONATORS, *[0.04] * N_BANDS]
-    return floors

@@ -7,16 +7,9 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array
-from tsdistill._input.recordings import Recording
+from tsdistill._input.recordings import Clock, Recording, place_rows, with_absent_rows
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, arrays_of, flags, floats, integers, stable_poles, values
-from tsdistill.rpfb._detection.times import (
-    Clock,
-    Timing,
-    expected_readings,
-    place_rows,
-    with_absent_rows,
-)
 
 N_RESONATORS, N_BANDS = kernels.N_RESONATORS, kernels.N_BANDS
 N_PROTOTYPES, BAND_SIZE = kernels.N_PROTOTYPES, kernels.BAND_SIZE
@@ -25,6 +18,8 @@ N_PROTOTYPES, BAND_SIZE = kernels.N_PROTOTYPES, kernels.BAND_SIZE
 N_SYMPTOMS = kernels.N_RESIDUAL_SYMPTOMS + N_RESONATORS + N_BANDS
 OF_RESIDUALS = slice(kernels.N_RESIDUAL_SYMPTOMS)
 OF_RESONATORS = slice(kernels.N_RESIDUAL_SYMPTOMS, None)
+
+DAY = 86_400  # seconds
 
 #: Its start, stop, peak, score, channel and symptom, as numbers.
 Event: TypeAlias = dict[str, float]
@@ -62,7 +57,6 @@ class Resonance(NamedTuple):
     poles: Annotated[Array, stable_poles(N_RESONATORS, margin=1e-4)]
     rates: Annotated[Array, floats(N_RESONATORS + N_BANDS, low=0, high=1)]
     strides: Annotated[Array, integers(N_BANDS, low=1, high=1024)]
-    quiet_norms: Annotated[Array, floats(N_BANDS, low=1e-3, high=1e3)]
     gains: Annotated[Array, floats("channels", N_RESONATORS, low=0, high=1e7)]
     peaks: Annotated[Array, floats("channels", N_RESONATORS, low=0, high=1e12)]
     memories: Annotated[
@@ -87,6 +81,14 @@ class Limits(NamedTuple):
         return np.hstack([usual, 1 / tolerances, usual + _MOST_SEVERE[symptoms] * tolerances])
 
 
+class Timing(NamedTuple):
+    """What the healthy data's time index showed, if it had one."""
+
+    usual_step: Annotated[int | None, integers(low=1)] = None  # in nanoseconds
+    #: The usual readings through the week, from Thursday at 0:00, or NaN.
+    calendar: Annotated[Array | None, values("f", "slots", "channels")] = None
+
+
 class Adapting(NamedTuple):
     """The parameter `adapt`, and what it needs to know of the fit."""
 
@@ -95,13 +97,16 @@ class Adapting(NamedTuple):
 
 
 class StreamState(NamedTuple):
-    """All that scoring remembers of earlier steps, besides the `Clock`."""
+    """All that scoring remembers of earlier steps."""
 
     n_steps: Annotated[int, integers(high=2**62)]
     forecast_state: Annotated[Array, floats("forecast state", low=-1e40, high=1e40)]
     resonance_state: Annotated[Array, floats("resonance state", low=-1e40, high=1e40)]
     alarm_state: Annotated[Array, floats("alarm state", low=-1, high=1e60)]
     last_samples: Annotated[Array, values("f", "channels")]  # if any channel is a counter
+    # The fields of a `Clock`.
+    last_time: Annotated[int | None, integers(low=-(2**63))] = None
+    first_intervals: Annotated[Array, floats("intervals", low=0, may_be_empty=True)] = np.zeros(0)
 
 
 class DetectorModel:
@@ -143,27 +148,25 @@ class DetectorModel:
     def arrays(self) -> dict[str, Any]:
         return {name: array for part in self._parts for name, array in arrays_of(part).items()}
 
-    def start(self) -> tuple[StreamState, Clock]:
+    def start(self) -> StreamState:
         stages = self._forecaster, self._resonators, self._alarms
         forecast, resonance, alarm = (np.zeros(stage.state_size) for stage in stages)
-        return StreamState(0, forecast, resonance, alarm, np.full(self.n_channels, np.nan)), Clock()
+        return StreamState(0, forecast, resonance, alarm, np.full(self.n_channels, np.nan))
 
     def score(
-        self,
-        recording: Recording,
-        name: str,
-        past: tuple[StreamState, Clock],
-        ended: list[Event] | None = None,
-    ) -> tuple[Array, tuple[StreamState, Clock]]:
+        self, recording: Recording, name: str, past: StreamState, ended: list[Event] | None = None
+    ) -> tuple[Array, StreamState]:
         """Return the scores and the new state, and add the events that are over to `ended`.
 
         The values may have NaN. `past` is left as it was.
         """
-        (before, clock), (step, calendar), y = past, self._timing, recording.values
-        places, clock = place_rows(recording, name, step, clock, _LONGEST_GAP)
+        (step, calendar), y = self._timing, recording.values
+        places, clock = place_rows(recording, name, step, Clock(*past[5:]), _LONGEST_GAP)
         wall_clock = None if calendar is None else recording.wall_clock()
         scores = np.empty(y.shape[1])
-        now = StreamState(before.n_steps + len(scores), *[array.copy() for array in before[1:]])
+        now = StreamState._make(
+            [past.n_steps + len(scores), *map(np.ndarray.copy, past[1:5]), *clock]
+        )
         n_steps = len(scores) if places is None else int(places[-1]) + 1
         n_per_pass = max(_VALUES_PER_PASS // self.n_channels, _FEWEST_PER_PASS)
         for start in range(0, n_steps, n_per_pass):
@@ -171,8 +174,9 @@ class DetectorModel:
             if places is not None:
                 rows = slice(*np.searchsorted(places, [start, start + count]).tolist())
             samples, expected, is_absent = y[:, rows], None, None
-            if calendar is not None and wall_clock is not None:
-                expected = expected_readings(calendar, wall_clock[rows])
+            if step and calendar is not None and wall_clock is not None:
+                slots = slots_of(wall_clock[rows], len(calendar) // 7, step)
+                expected = calendar[slots % len(calendar)]
             if places is not None:
                 own = places[rows] - start
                 samples, is_absent = with_absent_rows(samples, own, count), np.ones(count)
@@ -185,11 +189,11 @@ class DetectorModel:
             expected = None if expected is None else expected.ravel()
             self._forecaster.run(samples, expected, now.forecast_state, workspace, joint)
             self._resonators.run(now.resonance_state, workspace)
-            n_earlier = before.n_steps + rows.start
+            n_earlier = past.n_steps + rows.start
             self._alarms.run(
                 now.alarm_state, workspace, joint, is_absent, scores[rows], n_earlier, ended
             )
-        return scores, (now, clock)
+        return scores, now
 
     def latest_events(self, state: StreamState) -> list[Event]:
         """The latest event, which may not be over, if there has been one."""
@@ -204,6 +208,11 @@ class DetectorModel:
         counts = joined[self._counters]
         joined[self._counters, 1:] = counts[:, 1:] - counts[:, :-1]
         return joined[:, 1:]
+
+
+def slots_of(wall_clock: Array, n_daily: int, step: int) -> Array:
+    """Numbered from 1970. A slot begins half a step early, so that jitter leaves a row in it."""
+    return ((wall_clock + step / 2e9) * n_daily // DAY).astype(np.int64)
 
 
 def forecaster_of(scales: Scales, forecast: Forecast, limits: Limits, adapt: int | None) -> Any:
@@ -226,7 +235,6 @@ def resonators_of(resonance: Resonance, limits: Limits, is_left_out: Array | Non
         "leak": np.sqrt((1 - re) * (1 - re) + im * im),
         "rates": resonance.rates,
         "strides": resonance.strides,
-        "quiet_norms": resonance.quiet_norms,
     }
     by_tile = resonance.memories.reshape(-1, kernels.PROTOTYPE_TILE, BAND_SIZE)
     tiles = np.empty((len(by_tile), BAND_SIZE + 1, kernels.PROTOTYPE_TILE), np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 from tsdistill._kernels import kernels
+from tsdistill.rpfb._detection.healthy import Stretches
 from tsdistill.rpfb._detection.model import (
     BAND_SIZE,
     N_BANDS,
@@ -15,7 +16,6 @@ from tsdistill.rpfb._detection.model import (
     N_RESONATORS,
     Resonance,
 )
-from tsdistill.rpfb._detection.stretches import Stretches
 from tsdistill.rpfb.bank import FilterBank
 
 #: In steps. Two to an octave, but closer at the fast end, where few would otherwise fit.
@@ -25,11 +25,9 @@ _QUALITIES = np.geomspace(4, 2, N_RESONATORS)
 _DECAYS = _PERIODS * _QUALITIES / np.pi  # steps in which its ringing falls by e
 _POLES = np.exp(2j * np.pi / _PERIODS - 1 / _DECAYS)
 
-# The last band is that of the magnitudes.
-_FIRST_OF_BAND = np.arange(N_BANDS - 1) * kernels.BAND_SHIFT
-_BAND_DECAYS = _DECAYS[np.r_[_FIRST_OF_BAND + BAND_SIZE // 2, BAND_SIZE] - 1]  # of the slowest
-_STRIDES = np.array([5, 7, 7, 7, 17, 17, 7])  # primes, which fall in with few rhythms
-_QUIET_NORMS = np.array([0.6] * (N_BANDS - 1) + [1.6])
+_FIRST_OF_BAND = np.arange(N_BANDS) * kernels.BAND_SHIFT
+_BAND_DECAYS = _DECAYS[_FIRST_OF_BAND + BAND_SIZE // 2 - 1]  # of the slowest
+_STRIDES = np.array([5, 7, 7, 7, 17, 17])  # primes, which fall in with few rhythms
 
 #: Of each tone and then each shape, in steps.
 DECAYS = np.r_[_DECAYS, _BAND_DECAYS]
@@ -47,8 +45,13 @@ _TAPS = (np.sinc(_OFFSETS) * np.exp(-np.square(_OFFSETS) / 8)).astype(np.float32
 _TAPS /= _TAPS.sum(axis=1, keepdims=True)
 
 
-def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonance, Array]:
-    """Also return the step that each of the (channels, bands, prototypes) is from."""
+def fit_resonance(
+    healthy: Stretches, is_used: Array, rng: np.random.Generator
+) -> tuple[Resonance, Array]:
+    """Also return the step that each of the (channels, bands, prototypes) is from.
+
+    A band gets prototypes only if it `is_used`.
+    """
     n_groups = math.ceil(math.sqrt(healthy.n_steps / (N_PROTOTYPES * kernels.N_QUERIES)))
     n_candidates = min(n_groups * kernels.N_QUERIES, _MOST_CANDIDATES)
     spacing = healthy.n_steps / (n_candidates * N_PROTOTYPES)
@@ -67,7 +70,7 @@ def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonan
 
     gains, peaks = np.zeros((2, healthy.n_channels, N_RESONATORS))
     prototypes = np.zeros((healthy.n_channels, N_BANDS, N_PROTOTYPES, BAND_SIZE), np.float32)
-    origins = np.zeros(prototypes.shape[:3], np.int64)
+    origins, winners = np.zeros(prototypes.shape[:3], np.int64), np.empty(N_PROTOTYPES, np.int64)
     for channel in np.flatnonzero(~healthy.scales.is_constant).tolist():
         states = _states_at(healthy, channel, sampled, taps)
         magnitudes = np.abs(states)
@@ -75,19 +78,14 @@ def fit_resonance(healthy: Stretches, rng: np.random.Generator) -> tuple[Resonan
         gains[channel] = gain = 1 / np.maximum(loudness, _QUIETEST)
         peaks[channel] = gain * magnitudes.max(axis=0)
         parts = (states * gain.astype(np.float32)).view(np.float32)
-        bands = [parts[:, 2 * first :] for first in _FIRST_OF_BAND]
-        for band, values in enumerate([*bands, magnitudes * gain.astype(np.float32)]):
-            chosen = _most_varied(values[:, :BAND_SIZE], candidates[band], _QUIET_NORMS[band])
-            prototypes[channel, band] = values[chosen, :BAND_SIZE]
+        for band in np.flatnonzero(is_used):
+            values = parts[:, 2 * _FIRST_OF_BAND[band] :][:, :BAND_SIZE]
+            kernels.choose_prototypes(values.take(candidates[band], axis=0), winners)
+            chosen = candidates[band][np.arange(N_PROTOTYPES), winners]
+            prototypes[channel, band] = values[chosen]
             origins[channel, band] = sampled[chosen]
     rates = np.r_[np.ones(N_RESONATORS), _STRIDES] / SMOOTHINGS
-    return Resonance(_POLES, rates, _STRIDES, _QUIET_NORMS, gains, peaks, prototypes), origins
-
-
-def _most_varied(states: Array, candidates: Array, quiet_norm: float) -> Array:
-    winners = np.empty(N_PROTOTYPES, np.int64)
-    kernels.choose_prototypes(states.take(candidates, axis=0), quiet_norm, winners)
-    return candidates[np.arange(N_PROTOTYPES), winners]
+    return Resonance(_POLES, rates, _STRIDES, gains, peaks, prototypes), origins
 
 
 def _states_at(healthy: Stretches, channel: int, sampled: Array, taps: Array) -> Array:

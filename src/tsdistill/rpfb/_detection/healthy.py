@@ -6,25 +6,109 @@ import itertools
 
 import numpy as np
 
-from tsdistill._input.arrays import Array
+from tsdistill._input.arrays import LARGEST, Array
 from tsdistill._input.missing import bridge_gaps
-from tsdistill._input.recordings import Recording
-from tsdistill.rpfb._detection.stretches import N_FOLDS, Stretches
-from tsdistill.rpfb._detection.times import Clock, place_rows, with_absent_rows
+from tsdistill._input.recordings import Clock, Recording, place_rows, with_absent_rows
+from tsdistill._kernels import kernels
+from tsdistill.rpfb._detection.model import Scales
+from tsdistill.rpfb.bank import FilterBank
 
+N_FOLDS = 6
 FEWEST_STEPS = 300
 SHORTEST_STRETCH = 50
 _LONGEST_FILLED = 4  # steps of a gap: a longer straight line would be learnt as a healthy shape
+_VALUES_PER_PART = 1 << 13
 _ROUNDING = 2.0**-49  # of a channel's magnitude
+_ROUNDING_SLACK = 1000  # times a constant's rounding errors, which grow as a counter does
 
 _N_PARTS, _PER_PART = 12, 17  # into which a recording is cut, and the samples taken of each
 _STEADY = 0.75  # of the parts of a counter lie beyond the one before; a reset spoils one or two
 
 _MOST_GLITCHES = 0.02  # of a channel's samples
-_FILL_DISTANCE, _RUN_DISTANCE = 30, 3  # times the range of the other samples
+_FAR, _VERY_FAR, _WILD = 3, 30, 100  # times the range of the other samples
+_NINES = 10.0 ** np.arange(3, 10) - 1
 _MOST_FILL_VALUES = 3
-_JUMP = 2  # times the greatest step
+_FEWEST_PULSES = 10  # of one value, evenly spaced, that count as healthy
+_JUMPS = 2, 5  # times the greatest step, for a short tail and a long one
+_NORMAL_STEP = 4.5  # the greatest step of normal noise, over the mean one
 _NEIGHBOURS = np.arange(-4, 5)
+
+
+class Stretches:
+    """Stretches laid end to end, so that their steps are numbered through from first to last.
+
+    Attributes
+    ----------
+    readings : ndarray, shape (channels, steps)
+        The samples, scaled to the range from -1 to 1; 0 in a constant channel.
+    wall_clock : ndarray or None
+        The local time of each step, in seconds.
+    parts : list of (fold, first, start, stop)
+        Runs of steps that fit the cache. `first` is where the stretch of the run begins.
+    """
+
+    def __init__(
+        self,
+        samples: Array,
+        lengths: list[list[int]],
+        wall_clock: Array | None,
+        is_counter: Array,
+        resolutions: Array,
+    ) -> None:
+        """`samples` is overwritten. `lengths` are those of each recording's stretches."""
+        self.n_channels, self.n_steps = samples.shape
+        self.wall_clock, self._by_recording = wall_clock, lengths
+        self.lengths = np.concatenate(lengths)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.fold_borders = np.arange(N_FOLDS + 1) * self.n_steps // N_FOLDS
+        self.parts = self._cut()
+
+        least, most = samples.min(axis=1), samples.max(axis=1)
+        centres, spreads = (least + most) / 2, (most - least) / 2
+        is_constant = spreads <= resolutions
+        spreads = np.maximum(
+            np.where(is_constant, _ROUNDING_SLACK * resolutions, spreads), 1 / LARGEST
+        )
+        samples -= centres[:, np.newaxis]
+        samples /= spreads[:, np.newaxis]
+        samples[is_constant] = 0
+        self.readings = samples
+        self.scales = Scales(centres, spreads, *self._sizes_of_steps(), is_constant, is_counter)
+
+    def n_steps_after(self, settling: Array) -> Array:
+        """How many steps lie at least so far into their stretch."""
+        return np.maximum(self.lengths - settling[:, np.newaxis], 0).sum(axis=1)
+
+    def share_in_brief_recordings(self, brief: Array) -> Array:
+        """The share of the steps whose recording has no stretch longer than so many."""
+        longest, totals = np.transpose([(max(own), sum(own)) for own in self._by_recording])
+        return (totals * (longest <= brief[:, np.newaxis])).sum(axis=1) / self.n_steps
+
+    def steps(self, first: int, start: int, stop: int, channel: int | slice = slice(None)) -> Array:
+        """The differences of the readings in a part. A stretch's first is 0."""
+        before = self.readings[channel, max(start - 1, first), np.newaxis]
+        return np.diff(self.readings[channel, start:stop], prepend=before)
+
+    def _cut(self) -> list[tuple[int, int, int, int]]:
+        cuts = np.arange(0, self.n_steps, max(_VALUES_PER_PART // self.n_channels, 512))
+        cuts = np.unique(np.concatenate([cuts, self.starts, self.fold_borders]))
+        folds = np.searchsorted(self.fold_borders, cuts[:-1], "right") - 1
+        firsts = self.starts[np.searchsorted(self.starts, cuts[:-1], "right") - 1]
+        columns = folds, firsts, cuts[:-1], cuts[1:]
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
+    def _sizes_of_steps(self) -> tuple[Array, Array, Array]:
+        """Their greatest and their mean, and the variance of departures from the running mean."""
+        greatest, total, squares = np.zeros((3, self.n_channels))
+        bank = FilterBank([1 - 1 / kernels.DEPARTURE_SMOOTHING])
+        for _, first, start, stop in self.parts:
+            if start == first:
+                departures = bank.stream(axis=-1)
+            steps = self.steps(first, start, stop)
+            squares += np.square(departures.update(steps)).reshape(len(steps), -1).sum(axis=1)
+            sizes = np.abs(steps)
+            greatest, total = np.maximum(greatest, sizes.max(axis=1)), total + sizes.sum(axis=1)
+        return greatest, total / self.n_steps, squares / self.n_steps
 
 
 def cleaned(recordings: list[Recording], step: int | None) -> tuple[Stretches, Array]:
@@ -39,12 +123,14 @@ def cleaned(recordings: list[Recording], step: int | None) -> tuple[Stretches, A
     is_counter, resolutions = np.zeros(len(samples), bool), np.zeros(len(samples))
     glitches = []
     for channel, line in enumerate(samples):
+        is_glitch = _fill_nines(line)
+        line[is_glitch] = np.nan
         resolutions[channel] = _ROUNDING * np.abs(_bulk(line)).max()
         is_counter[channel] = _is_counter([line[part] for part in parts])
         for part in parts if is_counter[channel] else ():
             increments = np.diff(line[part])
             line[part] = np.r_[increments[:1], increments] if len(increments) else np.nan
-        steps = np.flatnonzero(_glitches(line, resolutions[channel]))
+        steps = np.flatnonzero(is_glitch | _glitches(line, resolutions[channel]))
         line[steps] = np.nan
         for number, at in zip(np.searchsorted(borders, steps, "right") - 1, steps, strict=True):
             own, at = places[number], at - borders[number]
@@ -135,32 +221,57 @@ def _glitches(line: Array, resolution: float) -> Array:
     """A mask of the few samples that are far beyond anything else that the channel does."""
     is_known = ~np.isnan(line)
     is_kept, n_known = is_known.copy(), np.count_nonzero(is_known)
-    for rule in (_fill_values, _outlying_runs, _spikes) if n_known >= SHORTEST_STRETCH else ():
+    for rule in (_recurring, _outlying_runs, _spikes) if n_known >= SHORTEST_STRETCH else ():
         found = rule(line if is_kept.all() else line[is_kept], resolution)
         if 0 < np.count_nonzero(found) <= _MOST_GLITCHES * n_known:
             is_kept[is_kept.copy()] = ~found
     return is_known & ~is_kept
 
 
-def _fill_values(line: Array, resolution: float) -> Array:
-    """Values such as -9999, which may come back at any time, but always the same."""
+def _fill_nines(line: Array) -> Array:
+    """Values such as -9999, in less than half of the steps, that are far from all others."""
+    is_fill = np.isin(np.abs(line), _NINES)
+    if not 0 < 2 * np.count_nonzero(is_fill) < np.count_nonzero(~np.isnan(line)):
+        return np.zeros(len(line), bool)
+    low, high = np.nanmin(line[~is_fill]), np.nanmax(line[~is_fill])
+    margin = _VERY_FAR * (high - low)
+    return is_fill & ((line < low - margin) | (line > high + margin))
+
+
+def _recurring(line: Array, resolution: float) -> Array:
+    """Glitches that may be in every fold. Unlike healthy pulses, they have one value or no rhythm.
+
+    The nearer they are to the other samples, the more of those signs they need.
+    """
     low, high = _bulk(line)
-    margin = _FILL_DISTANCE * (high - low)
-    is_far = (line < low - margin) | (line > high + margin)
-    return is_far & (high - low > resolution and len(np.unique(line[is_far])) <= _MOST_FILL_VALUES)
+    excess, is_found = np.maximum(low - line, line - high), np.zeros(len(line), bool)
+    for distance in (_FAR, _VERY_FAR) if high - low > resolution else ():
+        steps = np.flatnonzero(excess > distance * (high - low))
+        if len(steps) < 3:
+            break
+        intervals, n_values = np.diff(steps), len(np.unique(line[steps]))
+        is_brief, is_irregular = np.median(intervals) > 1, 4 * intervals.std() > intervals.mean()
+        if n_values <= min(_MOST_FILL_VALUES, len(steps) - 1):
+            is_dropout = is_brief and (is_irregular or len(steps) < _FEWEST_PULSES)
+            is_found[steps] |= is_dropout or distance == _VERY_FAR
+        elif is_brief and is_irregular and distance == _FAR:
+            is_found[steps] = excess[steps].min() > _WILD * (high - low)
+    return is_found
 
 
 def _outlying_runs(line: Array, resolution: float) -> Array:
     """Samples far outside the range that three folds reach."""
     low, high = -_third_highest(-line), _third_highest(line)
-    margin = _RUN_DISTANCE * max(high - low, resolution)
+    margin = _FAR * max(high - low, resolution)
     return (line < low - margin) | (line > high + margin)
 
 
 def _spikes(line: Array, resolution: float) -> Array:
     """Samples much farther from their running median than the greatest step in three folds."""
     sizes, is_spike = np.abs(np.diff(line)), np.zeros(len(line), bool)
-    jump = _JUMP * max(_third_highest(sizes), resolution)
+    greatest = max(_third_highest(sizes), resolution)
+    tail = greatest / _NORMAL_STEP / max(np.minimum(sizes, greatest).mean(), 1 / LARGEST)
+    jump = greatest * np.clip(_JUMPS[0] * tail, *_JUMPS)
     near = np.unique(np.clip(np.flatnonzero(sizes > jump)[:, None] + _NEIGHBOURS, 0, len(line) - 1))
     centres = np.clip(near, _NEIGHBOURS[-1], len(line) - 1 - _NEIGHBOURS[-1])
     medians = np.sort(line[centres[:, None] + _NEIGHBOURS])[:, _NEIGHBOURS[-1]]
