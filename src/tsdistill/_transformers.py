@@ -12,8 +12,7 @@ from tsdistill._input.arrays import Array, Indices, as_array
 from tsdistill._input.cases import Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat, without_dataset
 from tsdistill._input.frames import time_dimensions, time_index
-from tsdistill.rpfb._estimator import not_fitted, remember_columns
-from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._estimator import not_fitted, remember_columns, with_parameters
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin

@@ -17,7 +17,7 @@ from tsdistill._transformers import ChannelTransformer, SeriesTransformer
 from tsdistill.reduce.paa import paa
 from tsdistill.reduce.rdp import Distance, rdp
 from tsdistill.reduce.sax import sax
-from tsdistill.rpfb._parameters import PARAMETERS
+from tsdistill.rpfb._estimator import PARAMETERS
 from tsdistill.rpfb._training import METHODS, count_kept
 from tsdistill.rpfb.distillation import distill
 from tsdistill.rpfb.features import RPFB

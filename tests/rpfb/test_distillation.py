@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 import tsdistill as td
 from tsdistill._input.labels import class_targets
-from tsdistill.rpfb import _student
+from tsdistill.rpfb import classifier
 from tsdistill.rpfb._ridge import Columns, Targets
-from tsdistill.rpfb._ridge.scaling import Scaling
+from tsdistill.rpfb._ridge.problem import Scaling
 
 
 def tones(n_per_class=20, n_classes=3, length=60, seed=0):
@@ -129,7 +129,7 @@ def test_synthetic_cases_bring_a_distilled_model_near_the_whole_one(monkeypatch)
         return 1 - np.corrcoef(small.decision_function(fresh).flat, whole.flat)[0, 1] ** 2
 
     taught = unexplained()
-    monkeypatch.setattr(_student, "_MOST_SAMPLES", 0)
+    monkeypatch.setattr(classifier, "_MOST_SAMPLES", 0)
     assert taught < 0.88 * unexplained()
 
 

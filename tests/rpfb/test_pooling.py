@@ -10,7 +10,7 @@ from awkward import LENGTHS
 from processes import measures_memory, run_python
 from tsdistill import baseline
 from tsdistill._input.cases import as_cases
-from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._filters import PooledFilters
 from tsdistill.rpfb.features import filters_of
 
 LENGTH_OF_STRIDE = {1: 40, 2: 100, 4: 300}

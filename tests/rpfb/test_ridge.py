@@ -8,7 +8,7 @@ from tsdistill._input.labels import class_targets
 from tsdistill.rpfb import _ridge
 from tsdistill.rpfb._ridge import Columns, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram_panel, gram_panels
-from tsdistill.rpfb._ridge.scaling import Scaling, relevance
+from tsdistill.rpfb._ridge.problem import Scaling, relevance
 from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, add_cases
 from tsdistill.rpfb._training import Reporter
 

@@ -9,7 +9,7 @@ import tsdistill as td
 from signals import noise, walk
 from tsdistill._input.cases import as_cases
 from tsdistill._input.windows import window_order
-from tsdistill.rpfb._ridge.targets import contiguous_blocks
+from tsdistill.rpfb._ridge.problem import contiguous_blocks
 
 
 def standardised(X):

@@ -8,12 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arguments import axis_number, omits_gaps
-from tsdistill._input.arrays import (
-    Array,
-    Indices,
-    as_array,
-    float_type,
-)
+from tsdistill._input.arrays import Array, Indices, as_array, float_type
 from tsdistill._input.axes import more_channels_than_steps, time_axis
 from tsdistill._input.channels import (
     InputFormat,

@@ -1,4 +1,4 @@
-"""Class labels, as users hold them."""
+"""Class labels and real targets, as users hold them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._input.arrays import Array, Indices, is_null
+from tsdistill._input.arrays import Array, Indices, as_array, check_finite, is_null
 
 _MOST_CLASSES = 4096  # a ridge's targets take cases x classes values
 
@@ -18,7 +18,7 @@ def as_labels(y: Any, name: str, n_cases: int | None = None) -> Array:
         y = y.tolist()  # None where masked
     # From a list, NumPy would quietly turn the numbers and NaN among strings into strings.
     labels = np.asarray(y, object if isinstance(y, list | tuple) else None)
-    check_given(y, name)
+    _check_given(y, name)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
@@ -37,7 +37,23 @@ def as_labels(y: Any, name: str, n_cases: int | None = None) -> Array:
     return labels.astype(labels.dtype.newbyteorder("="), copy=False)
 
 
-def check_given(y: Any, name: str) -> None:
+def as_targets(y: Any, n_cases: int) -> Array:
+    """Return a regressor's `y` as float64, of shape (cases,) or (cases, targets)."""
+    _check_given(y, "y")
+    targets = as_array(y, "y").astype(np.float64)
+    if targets.ndim not in (1, 2) or len(targets) != n_cases or targets.size == 0:
+        raise ValueError(
+            f"y has shape {targets.shape}, but there are {n_cases} cases: pass ({n_cases},) or "
+            f"({n_cases}, targets)"
+        )
+    if np.isnan(targets).any():
+        case = np.argwhere(np.isnan(targets))[0, 0]
+        raise ValueError(f"y has a missing value (NaN) for case {case}: drop that case")
+    check_finite(targets, "y")
+    return targets
+
+
+def _check_given(y: Any, name: str) -> None:
     if y is None:
         raise ValueError(
             f"this call requires {name} to be passed, but the target {name} is None: pass one "

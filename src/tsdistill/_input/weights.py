@@ -75,6 +75,23 @@ def renumber(numbers: Indices) -> Indices:
     return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
 
+def ranks_within(sizes: Indices) -> Indices:
+    """Count from 0 in each of a row of groups: sizes 2, 3 give 0 1 0 1 2."""
+    return np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+
+
+def shuffle_within(groups: Indices, rng: np.random.Generator) -> Indices:
+    """The positions of one group's members after another's, each group in a random order."""
+    shuffled = rng.permutation(len(groups))
+    return shuffled[np.argsort(groups[shuffled], kind="stable")]
+
+
+def draw_by_class(codes: Indices, quotas: Indices, rng: np.random.Generator) -> Indices:
+    """Draw ``quotas[c]`` cases of each class c; the result lists one class after another."""
+    sizes = np.bincount(codes)
+    return shuffle_within(codes, rng)[ranks_within(sizes) < np.repeat(quotas, sizes)]
+
+
 def _group_numbers(groups: Any, n_cases: int) -> Indices:
     """Number the groups as they first appear."""
     if isinstance(groups, list | tuple):  # NumPy would make strings of numbers, and rows of tuples

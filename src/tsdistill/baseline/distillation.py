@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsdistill._input.arrays import Array
+from tsdistill._input.weights import draw_by_class
 from tsdistill.baseline.filters import transform
-from tsdistill.rpfb._sampling import draw_by_class
 from tsdistill.rpfb._training import pooled_filters
 
 

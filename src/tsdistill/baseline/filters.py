@@ -8,7 +8,7 @@ import numpy as np
 
 from tsdistill._input.arrays import Array
 from tsdistill._input.cases import Cases
-from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._filters import PooledFilters
 from tsdistill.rpfb._spectrum import map_inputs
 from tsdistill.rpfb.features import cases_for, filters_of
 

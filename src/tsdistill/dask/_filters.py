@@ -136,7 +136,7 @@ def lazy_cases(X: Any, axis: int | None) -> tuple[da.Array, np.dtype[Any], Calla
     label: Callable[[Array], Any] = np.asarray
     if hasattr(type(X), "coords"):
         labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
-        label = partial(type(X), dims=X.dims, coords=labels)
+        label = partial(X.__class__, dims=X.dims, coords=labels)
     array, dtype = as_lazy(X, "X")
     if array.ndim > 1 and axis in (0, -array.ndim):
         raise ValueError(

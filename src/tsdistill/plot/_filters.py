@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arrays import as_array, check_finite
 from tsdistill.plot._figures import new_axes
-from tsdistill.rpfb._explanation import Explanation
-from tsdistill.rpfb._learner import Learner
+from tsdistill.rpfb._learner import Explanation, Learner
 from tsdistill.rpfb.bank import FilterBank
 
 _MOST_NAMED_CHANNELS = 16

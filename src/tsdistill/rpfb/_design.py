@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
+from tsdistill._input.weights import ranks_within, shuffle_within
 from tsdistill._kernels import kernels
-from tsdistill.rpfb._pooling import LONGEST_DELAY, PooledFilters
-from tsdistill.rpfb._sampling import log_uniform, spread_evenly
+from tsdistill.rpfb._filters import LONGEST_DELAY, PooledFilters
 
 _WINDOW_WIDTHS = (0.1, 0.9)
 _SPAN_WIDTHS = (0.02, 0.5)
@@ -113,7 +113,7 @@ def draw_filters(cases: Cases, n_filters: int, rng: np.random.Generator) -> Pool
         thresholds=np.zeros((n_filters, 3)),
         windows=_draw_windows(n_filters, rng),
         spans=_draw_spans(n_filters, rng),
-        delays=log_uniform(3, np.clip(length / 4, 5, LONGEST_DELAY), n_filters, rng).astype(int),
+        delays=_log_uniform(3, np.clip(length / 4, 5, LONGEST_DELAY), n_filters, rng).astype(int),
     )
     in_order = np.argsort(filters.sources, kind="stable")  # as they run, to write rows in order
     return _calibrate(filters.select(in_order), cases, rng)
@@ -129,9 +129,9 @@ def _stride(length: float, n_filters: int) -> int:
 def _draw_poles(table: Kind, groups: Indices, length: float, rng: np.random.Generator) -> Array:
     """Resonators whose periods cover each group's range evenly, on a logarithmic scale."""
     kind = Kind(*np.array(table)[:, groups])
-    slowness = kind.shortest + (kind.longest - kind.shortest) * spread_evenly(groups, rng)
+    slowness = kind.shortest + (kind.longest - kind.shortest) * _spread_evenly(groups, rng)
     angles = np.pi * (2 / min(max(length, 4), _LONGEST_PERIOD)) ** slowness
-    qualities = log_uniform(kind.least_quality, kind.most_quality, len(angles), rng)
+    qualities = _log_uniform(kind.least_quality, kind.most_quality, len(angles), rng)
     return np.exp(angles * (1j - 0.5 / qualities))
 
 
@@ -143,7 +143,7 @@ def _draw_windows(n_filters: int, rng: np.random.Generator) -> Array:
 
 def _draw_spans(n_filters: int, rng: np.random.Generator) -> Array:
     """Spans may be cut by the ends of a series, so that those are covered as often as the rest."""
-    widths = log_uniform(*_SPAN_WIDTHS, n_filters, rng)
+    widths = _log_uniform(*_SPAN_WIDTHS, n_filters, rng)
     ends = rng.random(n_filters) * (1 + widths)
     return np.clip(np.column_stack([ends - widths, ends]), 0, 1)
 
@@ -204,7 +204,7 @@ def _draw_mixes(n_mixes: int, n_channels: int, rng: np.random.Generator) -> Arra
     """Signs on a few channels each. Channels are drawn without replacement, so all are used."""
     fewest = -(-n_channels // n_mixes)
     most = min(n_channels, 4 * fewest)
-    sizes = np.clip(log_uniform(fewest, most + 1, n_mixes, rng).astype(int), fewest, most)
+    sizes = np.clip(_log_uniform(fewest, most + 1, n_mixes, rng).astype(int), fewest, most)
     owners = np.repeat(np.arange(n_mixes), sizes)
     orders = rng.random((len(owners) // n_channels + 1, n_channels)).argsort()
     mixes = np.zeros((n_mixes, n_channels))
@@ -256,6 +256,21 @@ def _channel_scales(cases: Cases, segments: Array, rng: np.random.Generator) -> 
     return centres, np.maximum(spreads, 1e-300)
 
 
+def _log_uniform(
+    low: float | Array, high: float | Array, size: int, rng: np.random.Generator
+) -> Array:
+    """Random numbers from `low` to `high`, spread evenly on a logarithmic scale."""
+    return np.exp(rng.uniform(np.log(low), np.log(high), size))
+
+
+def _spread_evenly(groups: Indices, rng: np.random.Generator) -> Array:
+    """Random numbers from 0 to 1, such that a group of n has one in each n-th of that range."""
+    sizes = np.bincount(groups)
+    numbers = rng.random(len(groups))
+    numbers[shuffle_within(groups, rng)] += ranks_within(sizes)
+    return numbers / sizes[groups]
+
+
 class _SpectralLines:
     """How far each frequency of each channel rises above its neighbours, in Welch's estimate.
 
@@ -289,6 +304,6 @@ class _SpectralLines:
         totals = np.append(0, self._weights[channel].cumsum())
         borders = np.clip(np.arange(len(totals)) - 0.5, 0.5, np.pi / self._bin_width)
         bins = np.interp(
-            totals[-1] * spread_evenly(np.zeros(n_poles, np.intp), rng), totals, borders
+            totals[-1] * _spread_evenly(np.zeros(n_poles, np.intp), rng), totals, borders
         )
-        return np.exp(self._bin_width * (1j * bins - log_uniform(*_BANDWIDTHS, n_poles, rng) / 2))
+        return np.exp(self._bin_width * (1j * bins - _log_uniform(*_BANDWIDTHS, n_poles, rng) / 2))

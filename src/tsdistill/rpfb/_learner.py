@@ -1,10 +1,10 @@
-"""What the classifier and the regressor share: `fit`, storage and metadata routing."""
+"""What the classifier and the regressor share: `fit`, `explain`, storage and metadata routing."""
 
 from __future__ import annotations
 
 import copy
 import inspect
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,59 @@ from tsdistill._input.cases import Cases, training_cases
 from tsdistill._input.weights import case_weights, counted_cases
 from tsdistill._input.windows import window_order
 from tsdistill._storage import Record, arrays_of, read_stored
-from tsdistill.rpfb._estimator import Estimator, check_column_order, remember_columns
-from tsdistill.rpfb._explanation import Explanation, explain, find_bands
-from tsdistill.rpfb._parameters import with_parameters
+from tsdistill.rpfb._estimator import (
+    Estimator,
+    Seed,
+    check_column_order,
+    generator_of,
+    remember_columns,
+    with_parameters,
+)
 from tsdistill.rpfb._ridge import Ridge
-from tsdistill.rpfb._ridge.targets import contiguous_blocks
-from tsdistill.rpfb._sampling import Seed, generator_of
-from tsdistill.rpfb._training import Bands, Model, Trainer
+from tsdistill.rpfb._ridge.algebra import quiet_blas
+from tsdistill.rpfb._ridge.problem import contiguous_blocks
+from tsdistill.rpfb._spectrum import sample_spectra
+from tsdistill.rpfb._training import Bands, Model, Trainer, columns_of, pooled_filters
 from tsdistill.rpfb._trends import LinearPart, Trends
-from tsdistill.rpfb.features import RPFB
+from tsdistill.rpfb.features import RPFB, run_filters
+
+
+class Explanation(NamedTuple):
+    """The shares that channels and filters have in a model's scores.
+
+    A filter's share is that of its features' squared weights, each feature being measured against
+    its spread among the training cases. A channel gets the shares of the filters that it drives,
+    and in a regressor those of its level, trend, end and linear part. A model that learned
+    nothing has equal shares for all its filters.
+
+    Attributes
+    ----------
+    channels : ndarray, shape (channels,)
+        The share of each channel. They add up to 1.
+    frequencies : ndarray, shape (filters,)
+        Of each filter, in cycles a step, from 0 to 0.5. Multiply by the sample rate for hertz.
+        With ``spectrum=True``, the frequency whose power the filter follows most closely.
+    weights : ndarray, shape (filters,)
+        The share of each filter. They add up to 1.
+
+    See Also
+    --------
+    RPFBClassifier.explain, RPFBRegressor.explain : Return one.
+    tsdistill.plot.importance : Draw one.
+
+    Examples
+    --------
+    >>> import numpy as np, tsdistill as td
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2
+    >>> X[y == 1] += np.sin(2 * np.pi * 0.1 * np.arange(200))
+    >>> found = td.RPFBClassifier(seed=0).fit(X, y).explain()
+    >>> round(float(found.frequencies[found.weights.argmax()]), 1)
+    0.1
+    """
+
+    channels: Array
+    frequencies: Array
+    weights: Array
 
 
 class Learner(Estimator[tuple[Model, Any]]):
@@ -94,7 +138,7 @@ class Learner(Estimator[tuple[Model, Any]]):
         drawn = RPFB(self.n_filters, spectrum=self.spectrum, seed=rng).fit(cases)
         trainer = Trainer(drawn, self.keep, self.method, rng, workers, progress or self.progress)
         model, outputs = self._learn(trainer, cases, truths, weights, numbers)
-        self._fitted = model._replace(bands=find_bands(model, cases, rng)), outputs
+        self._fitted = model._replace(bands=_find_bands(model, cases, rng)), outputs
         remember_columns(self, X)
         return self
 
@@ -106,7 +150,20 @@ class Learner(Estimator[tuple[Model, Any]]):
         Explanation
             The share of each channel, and the frequency and the share of each filter.
         """
-        return explain(self._model[0])
+        rpfb, trends, ridge, linear, bands = self._model[0]
+        spreads = (ridge.upper - ridge.lower) / (2 * columns_of(rpfb, trends).clips.ravel())
+        sizes = np.abs(ridge.weights * spreads[:, np.newaxis])
+        unit = max(sizes.max(), 0 if linear is None else np.abs(linear.linear_weights).max()) or 1
+        merits = np.square(sizes / unit).sum(axis=1)
+        of_columns, of_units = np.split(merits, [rpfb.n_filters * rpfb.n_features_per_filter])
+        of_filters = of_columns.reshape(rpfb.n_filters, -1).sum(axis=1) + 1e-300
+        channels = of_filters @ rpfb.channel_shares
+        if trends is not None:
+            channels += of_units @ trends.channel_shares
+        if linear is not None:
+            channels += np.square(linear.linear_weights / unit).sum(axis=(1, 2))
+        frequencies = rpfb.frequencies if bands is None else bands.signal_frequencies.copy()
+        return Explanation(channels / channels.sum(), frequencies, of_filters / of_filters.sum())
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
         """Say which arguments of `fit` scikit-learn's metadata routing should pass on.
@@ -203,3 +260,34 @@ def validation_groups(cases: Cases, groups: Indices | None, strata: Indices) -> 
     if order is None and groups is None:
         return rows
     return contiguous_blocks(rows if order is None else order, strata)
+
+
+@quiet_blas()
+def _find_bands(model: Model, cases: Cases, rng: np.random.Generator) -> Bands | None:
+    """For each filter on a spectrum, the bin that correlates most with its part of the scores.
+
+    A filter's part is that in the output on which it has most weight, over a sample of `cases`.
+    """
+    filters, segment, ridge = pooled_filters(model.rpfb), model.rpfb._model.segment, model.ridge
+    if segment is None:
+        return None
+    spectra, n_filters = sample_spectra(cases, segment, rng), len(filters.poles)
+    features = run_filters(filters, spectra, np.dtype(np.float32), 1)
+    lower, upper, weights = (array[: features.shape[1]] for array in ridge[:3])
+    sizes = np.square(weights * (upper - lower)[:, np.newaxis])
+    outputs = sizes.reshape(n_filters, filters.n_columns, -1).sum(axis=1).argmax(axis=1)
+    weights = weights[np.arange(len(weights)), outputs.repeat(filters.n_columns)]
+    parts = (features.clip(lower, upper) * weights).reshape(len(spectra), n_filters, -1).sum(axis=2)
+    parts -= parts.mean(axis=0)
+
+    best, bins, shares = np.zeros(n_filters), np.zeros(n_filters), filters.channel_shares
+    for channel in filters.used_channels:
+        levels = np.asarray(spectra.items)[:, channel]
+        levels = (levels - levels.mean(axis=0)) / np.maximum(levels.std(axis=0), 1e-6)
+        readers = np.flatnonzero(shares[:, channel])
+        for some in np.array_split(readers, len(readers) * levels.shape[1] // 2**22 + 1):
+            found = np.abs(parts[:, some].T @ levels)
+            is_better = found.max(axis=1) > best[some]
+            best[some[is_better]] = found.max(axis=1)[is_better]
+            bins[some[is_better]] = found.argmax(axis=1)[is_better]
+    return Bands((bins + 1) / segment)

@@ -11,12 +11,12 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._input.labels import as_labels
-from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill._input.weights import draw_by_class
+from tsdistill.rpfb._filters import PooledFilters
 from tsdistill.rpfb._ridge import Columns, Targets
 from tsdistill.rpfb._ridge.algebra import quiet_blas
-from tsdistill.rpfb._ridge.scaling import Scaling
+from tsdistill.rpfb._ridge.problem import Scaling
 from tsdistill.rpfb._ridge.solvers import DualSystem
-from tsdistill.rpfb._sampling import draw_by_class
 from tsdistill.rpfb.features import RPFB, features_of, filters_of
 
 _VALUES_PER_BATCH = 1 << 18  # features held at once while filters are scored

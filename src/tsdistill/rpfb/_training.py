@@ -17,10 +17,10 @@ from tsdistill._input.arrays import Array
 from tsdistill._input.cases import Cases
 from tsdistill._storage import floats
 from tsdistill._threads import count_workers, run_parts
-from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._filters import PooledFilters
 from tsdistill.rpfb._ridge import Columns, HeldOut, Ridge, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import panels
-from tsdistill.rpfb._selection import can_be_scored, eliminate, highest, score_each_filter
+from tsdistill.rpfb._selection import eliminate, highest, score_each_filter
 from tsdistill.rpfb._spectrum import map_inputs
 from tsdistill.rpfb._trends import LinearPart, Trends
 from tsdistill.rpfb.features import RPFB, cases_for, filters_of, run_filters
@@ -123,27 +123,6 @@ class Trainer:
             cases, describe, columns, targets, self.rng, self.report, shares_penalty=is_shared
         )
         return Model(rpfb, trends, ridge), held_out
-
-    def cross_validate(self, cases: Cases, targets: Targets) -> HeldOut:
-        """Score cases by filters that were chosen, and a ridge that was fitted, without their fold.
-
-        The ridge's own held-out cases helped to choose its filters, so their scores are too good.
-        """
-        folds, n_validated = targets.draw_folds(self.rng)
-        is_validated = targets.can_be_held_out(folds) & (folds < n_validated)
-        scores = np.zeros(targets.values.shape, np.float32)
-        for fold in np.unique(folds[is_validated]).tolist():
-            self.report("calibrating on fold", fold + 1, n_validated)
-            rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            if self.method == "entropy" and not can_be_scored(targets.strata[others]):
-                is_validated[rows] = False
-                continue
-            rest = cases[others], targets.sample(others)
-            model, _ = self.fit(self.distil(*rest), *rest)
-            scores[rows] = model.scores(cases[rows], self.workers)
-        return HeldOut(
-            scores[is_validated], targets.values[is_validated], targets.weights[is_validated]
-        )
 
 
 class Reporter:

@@ -15,7 +15,7 @@ import numpy as np
 from tsdistill._input.arrays import LARGEST, Array
 from tsdistill._input.cases import LONGEST, Cases
 from tsdistill._storage import Record, floats, integers
-from tsdistill.rpfb._pooling import PooledFilters
+from tsdistill.rpfb._filters import PooledFilters
 from tsdistill.rpfb._ridge.algebra import quiet_blas
 from tsdistill.rpfb._spectrum import map_inputs
 from tsdistill.rpfb.features import RPFB

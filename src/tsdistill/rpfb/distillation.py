@@ -9,15 +9,9 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
-from tsdistill._input.labels import (
-    as_labels,
-    check_comparable,
-    class_targets,
-    encode_classes,
-)
-from tsdistill.rpfb._parameters import with_parameters
+from tsdistill._input.labels import as_labels, check_comparable, class_targets, encode_classes
+from tsdistill.rpfb._estimator import Seed, generator_of, with_parameters
 from tsdistill.rpfb._ridge import Targets
-from tsdistill.rpfb._sampling import Seed, generator_of
 from tsdistill.rpfb._selection import codes_in, entropy_scores, score_each_filter
 from tsdistill.rpfb._training import Reporter, Trainer
 from tsdistill.rpfb.features import RPFB, cases_for

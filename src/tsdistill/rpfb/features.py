@@ -15,12 +15,17 @@ from tsdistill._input.channels import InputFormat
 from tsdistill._storage import Record, arrays_of, choice, integers
 from tsdistill._threads import count_workers
 from tsdistill.rpfb._design import default_filter_count, draw_filters
-from tsdistill.rpfb._estimator import Estimator, check_column_order, read_format, remember_columns
+from tsdistill.rpfb._estimator import (
+    Estimator,
+    Seed,
+    check_column_order,
+    generator_of,
+    read_format,
+    remember_columns,
+    with_parameters,
+)
 from tsdistill.rpfb._estimator import NotFittedError as NotFittedError
-from tsdistill.rpfb._filtering import LinearFilters
-from tsdistill.rpfb._parameters import with_parameters
-from tsdistill.rpfb._pooling import N_STATISTICS, PooledFilters
-from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb._filters import N_STATISTICS, LinearFilters, PooledFilters
 from tsdistill.rpfb._spectrum import SHORTEST_SEGMENT, map_inputs, sample_spectra, segment_for
 from tsdistill.rpfb.bank import FilterBank, filter_indices
 

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import one_of
-from tsdistill._input.arrays import LARGEST, Array, Indices, as_array, check_finite
+from tsdistill._input.arrays import LARGEST, Array, Indices
 from tsdistill._input.cases import Cases
-from tsdistill._input.labels import check_given
+from tsdistill._input.labels import as_targets
 from tsdistill._input.weights import case_weights
 from tsdistill._input.windows import window_order
 from tsdistill._storage import Record, flags, floats
+from tsdistill.rpfb._estimator import with_parameters
 from tsdistill.rpfb._learner import Learner, validation_groups
-from tsdistill.rpfb._parameters import with_parameters
 from tsdistill.rpfb._ridge import Columns, Ridge, Targets, fit_ridge
 from tsdistill.rpfb._ridge.algebra import panels
 from tsdistill.rpfb._spectrum import map_inputs
@@ -133,7 +133,7 @@ class RPFBRegressor(Learner):
         predicted = self.predict(X, workers=workers)
         weights = case_weights(sample_weight, len(predicted))
         predicted = predicted.reshape(len(weights), -1)
-        targets = _as_targets(y, len(weights)).reshape(len(weights), -1)
+        targets = as_targets(y, len(weights)).reshape(len(weights), -1)
         if targets.shape != predicted.shape:
             raise ValueError(
                 f"y has {targets.shape[1]} target(s), but the model predicts {predicted.shape[1]}"
@@ -147,7 +147,7 @@ class RPFBRegressor(Learner):
 
     def _read(self, y: Any, weights: Array) -> tuple[Array, Array]:
         one_of(self.method, "method", ["ridge"])
-        return _as_targets(y, len(weights)), weights
+        return as_targets(y, len(weights)), weights
 
     def _learn(
         self, trainer: Trainer, cases: Cases, y: Array, weights: Array, groups: Indices | None
@@ -240,21 +240,6 @@ def _fit_linear(
         return np.concatenate([linear.scores(filters, part[rows]) for rows in blocks])
 
     return linear, map_inputs(score, cases, segment, trainer.workers), held_out.unexplained()
-
-
-def _as_targets(y: Any, n_cases: int) -> Array:
-    check_given(y, "y")
-    targets = as_array(y, "y").astype(np.float64)
-    if targets.ndim not in (1, 2) or len(targets) != n_cases or targets.size == 0:
-        raise ValueError(
-            f"y has shape {targets.shape}, but there are {n_cases} cases: pass ({n_cases},) or "
-            f"({n_cases}, targets)"
-        )
-    if np.isnan(targets).any():
-        case = np.argwhere(np.isnan(targets))[0, 0]
-        raise ValueError(f"y has a missing value (NaN) for case {case}: drop that case")
-    check_finite(targets, "y")
-    return targets
 
 
 def _moments(targets: Array, weights: Array) -> tuple[Array, Array]:

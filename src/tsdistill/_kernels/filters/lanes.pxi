@@ -14,7 +14,7 @@ cpdef enum:
 
 
 cdef struct Lanes:
-    # The layout that rpfb/_pooling.py packs. docs/features.md defines the parts.
+    # The layout that rpfb/_filters.py packs. docs/features.md defines the parts.
     float[GROUP] damping  # 2 Re p - 1
     float[GROUP] stiffness  # |1 - p|^2
     float[GROUP] tilt

@@ -1,7 +1,7 @@
 """Ridge regression of a matrix of targets on features, with the penalty that validates best.
 
-`targets` holds what is known of the cases, `scaling` prepares the features, and `solvers` has the
-two linear systems, over `algebra`. `calibration` turns held-out scores into probabilities.
+`problem` has the targets and the scaling of the features, and `solvers` the two linear systems,
+over `algebra`. `calibration` turns held-out scores into probabilities.
 """
 
 from __future__ import annotations
@@ -17,14 +17,15 @@ from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import Cases
 from tsdistill._storage import Record, floats
 from tsdistill.rpfb._ridge.algebra import panels, quiet_blas, row_blocks
-from tsdistill.rpfb._ridge.scaling import Columns, Scaling, clip
-from tsdistill.rpfb._ridge.solvers import (
-    DualSystem,
-    PrimalSystem,
-    Solution,
-    add_cases,
+from tsdistill.rpfb._ridge.problem import (
+    N_FOLDS,
+    N_VALIDATION_CASES,
+    Columns,
+    Scaling,
+    Targets,
+    clip,
 )
-from tsdistill.rpfb._ridge.targets import N_FOLDS, N_VALIDATION_CASES, Targets
+from tsdistill.rpfb._ridge.solvers import DualSystem, PrimalSystem, Solution, add_cases
 
 __all__ = ["Columns", "HeldOut", "Ridge", "Targets", "fit_ridge"]
 

@@ -14,7 +14,7 @@ import numpy as np
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import CASES_PER_BLOCK
 from tsdistill.rpfb._ridge.algebra import Cholesky, add_gram_panel, gram_panels, product, quiet_blas
-from tsdistill.rpfb._ridge.targets import Targets
+from tsdistill.rpfb._ridge.problem import Targets
 
 _MOST_CACHED = 1 << 19  # values of one penalty's solution; a larger one is found again
 

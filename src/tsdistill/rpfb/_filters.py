@@ -1,4 +1,4 @@
-"""Pooled filters: what defines them, and running them. docs/features.md has the formulas."""
+"""The fitted filters of an `RPFB`, pooled or linear. docs/features.md has the formulas."""
 
 from __future__ import annotations
 
@@ -8,15 +8,17 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from tsdistill._input.arrays import LARGEST, Array, Indices
-from tsdistill._input.cases import Cases
+from tsdistill._input.cases import LONGEST, Cases
+from tsdistill._input.weights import ranks_within
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, arrays_of, flags, floats, integers, stable_poles
 from tsdistill._threads import run_parts
-from tsdistill.rpfb._sampling import ranks_within
+from tsdistill.rpfb.bank import FilterBank, Poles
 
 N_STATISTICS = kernels.N_STATISTICS
 LONGEST_DELAY = kernels.WORD - 1
 _GROUP = kernels.GROUP
+_VALUES_PER_PART = 1 << 18  # of filter output that is transposed while still in the cache
 _OF_EACH_SOURCE = ("mixes", "lags", "transforms", "backward")
 _OF_EACH_FILTER = ("poles", "tilts", "reaches", "thresholds", "windows", "spans", "delays")
 
@@ -134,3 +136,73 @@ class PooledFilters(_Definition):
             lane_sources=self.sources[lanes].astype(np.int32),
             lane_filters=lanes.astype(np.int32),
         )
+
+
+class _Sizes(NamedTuple):
+    n_channels: Annotated[int, integers(low=1, high=LONGEST)]
+    length: Annotated[int, integers(high=LONGEST)]  # 0 for the last step alone
+
+
+class LinearFilters(NamedTuple):
+    """Every filter runs on every channel. Columns go by filter, then channel, then step."""
+
+    poles: Array
+    n_channels: int
+    length: int | None  # None keeps the last step alone, of a series of any length
+
+    @classmethod
+    def read(cls, record: Record, features: str) -> LinearFilters:
+        (poles,), (n_channels, length) = record.read(Poles), record.read(_Sizes)
+        is_sequence = features == "sequence"
+        record.require(is_sequence == (length > 0), f"'length' is {length} for {features!r}")
+        return cls(poles, n_channels, length or None)
+
+    @property
+    def kind(self) -> str:
+        return "last" if self.length is None else "sequence"
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_channels * (self.length or 1)
+
+    @property
+    def channel_shares(self) -> Array:
+        return np.full((len(self.poles), self.n_channels), 1 / self.n_channels)
+
+    @property
+    def used_channels(self) -> Indices:
+        return np.arange(self.n_channels)
+
+    def arrays(self) -> dict[str, Any]:
+        return arrays_of(Poles(self.poles)) | arrays_of(_Sizes(self.n_channels, self.length or 0))
+
+    def select(self, chosen: Indices) -> LinearFilters:
+        return self._replace(poles=self.poles[chosen])
+
+    def transform(self, cases: Cases, out: Array, workers: int) -> None:
+        by_filter = out.reshape(len(cases), len(self.poles), self.n_channels, self.length or 1)
+        bank, longest = FilterBank(self.poles), int(cases.lengths.max())
+        step = max(1, _VALUES_PER_PART // (len(self.poles) * (self.length or longest // 64 + 1)))
+
+        def run(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                row = first
+                for stack in cases.stacks(first, min(first + step, stop)):
+                    self._fill(bank, stack, by_filter[row : row + len(stack)])
+                    row += len(stack)
+
+        nanoseconds = 0.3 * len(self.poles) * self.n_channels * float(cases.lengths.sum())
+        run_parts(run, len(cases), nanoseconds, workers)
+
+    def _fill(self, bank: FilterBank, stack: Array, by_filter: Array) -> None:
+        for channel in range(self.n_channels):
+            rows = stack[:, channel]
+            if self.length is None:
+                by_filter[:, :, channel, 0] = bank._last_steps(rows)
+                continue
+            states = np.zeros(2 * len(rows) * len(self.poles))
+            step = max(1, _VALUES_PER_PART // (len(rows) * len(self.poles)))
+            for start in range(0, self.length, step):
+                steps = slice(start, start + step)
+                outputs = bank._apply(rows[:, steps], "X", axis=1, states=states)
+                by_filter[:, :, channel, steps] = outputs.transpose(0, 2, 1)
