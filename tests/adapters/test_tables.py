@@ -175,13 +175,6 @@ def test_integer_keys_are_numbered_by_first_appearance(each_level):
             kernels.counting_sort(np.array(bad_codes, np.intp), starts)
 
 
-def test_texts_with_equal_hashes_stay_apart(monkeypatch):
-    monkeypatch.setattr(pl.Series, "hash", lambda key: key.str.len_bytes().cast(pl.UInt64))
-    monkeypatch.setattr(_keys, "_ROWS_SAMPLED", 2)
-    _, X = tables.cases(pl.DataFrame({"key": list("abab"), "y": range(4)}), "y", by="key")
-    assert X.tolist() == [[[0, 2]], [[1, 3]]]
-
-
 def test_a_pandas_index_serves_as_time_and_as_key():
     times = pd.to_datetime([0, 1, 2, 3, 50, 51, 52], unit="h").rename("ts")
     frame = pd.DataFrame({"y": range(7), "device": "a"}, index=times)

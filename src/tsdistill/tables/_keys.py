@@ -7,7 +7,7 @@ one key, and so are the two zeros of a float.
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -36,7 +36,6 @@ _Key: TypeAlias = "Column | Array"
 # With fewer rows than this in the average run of equal keys, hashing every row is quicker.
 _ROWS_PER_RUN = 4
 _ROWS_SAMPLED = 1024  # to judge that; no more rows than this are simply hashed
-_ROWS_COMPARED = 1 << 16  # at once, so that their copies stay in the cache
 
 
 def group_rows(columns: list[Column], n_rows: int) -> tuple[Indices | None, Indices]:
@@ -152,39 +151,22 @@ def _factorize(key: _Key) -> Array:
     native = key.to_native()
     if key.implementation.is_pyarrow():
         return arrow().factorize(native)
+    if key.dtype == nw.Object and key.implementation.is_polars():
+        return factorize_values(key)
     if key.implementation.is_polars():
-        return factorize_values(key) if key.dtype == nw.Object else _factorize_in_polars(key)
+        first_row = nw.get_native_namespace(key).col("row").first().over("key")
+        firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
+        return _factorize(firsts.to_numpy())
     try:
         return native.factorize(use_na_sentinel=False)[0]
     except (TypeError, NotImplementedError):  # pandas hashes no lists, arrays or dicts
         return factorize_values(key)
 
 
-def _factorize_in_polars(key: Column) -> Array:
-    """Numbering the hashes of text and then comparing it is quicker than Polars' own grouping."""
-    native = key.to_native()
-    if key.dtype == nw.String:
-        if len(key) <= _ROWS_SAMPLED:  # one query takes Polars longer than this loop
-            return _number_objects(native.to_list())
-        codes = _factorize(native.hash().to_numpy().view(np.int64))
-        examples = np.empty(codes.max() + 1, np.intp)
-        examples[codes] = np.arange(len(codes))
-        distinct = native.gather(examples)
-        parts = (slice(row, row + _ROWS_COMPARED) for row in range(0, len(key), _ROWS_COMPARED))
-        if all(native[part].equals(distinct.gather(codes[part])) for part in parts):
-            return codes
-    first_row = nw.get_native_namespace(key).col("row").first().over("key")
-    firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
-    return _factorize(firsts.to_numpy())
-
-
 def factorize_values(*columns: Column) -> Array:
     """Codes by exact value, whatever the library and the width, unit or zone of the type."""
-    return _number_objects(value for column in columns for value in _exact_values(column))
-
-
-def _number_objects(values: Iterable[Any]) -> Array:
     codes: dict[Any, int] = {}
+    values = (value for column in columns for value in _exact_values(column))
     return np.array([codes.setdefault(value, len(codes)) for value in values], np.intp)
 
 
