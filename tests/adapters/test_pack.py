@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -89,6 +90,7 @@ def test_a_pandas_time_index_is_the_time(run):
     assert run("pack a.parquet a.tsd --by device")["time:"][0] == "ts,"
 
 
+@pytest.mark.skipif(not hasattr(pl, "Categories"), reason="Polars before 1.32")
 def test_polars_dtypes_through_parquet(run):
     frame = pl.DataFrame(
         {
@@ -105,6 +107,16 @@ def test_polars_dtypes_through_parquet(run):
     for name in ("packed", "written"):
         run(f"unpack {name}.tsd {name}.parquet")
         assert_frame_equal(pl.read_parquet(f"{name}.parquet"), frame)
+
+
+@pytest.mark.parametrize(
+    ("time", "unit"), [("9999-12-31", "us"), ("2026-01-01T00:00:00.1234567", "ns")]
+)
+def test_the_times_that_spark_writes(run, time, unit):
+    table = pa.table({"t": [1], "until": np.array([time], f"M8[{unit}]")})
+    pq.write_table(table, "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    run("pack a.parquet a.tsd --time t")
+    assert tables.read("a.tsd").equals(table)
 
 
 def test_a_folder_with_keys_in_its_names(run):

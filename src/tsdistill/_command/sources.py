@@ -84,7 +84,7 @@ def _opened(path: str) -> Iterator[tuple[Any, Iterator[Any], Any]]:
         file.seek(0)
         try:
             if magic.startswith(b"PAR1"):
-                parquet = pq.ParquetFile(file, buffer_size=_READ_AT_ONCE, pre_buffer=False)
+                parquet = _open_parquet(file)
                 batches = parquet.iter_batches(_READ_AT_ONCE, use_threads=False)
                 n_rows = parquet.metadata.num_rows
                 yield *settle_range_index(parquet.schema_arrow, batches, n_rows), n_rows
@@ -105,6 +105,21 @@ def _opened(path: str) -> Iterator[tuple[Any, Iterator[Any], Any]]:
                 )
         except (OSError, ValueError) as error:
             raise ValueError(f"cannot read {path}: {error}") from error
+
+
+def _open_parquet(file: Any) -> Any:
+    """Spark's INT96 times are read in microseconds if nanoseconds would overflow, as in 9999."""
+    options = {"buffer_size": _READ_AT_ONCE, "pre_buffer": False}
+    fine = pq.ParquetFile(file, **options)
+    coarse = pq.ParquetFile(file, coerce_int96_timestamp_unit="us", **options)
+    pairs = zip(fine.schema_arrow, coarse.schema_arrow, strict=True)
+    times = pa.schema(field for field, other in pairs if field != other)
+    try:
+        for batch in coarse.iter_batches(columns=times.names) if times.names else ():
+            batch.cast(times)
+    except pa.ArrowInvalid:
+        return coarse
+    return fine
 
 
 def _validated(batch: Any) -> Any:
