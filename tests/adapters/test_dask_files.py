@@ -116,6 +116,8 @@ def test_bad_arguments_write_nothing(tmp_path):
         tdd.write_table(lazy, tmp_path / "new", {"device": 1}, **WHERE)
     with pytest.raises(ValueError, match="at most one"):
         tdd.write_table(lazy, tmp_path / "new", {}, **WHERE, append=True, overwrite=True)
+    with pytest.raises(ValueError, match="URL"):
+        tdd.write_table(lazy, "file://" + str(tmp_path), {}, **WHERE)
     with pytest.raises(TypeError, match="Dask DataFrame"):
         tdd.write_table(FRAME, tmp_path / "new", {}, **WHERE)
     with pytest.raises(TypeError, match="write_table"):

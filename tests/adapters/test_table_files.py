@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from processes import run_python
 from table_files import BOUNDS, FIRST, WHERE, assert_within, every_type, fleet, in_order, shrink
 from tsdistill import tables
-from tsdistill.tables._file import cells, pandas_frames, source
+from tsdistill.tables._file import cells, source
 
 SECOND = dt.timedelta(seconds=1)
 TYPES = every_type()
@@ -143,6 +143,14 @@ def test_dictionaries_that_differ_between_chunks_and_parts(path, monkeypatch):
     assert len(tables.read(path, where={"key": ["a", None]})) == 5
 
 
+def test_more_categories_than_the_indices_can_count(path):
+    entries = [[f"{letter}{n:02}" for n in range(100)] for letter in "abc"]
+    chunks = [pa.DictionaryArray.from_arrays(np.arange(100, dtype="i1"), own) for own in entries]
+    table = pa.table({"key": pa.chunked_array(chunks), "t": range(300)})
+    tables.write(table, path, {}, time="t", by="key")
+    assert_within(tables.read(path), table, {})
+
+
 def test_a_dictionary_is_stored_once(path, monkeypatch):
     entries = [bytes(row) for row in np.random.default_rng(0).integers(0, 256, (500, 40), "u1")]
     table = pa.table({"key": pa.DictionaryArray.from_arrays(np.arange(500), entries)})
@@ -256,7 +264,7 @@ def test_pandas(path):
 )
 @pytest.mark.parametrize("at_once", [2, 3])
 def test_a_pandas_index_follows_its_rows(path, monkeypatch, index, at_once):
-    monkeypatch.setattr(pandas_frames, "ROWS_AT_ONCE", at_once)
+    monkeypatch.setattr(source, "ROWS_CONVERTED", at_once)
     frame = pd.DataFrame({"t": [2, 0, 1], "v": [None, None, Decimal("12.5")]}, index)
     for given in (frame, pa.table(frame)):
         tables.write(given, path, {}, time="t")
@@ -290,7 +298,7 @@ def test_integers_and_flags_beside_nulls_reach_pandas_whole(path):
 
 @pytest.mark.parametrize("at_once", [1, 3])
 def test_more_dtypes_of_pandas(path, monkeypatch, at_once):
-    monkeypatch.setattr(pandas_frames, "ROWS_AT_ONCE", at_once)
+    monkeypatch.setattr(source, "ROWS_CONVERTED", at_once)
     columns = {
         "objects": pd.Series([None, 2**60 + 1, 5], dtype=object),
         "text": pd.Series([None, "a", "b"], dtype=object),
@@ -323,6 +331,7 @@ def test_more_dtypes_of_pandas(path, monkeypatch, at_once):
         (pd.Series([2**70]), "cannot store"),
         (pd.Series(pd.cut([1, 2], 2)), "'c' holds categories"),
         (pl.Series([object()]), "'c' holds Python objects"),
+        (pc.run_end_encode(pa.array([1]), run_end_type="int16"), "'c' has run ends of 16 bits"),
         (pa.array([b"\xff"]).view("string"), "'c' cannot be stored"),
         (pa.StructArray.from_arrays([pa.array([b"\xff"]).view("string")], "a"), "'c' cannot be"),
     ],
@@ -334,7 +343,7 @@ def test_what_would_not_come_back_is_refused(path, column, words):
     assert not path.exists()
 
 
-@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="an old Polars")
+@pytest.mark.skipif(not hasattr(pl, "Categories"), reason="Polars before 1.32")
 def test_integers_of_128_bits(path):
     frame = pl.DataFrame({"a": pl.Series([-(2**100), None, 3], dtype=pl.Int128)})
     tables.write(frame, path, {})
@@ -355,6 +364,7 @@ def test_keys_as_users_ask_for_them(path):
         assert tables.read(path, where=where)["row"].to_pylist() == rows
 
 
+@pytest.mark.skipif(not hasattr(pl, "Categories"), reason="Polars before 1.32")
 def test_polars(path):
     frame = pl.DataFrame(
         {
@@ -374,13 +384,17 @@ def test_polars(path):
             "": [None] * 4,
         }
     )
-    if not hasattr(pl, "Int128"):  # an old Polars cannot pass an Enum through Arrow
-        frame = frame.drop("levels").cast({"level": pl.String})
     for given in (frame, frame.clear()):
         tables.write(given, path, {}, time="ts", by="level")
         expected = given.sort("level", "ts", nulls_last=True)
         assert_frame_equal(tables.read(path, backend="polars"), expected)
         assert tables.read(path, backend="pandas").shape == given.shape
+        assert "_view" not in str(tables.read(path).schema)  # Arrow cannot sort views
+
+
+def test_categories_of_polars_reach_pandas(path):
+    tables.write(pl.DataFrame({"k": pl.Series(["b", "a"], dtype=pl.Categorical)}), path, {})
+    assert tables.read(path, backend="pandas")["k"].tolist() == ["b", "a"]
 
 
 def test_duckdb(path):
@@ -488,6 +502,13 @@ def test_appended_enums_with_more_levels(tmp_path):
     assert tables.read(tmp_path, backend="polars")["e"].to_list() == ["a", "a", "b"]
 
 
+def test_categories_in_one_file_and_text_in_another(tmp_path):
+    tables.write(pd.DataFrame({"k": pd.Categorical(["b", None])}), tmp_path / "1.tsd", {}, by="k")
+    tables.write(pl.DataFrame({"k": ["a", "b"]}), tmp_path / "2.tsd", {}, by="k")
+    assert tables.read(tmp_path)["k"].to_pylist() == ["b", None, "a", "b"]
+    assert len(tables.read(tmp_path, where={"k": "b"})) == 2
+
+
 def test_describe(path):
     table = fleet()
     tables.write(table, path, BOUNDS | {"ts": "0.5s"}, **WHERE)
@@ -583,6 +604,8 @@ def test_other_bad_reads(path):
     with pytest.raises(ValueError, match=r"no \.tsd file"):
         tables.scan(path.parent)
     tables.write(pa.table({"k": [1, 2]}), path, {}, by="k")
+    with path.open("rb") as file, pytest.raises(TypeError, match="PathLike"):
+        tables.scan(file)
     with pytest.raises(ValueError, match="without time"):
         tables.scan(path, start=0)
     with pytest.raises(ValueError, match="holds int64"):

@@ -18,13 +18,7 @@ from tsdistill.dask._graphs import check_frame
 from tsdistill.tables._file.container import Reader
 from tsdistill.tables._file.folders import files_under
 from tsdistill.tables._file.pandas_frames import to_pandas
-from tsdistill.tables._file.reading import (
-    Query,
-    gather,
-    no_rows,
-    read_blocks,
-    select,
-)
+from tsdistill.tables._file.reading import Query, gather, no_rows, read_blocks, select
 from tsdistill.tables._file.selection import Selection
 from tsdistill.tables._file.source import open_table
 from tsdistill.tables._files import Path, Paths, with_file_parameters, write
@@ -82,6 +76,8 @@ def write_table(
         raise ValueError("pass at most one of append and overwrite")
     check_workers(workers)
     open_table(frame._meta, epsilon, time, by)
+    if "://" in os.fsdecode(folder):
+        raise ValueError(f"folder is the URL {folder!r}: name a folder of a mounted file system")
     target = os.path.abspath(os.fsdecode(folder))
     old = files_under(target, "*.tsd")
     if old and not (append or overwrite):
@@ -175,8 +171,8 @@ def _pieces(path: str, limits: Any) -> Iterator[_Piece]:
     path, version = os.path.abspath(path), _version(path)
     with closing(Reader(path)) as file:
         blocks = Selection(file, *limits).blocks()
-        for sets in gather(blocks, file.merge_sets, _BLOCKS_PER_PARTITION):
-            yield _Piece(path, version, sets[0][0], sets[-1][-1] + 1)
+        for lot in gather(blocks, file.merge_sets, _BLOCKS_PER_PARTITION):
+            yield _Piece(path, version, int(lot[0]), int(lot[-1]) + 1)
 
 
 def _version(path: str) -> tuple[int, int]:

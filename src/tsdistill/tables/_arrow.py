@@ -5,7 +5,7 @@ A *plain* type is one that Arrow's own kernels can pick, join and compare.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,9 @@ def convert(column: Any, kind: Any) -> Any:
         return pa.ExtensionArray.from_storage(kind, convert(column, kind.storage_type))
     if types.is_run_end_encoded(kind):
         return pc.run_end_encode(convert(column, kind.value_type), run_end_type=kind.run_end_type)
+    if types.is_dictionary(kind) and types.is_dictionary(column.type):  # a cast may lose entries
+        codes, entries = column.indices, convert(column.dictionary, kind.value_type)
+        return type(column).from_arrays(codes.cast(kind.index_type), entries, ordered=kind.ordered)
     if _CAST_BREAKS_VIEWS and "_view" in str(kind):
         return from_stream(to_stream(column.cast(kind)))
     return column.cast(kind)
@@ -82,7 +85,7 @@ def from_stream(data: Any) -> Any:
     return pa.ipc.open_stream(data).read_next_batch().column(0)
 
 
-def join(chunks: list[Any]) -> Any:
+def join(chunks: Sequence[Any]) -> Any:
     """One array of some chunks, with one dictionary if they have several."""
     kind = chunks[0].type
     try:

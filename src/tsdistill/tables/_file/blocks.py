@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 from tsdistill._input.arrays import Array, Indices
 from tsdistill.tables._arrow import looked_up, types
 from tsdistill.tables._file.columns import ranks, to_numbers
-from tsdistill.tables._keys import stable_order
+from tsdistill.tables._keys import ranges, stable_order
 
 BLOCK_ROWS = 2**16
 #: A part of this many rows is also cut by time, so that a span of time lies in few blocks,
@@ -27,29 +26,22 @@ _SPANS_IF_BY_KEY, _SPANS_IF_BY_TIME = 40, 2
 _TIMES_SAMPLED = 4096
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     #: The part's rows, in the order of the block.
-    rows: Indices | slice
+    rows: Indices
     #: Whether each is the first of its group in this block.
     is_first: Array
     #: A row for each run: where it lies in the sorted part, and its length.
     runs: Array
 
-    def take(self, column: Any) -> Any:
-        if isinstance(self.rows, slice) and not types.is_nested(column.type):
-            return column[self.rows]
-        # A slice of a nested column would carry values of other rows along.
-        return column.take(np.r_[self.rows] if isinstance(self.rows, slice) else self.rows)
-
     def key_range(self, key: Any) -> Any:
-        values = looked_up(key.take(np.r_[self.rows][self.is_first]))
+        values = looked_up(key.take(self.rows[self.is_first]))
         order = ranks(values)
         return values.take([order.argmin(), order.argmax()])
 
     def time_range(self, time: Any) -> Any:
         """Nulls and NaN count only if there is nothing else."""
-        times = _as_numbers(self.take(time))
+        times = _as_numbers(time.take(self.rows))
         return pa.array(list(pc.min_max(times).values()), times.type).view(time.type)
 
 
@@ -119,10 +111,7 @@ def _share_out(starts: Array, lengths: Array) -> Iterator[Array]:
 
 
 def _block(runs: Array, order: Indices | None, is_first: Array) -> Block:
-    spans = [slice(start, start + length) for start, length in runs.tolist()]
-    starts_group = np.concatenate([is_first[span] for span in spans])
-    starts_group[runs[:, 1].cumsum() - runs[:, 1]] = True
-    if len(spans) == 1:
-        return Block(spans[0] if order is None else order[spans[0]], starts_group, runs)
-    places = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+    places, offsets = ranges(*runs.T)
+    starts_group = is_first.take(places)
+    starts_group[offsets[:-1]] = True
     return Block(places if order is None else order.take(places), starts_group, runs)

@@ -98,9 +98,7 @@ class Writer:
                 [
                     zstd(head),
                     *(compress(array.astype(np.int64), 0) for array in (*arrays, places)),
-                    join_items(
-                        cells.encode(join(list(r))) for r in zip(*self._ranges, strict=True)
-                    ),
+                    join_items(cells.encode(join(r)) for r in zip(*self._ranges, strict=True)),
                     join_items(self._dictionaries),
                 ]
             )

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from tsdistill.tables._arrow import plain_field, plain_type
+from tsdistill.tables._arrow import plain_type, types
+from tsdistill.tables._file.columns import value_type
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -19,7 +22,8 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 def list_files(path: Any) -> list[str]:
     """The files that a path, a folder or a list of those stands for."""
     files: list[str] = []
-    for one in [path] if isinstance(path, str | bytes | os.PathLike) else path:
+    is_several = isinstance(path, Iterable) and not isinstance(path, str | bytes | io.IOBase)
+    for one in path if is_several else [path]:
         name = os.fsdecode(one)
         files += files_under(name, "*.tsd") if os.path.isdir(name) else [name]
     if not files:
@@ -49,13 +53,16 @@ def common_schema(schemas: list[Any]) -> Any:
     for name, own in versions.items():
         field = own[0]
         if not all(other.equals(field, check_metadata=True) for other in own):
-            plain = [pa.schema([plain_field(other).remove_metadata()]) for other in own]
+            kinds = [plain_type(other.type) for other in own]
+            if not all(types.is_dictionary(kind) or types.is_null(kind) for kind in kinds):
+                kinds = list(map(value_type, kinds))
+            plain = [pa.schema({name: kind}) for kind in kinds]
             try:
                 field = pa.unify_schemas(plain, promote_options="permissive").field(0)
             except (TypeError, ValueError, NotImplementedError):
-                kinds = " and as ".join(dict.fromkeys(str(other.type) for other in own))
+                found = " and as ".join(dict.fromkeys(str(other.type) for other in own))
                 raise ValueError(
-                    f"the files hold the column {name!r} as {kinds}: read them apart"
+                    f"the files hold the column {name!r} as {found}: read them apart"
                 ) from None
         if len(own) == len(schemas):
             fields.append(field)

@@ -13,17 +13,15 @@ import pyarrow as pa
 from tsdistill.tables._arrow import convert, plain_type, types
 from tsdistill.tables._columns import in_native_order
 
-ROWS_AT_ONCE = 2**20
 
-
-def from_pandas(frame: Any) -> tuple[Any, Iterator[Any]]:
+def from_pandas(frame: Any, at_once: int) -> tuple[Any, Iterator[Any]]:
     """The schema, and tables of the rows. pandas' own stream converts all of them at once."""
     frame = in_native_order(frame)
     sparse = {k: d.subtype for k, d in frame.dtypes.items() if isinstance(d, pd.SparseDtype)}
     keeps_index = frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex)
 
     def to_arrow(start: int) -> Any:
-        rows = frame.iloc[start : start + ROWS_AT_ONCE]
+        rows = frame.iloc[start : start + at_once]
         rows = rows.astype(sparse) if sparse else rows
         table = pa.Table.from_pandas(rows, preserve_index=keeps_index or None, nthreads=1)
         for place, dtype in enumerate(rows.dtypes):
@@ -31,7 +29,7 @@ def from_pandas(frame: Any) -> tuple[Any, Iterator[Any]]:
                 _check_objects(rows.iloc[:, place], table.column(place))
         return table
 
-    starts = range(0, len(frame) or 1, ROWS_AT_ONCE)
+    starts = range(0, len(frame) or 1, at_once)
     try:
         first = to_arrow(0)
         # The type of objects depends on all their values.
@@ -88,8 +86,9 @@ def _as_series(column: Any, dtype: str) -> Any:
     kind = column.type
     if dtype.endswith("[pyarrow]"):
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
-    if "_view" in str(kind):
-        column = convert(column, plain_type(kind))
+    if types.is_dictionary(kind):  # older PyArrow converts no unsigned indices
+        kind = pa.dictionary(pa.int32(), plain_type(kind.value_type), kind.ordered)
+    column = convert(column, plain_type(kind) if "_view" in str(kind) else kind)
     if dtype == "object":
         series = column.to_pandas(integer_object_nulls=True, timestamp_as_object=True)
         return series.astype(object).where(series.notna(), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -10,8 +11,8 @@ import pyarrow as pa
 _TYPE_KEY = b"tsdistill.polars"  # in a field's metadata
 
 
-def from_polars(frame: Any) -> tuple[Any, Any]:
-    """The schema, and the record batches."""
+def from_polars(frame: Any, at_once: int) -> tuple[Any, Iterator[Any]]:
+    """The schema, and tables of the rows. Polars' own stream has views, which Arrow cannot sort."""
     wide = {}
     for name, dtype in frame.schema.items():
         if dtype == pl.Object:  # Polars would export their addresses
@@ -21,9 +22,14 @@ def from_polars(frame: Any) -> tuple[Any, Any]:
                 raise ValueError(f"the column {name!r} has integers of over 38 digits: use text")
             wide[name] = {_TYPE_KEY: str(dtype)}
     frame = frame.cast(dict.fromkeys(wide, pl.Decimal(38, 0))) if wide else frame
-    batches = pa.RecordBatchReader.from_stream(frame)
-    fields = (f.with_metadata(wide[f.name]) if f.name in wide else f for f in batches.schema)
-    return pa.schema(fields), batches
+    fields = []
+    for field, dtype in zip(frame[:0].to_arrow().schema, frame.dtypes, strict=True):
+        if dtype == pl.Enum:  # Polars 1 does not say that its levels are in order
+            kind = pa.dictionary(field.type.index_type, field.type.value_type, ordered=True)
+            field = field.with_type(kind)
+        fields.append(field.with_metadata(wide[field.name]) if field.name in wide else field)
+    starts = range(0, len(frame) or 1, at_once)
+    return pa.schema(fields), (frame.slice(start, at_once).to_arrow() for start in starts)
 
 
 def to_polars(table: Any) -> Any:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache, partial
-from typing import Any
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +22,13 @@ from tsdistill.tables._table import as_names
 
 _NANOSECONDS_PER_VALUE = 5
 _BLOCKS_PER_WORKER = 8  # decoded at once
-_MERGED_ROWS = 2**16  # in a batch
+
+
+class _Run(NamedTuple):
+    merge_set: int
+    place: int
+    n_rows: int
+    columns: list[Any]
 
 
 class Query:
@@ -33,11 +41,7 @@ class Query:
         schemas = []
         for name in reversed(self.paths):
             file = Reader(name)  # only the first stays open, however many there are
-            try:
-                Selection(file, *self.limits)
-            except BaseException:
-                file.close()
-                raise
+            Selection(file, *self.limits)
             schemas.append(file.settings.schema)
         self.first = file
         self.schema = select(common_schema(schemas[::-1]), columns, with_index)
@@ -62,63 +66,39 @@ def read_blocks(file: Reader, schema: Any, limits: Any, span: slice, workers: in
     """The wanted rows of a span of a file's blocks, in order, as batches of `schema`."""
     selection = Selection(file, *limits)
     names = [name for name in schema.names if name in file.places]
-    wanted = selection.blocks()
-    wanted = np.intersect1d(wanted, np.arange(len(file.block_rows))[span], assume_unique=True)
+    wanted = np.intersect1d(selection.blocks(), np.arange(len(file.block_rows))[span])
 
-    def read(block: int) -> tuple[list[Any], Array]:
-        column, runs = cache(partial(file.column, block)), file.runs(block)
+    def read(block: int) -> Iterator[_Run]:
+        column, (places, lengths) = cache(partial(file.column, block)), file.runs(block).T
         is_wanted = selection.rows(column)
-        if is_wanted is None:
-            return list(map(column, names)), runs
-        lengths = np.add.reduceat(is_wanted, runs[:, 1].cumsum() - runs[:, 1], dtype=np.int64)
-        runs, mask = np.column_stack([runs[:, 0], lengths])[lengths > 0], pa.array(is_wanted)
-        return [column(name).filter(mask) for name in names] if len(runs) else [], runs
+        if is_wanted is not None:
+            lengths = np.add.reduceat(is_wanted, lengths.cumsum() - lengths, dtype=np.int64)
+        if lengths.any():
+            columns = list(map(column, names))
+            if is_wanted is not None:
+                columns = [own.filter(is_wanted) for own in columns]
+            for place, end, length in np.c_[places, lengths.cumsum(), lengths].tolist():
+                own = [whole.slice(end - length, length) for whole in columns]
+                yield _Run(file.merge_sets[block], place, length, own)
 
-    def read_some(blocks: list[int], start: int, stop: int) -> list[Any]:
-        return list(map(read, blocks[start:stop]))
+    def read_some(blocks: Indices, start: int, stop: int) -> list[_Run]:
+        return [run for block in blocks[start:stop] for run in read(block) if run.n_rows]
 
     at_once = 1 if workers == 1 else _BLOCKS_PER_WORKER * count_workers(workers)
-    for sets in gather(wanted, file.merge_sets, at_once):
-        blocks = [block for own in sets for block in own]
+    for blocks in gather(wanted, file.merge_sets, at_once):
         cost = int(file.block_rows[blocks].sum()) * len(names) * _NANOSECONDS_PER_VALUE
         done = run_parts(partial(read_some, blocks), len(blocks), cost, workers)
-        decoded = (block for some in done for block in some)
-        for own in sets:
-            found = [block for block in (next(decoded) for _ in own) if len(block[1])]
-            for columns, n_rows in _merge(found) if found else ():
-                yield as_batch(dict(zip(names, columns, strict=True)), n_rows, schema)
+        runs = sorted(chain(*done), key=attrgetter("place"))
+        for _, group in groupby(runs, attrgetter("merge_set")):
+            *_, lengths, chunks = zip(*group, strict=True)
+            columns = map(join, zip(*chunks, strict=True))
+            yield as_batch(dict(zip(names, columns, strict=True)), sum(lengths), schema)
 
 
-def gather(blocks: Indices, merge_sets: Array, at_least: int) -> Iterator[list[list[int]]]:
-    """Yield lists of whole merge sets, each with that many blocks unless it is the last."""
-    sets: list[list[int]] = []
-    count = 0
-    for own in np.split(blocks, np.flatnonzero(np.diff(merge_sets[blocks])) + 1):
-        sets.append(own.tolist())
-        count += len(own)
-        if count >= at_least:
-            yield sets
-            sets, count = [], 0
-    if count:
-        yield sets
-
-
-def _merge(blocks: list[tuple[list[Any], Array]]) -> Iterator[tuple[list[Any], int]]:
-    """Put the runs of some blocks in the table's order. Yield columns, and their length."""
-    runs = sorted(
-        (place, number, end - length, length)
-        for number, (_, own) in enumerate(blocks)
-        for (place, length), end in zip(own.tolist(), own[:, 1].cumsum().tolist(), strict=True)
-    )
-    batch: list[tuple[list[Any], int, int]] = []
-    n_rows = 0
-    for count, (_, number, start, length) in enumerate(runs, 1):
-        batch.append((blocks[number][0], start, length))
-        n_rows += length
-        if n_rows >= _MERGED_ROWS or count == len(runs):
-            places = range(len(blocks[0][0]))
-            yield [join([own[p].slice(a, n) for own, a, n in batch]) for p in places], n_rows
-            batch, n_rows = [], 0
+def gather(blocks: Indices, merge_sets: Array, n_blocks: int) -> list[Indices]:
+    """Cut some blocks into lots of about this many, without dividing a merge set."""
+    starts = np.flatnonzero(np.diff(merge_sets[blocks], prepend=-1))
+    return np.split(blocks, starts[np.diff(starts // n_blocks, prepend=-1) > 0])[1:]
 
 
 def as_batch(columns: dict[str, Any], n_rows: int, schema: Any) -> Any:

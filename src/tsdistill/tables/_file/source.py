@@ -25,6 +25,8 @@ from tsdistill.tables._table import as_names
 #: A part ends at this many bytes, if it has not reached its rows by then.
 PART_BYTES = 2**29
 PART_ROWS = MAX_PART_ROWS
+#: Of a pandas or Polars frame, so that no copy of the whole is made.
+ROWS_CONVERTED = 2**20
 
 _SLICES_PER_PART = 8
 _GREATEST_BOUND = 2**53  # in ticks: a float holds every integer up to it
@@ -36,26 +38,25 @@ def open_table(frame: Any, epsilon: Any, time: Any, by: Any) -> tuple[Settings, 
     if is_pandas_dataframe(frame):
         from tsdistill.tables._file.pandas_frames import from_pandas
 
-        schema, tables = from_pandas(frame)
-        batches: Any = (batch for table in tables for batch in _batches_of(table))
-    elif isinstance(frame, pa.Table | pa.RecordBatch):
-        schema, batches, n_rows = frame.schema, _batches_of(pa.table(frame)), frame.num_rows
-    elif isinstance(frame, pa.RecordBatchReader):  # whose errors then keep their types
-        schema, batches = frame.schema, frame
+        schema, tables = from_pandas(frame, ROWS_CONVERTED)
     elif is_polars_dataframe(frame):
         from tsdistill.tables._file.polars_frames import from_polars
 
-        schema, batches = from_polars(frame)
+        schema, tables = from_polars(frame, ROWS_CONVERTED)
+    elif isinstance(frame, pa.Table | pa.RecordBatch):
+        schema, tables, n_rows = frame.schema, iter([frame]), frame.num_rows
     elif hasattr(type(frame), "__arrow_c_stream__") and not hasattr(type(frame), "to_frame"):
-        batches = pa.RecordBatchReader.from_stream(frame)
-        schema = batches.schema
+        is_reader = isinstance(frame, pa.RecordBatchReader)  # whose errors then keep their types
+        stream = frame if is_reader else pa.RecordBatchReader.from_stream(frame)
+        schema, tables = stream.schema, iter(stream)
     else:
         raise TypeError(
             "frame must be a table that gives an Arrow stream, as those of pandas, Polars, PyArrow "
             f"and DuckDB do, not a {type(frame).__name__}: read, collect or convert it first, or "
             "use tsdistill.dask.write_table"
         )
-    schema, batches = settle_range_index(schema, iter(batches), n_rows)
+    batches: Iterator[Any] = (batch for table in tables for batch in _batches_of(table))
+    schema, batches = settle_range_index(schema, batches, n_rows)
     return _check(schema, epsilon, time, by), batches
 
 
@@ -101,38 +102,43 @@ def bound_in_ticks(settings: Settings, name: str) -> float:
 
 def parts(schema: Any, batches: Iterator[Any]) -> Iterator[list[Any]]:
     """Yield the plain columns of each part. The list is emptied before the next part is read."""
-    names, kinds = schema.names, [plain_type(field.type) for field in schema]
-    chunks: list[list[Any]] = [[] for _ in kinds]
+    kinds = {field.name: plain_type(field.type) for field in schema}
+    chunks: dict[str, list[Any]] = {name: [] for name in kinds}
     n_rows = n_bytes = 0
-
-    def joined() -> Iterator[list[Any]]:
-        columns = []
-        for name, own in zip(names, chunks, strict=True):
-            with naming_column(name):
-                columns.append(join(own))
-            own.clear()
-        yield columns
-        columns.clear()
-
     for batch in batches:
         if not kinds and batch.num_rows:
             raise ValueError("frame has rows, but no columns")
-        step = batch.num_rows * PART_BYTES // (_SLICES_PER_PART * size_of(batch) + 1)
+        step = max(batch.num_rows * PART_BYTES // (_SLICES_PER_PART * size_of(batch) + 1), 1)
         start = 0
-        while kinds and (start < batch.num_rows or not chunks[0]):
-            piece = batch.slice(start, min(max(step, 1), PART_ROWS - n_rows))
-            for name, kind, own, column in zip(names, kinds, chunks, piece.columns, strict=True):
+        while start < batch.num_rows or not (start or all(chunks.values())):
+            piece = batch.slice(start, min(step, PART_ROWS - n_rows))
+            for (name, kind), column in zip(kinds.items(), piece.columns, strict=True):
                 with naming_column(name):
-                    own.append(convert(column, kind))
-                n_bytes += size_of(own[-1].indices if types.is_dictionary(kind) else own[-1])
+                    chunks[name].append(plain := convert(column, kind))
+                n_bytes += size_of(plain.indices if types.is_dictionary(kind) else plain)
             start, n_rows = start + piece.num_rows, n_rows + piece.num_rows
             if n_rows == PART_ROWS or n_bytes >= PART_BYTES:
-                yield from joined()
+                yield from _joined(chunks)
                 n_rows = n_bytes = 0
-                if start == batch.num_rows:
-                    break
-    if any(chunks):
-        yield from joined()
+    if any(chunks.values()):
+        yield from _joined(chunks)
+
+
+def _joined(chunks: dict[str, list[Any]]) -> Iterator[list[Any]]:
+    """Empty the chunks into a part, or into several if a dictionary would outgrow its indices."""
+    columns: list[Any] = []
+    try:
+        columns += map(join, chunks.values())
+    except pa.ArrowException:  # never for a single chunk
+        columns.clear()
+        half = len(next(iter(chunks.values()))) // 2
+        yield from _joined({name: own[:half] for name, own in chunks.items()})
+        yield from _joined({name: own[half:] for name, own in chunks.items()})
+    for own in chunks.values():
+        own.clear()
+    if columns:
+        yield columns
+        columns.clear()
 
 
 @contextmanager
@@ -145,6 +151,8 @@ def naming_column(name: str) -> Iterator[None]:
 
 def _batches_of(table: Any) -> list[Any]:
     """An empty table gives one empty batch, which carries its dictionaries."""
+    if isinstance(table, pa.RecordBatch):
+        return [table]
     if table.num_rows or not table.num_columns:
         return table.to_batches()
     columns = [c.chunk(0) if c.num_chunks else pa.nulls(0, c.type) for c in table.columns]
@@ -156,6 +164,8 @@ def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
         raise ValueError(f"frame has several columns named {repeated[0]!r}: rename them")
     kinds = {field.name: plain_type(field.type) for field in schema}
     for field in schema:
+        if "run_ends: int16" in str(field.type):  # a block may be longer than they can count
+            raise ValueError(f"the column {field.name!r} has run ends of 16 bits: widen them")
         if "dictionary<values=extension<" in str(field.type):  # Arrow cannot read such a schema
             raise ValueError(
                 f"the column {field.name!r} holds categories of a type such as intervals or "

@@ -73,7 +73,7 @@ def _write_part(
     def encode(place: int, number: int) -> bytes:
         block, bound = blocks[number], bounds[place]
         with naming_column(names[place]):
-            column = block.take(columns[place])
+            column = columns[place].take(block.rows)
             is_first = block.is_first if names[place] == settings.time else None
             cell = cells.encode(column, bound, is_first, dictionaries.get(place, 0))
             if verify:
