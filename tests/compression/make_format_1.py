@@ -14,7 +14,7 @@ from compressible import DTYPES, in_dtype, kinds, with_exceptions
 
 
 def cases():
-    rng, short, t = np.random.default_rng(0), dict(kinds(200)), np.arange(33_000)
+    rng, short, t = np.random.default_rng(0), dict(kinds(200)), np.arange(17_003)
     for name, y in short.items():
         yield name, y, np.ptp(y) / 100, None
     for name in ("decimals", "sums of decimals", "states", "constant"):
@@ -34,14 +34,15 @@ def cases():
     yield "channels", rng.normal(size=(2, 9, 3)), 0.1, 1
     yield "empty", np.empty((3, 0), "i2"), 0, 1
     yield "polynomial", t[:300] ** 3, 0, None
-    yield "long season", dict(kinds(1000))["seasonal"], 0.3, None
+    yield "many taps", np.resize(rng.normal(size=29), 900) + rng.normal(0, 0.1, 900), 0.1, None
     yield "listed", rng.choice([700, 3, 1901, 0], 900, p=[0.2, 0.3, 0.2, 0.3]).cumsum(), 0, None
-    for n_alike in (20, 40, 60):
-        louder = 1 + (t[:400] < n_alike) * 9
-        yield f"louder for {n_alike}", rng.normal(size=400) * louder, 0.2, None
+    noise = np.random.default_rng(1).normal(size=300)
+    for n_loud in (0, 34, 56):  # for the greater priors of the adaptive coder
+        yield f"louder for {n_loud}", noise * (1 + 4 * (t[:300] < n_loud)), 0.2, None
     yield "long smooth", np.sin(t[:9000] / 300), 1e-4, None
-    yield "one table", rng.random(len(t)) < 0.04, 0, None
-    yield "tables", rng.poisson(3, len(t)) * (t % 3000 < 150), 0, None
+    yield "sparse", rng.integers(1, 99, 3000) * (rng.random(3000) < 0.02), 0, None
+    yield "one table", rng.random(len(t)) < 0.1, 0, None
+    yield "tables", rng.poisson(3, len(t)) * (t % 3000 < 400), 0, None
     yield "strands", np.sin(0.9 * t) + np.sin(2.1 * t) * (t % 9000 < 4000), 0.4, None
     yield "parts", np.sin(np.arange(140_001) / 9000).astype("f4"), 0.01, None
 

@@ -37,9 +37,9 @@ CHOICES = {
     },
     "_decimal_codes": {"exponent < 0": (0, 1)},
     "_by_forecast": {
-        **dict.fromkeys(["bool(palette)", "bool(period)", "bool(season)", "bool(drift)"], (0, 1)),
+        **dict.fromkeys(["bool(palette)", "bool(period)", "bool(drift)"], (0, 1)),
         "min(n_differences, 2)": range(3),
-        "n_strands if taps else 0": (0, 1, 8),
+        "n_strands if n_taps else 0": (0, 1, 8),
     },
     "_list": {"n_pairs < 0": (0, 1)},
     "_sequence": {
@@ -81,7 +81,7 @@ def test_bytes_worked_by_hand():
         "1",  # no span
         "10 010",  # a forecast, with a step of 1
         "1",  # no palette
-        "1 010 1 1 1",  # no period, one difference, no drift and no lags
+        "1 010 1 1",  # no period, one difference, no drift and no taps
         "1 00 011 0",  # a sequence, in a width of 2 bits
         "00 01 01 10",  # 0, 1, 1, -1
     ]

@@ -245,15 +245,13 @@ def _by_forecast(bits: _Bits, n: int) -> list[int]:
         steps = [gap + 1 for gap in _list(bits, n_levels - 1)]
         palette = list(itertools.accumulate(steps, initial=first))
     period, n_differences, drift = bits.number(), bits.number(), _signed(bits.number())
-    lags = list(range(1, bits.number() + 1))
-    if season := bits.number():
-        lags += range(season, season + 5)
-    shift, n_strands = (bits.take(4) + 1, 8 if bits.take(1) else 1) if lags else (1, 1)
-    taps = [(lag, _signed(bits.number())) for lag in lags]
+    n_taps = bits.number()
+    shift, n_strands = (bits.take(4) + 1, 8 if bits.take(1) else 1) if n_taps else (1, 1)
+    weights = [_signed(bits.number()) for _ in range(n_taps)]
     x = [_signed(number) for number in _list(bits, n)]
-    for i in range(n if taps else 0):
+    for i in range(n if n_taps else 0):
         n_before = i % -(-n // n_strands)
-        total = sum(weight * x[i - lag] for lag, weight in taps if lag <= n_before)
+        total = sum(weight * x[i - lag] for lag, weight in enumerate(weights[:n_before], 1))
         total = _wrapped(total + (1 << shift - 1), 32)
         x[i] = _wrapped((total >> shift) + (-x[i] if total >> shift - 1 & 1 else x[i]), 32)
     x = [_wrapped(value + drift) for value in x]
@@ -277,10 +275,14 @@ def _as_lines(bits: _Bits, _: int, step: int) -> list[int]:
 
 def _by_interpolation(bits: _Bits, n: int, step: int) -> list[int]:
     residuals = (step * _signed(number) for number in _list(bits, n))
-    heights = [next(residuals)] * n
+    heights = [_wrapped(next(residuals))] * n
     for stride in [1 << k for k in range((n - 1).bit_length())][::-1]:
-        last = n - 1 - (n - 1) % (2 * stride)
-        for i in range(stride, n, 2 * stride):
-            a, b, c, d = (heights[min(max(i + k * stride, 0), last)] for k in (-3, -1, 1, 3))
+        known = heights[:: 2 * stride]
+        is_curved = len(known) >= 3
+        for _ in range(2):
+            known.append(3 * (known[-1] - known[-2]) + known[-3] if is_curved else known[-1])
+        known.insert(0, 3 * (known[0] - known[1]) + known[2] if is_curved else known[0])
+        for k, i in enumerate(range(stride, n, 2 * stride)):
+            a, b, c, d = known[k : k + 4]
             heights[i] = (_wrapped(9 * (b + c) - a - d + 8) >> 4) + next(residuals)
     return heights

@@ -1,7 +1,7 @@
 # Error-bounded compression of blocks of a series. docs/compression-format.md specifies the bytes
-# and defines the words used here. The first eight files hold what the format fixes, in both
-# directions. The rest hold the encoder's choices, which are free to change.
+# and defines the words used here.
 
+# What the format fixes, in both directions.
 include "fields.pxi"
 include "alphabet.pxi"
 include "adaptive_coder.pxi"
@@ -10,8 +10,17 @@ include "sequences.pxi"
 include "codes.pxi"
 include "predictors.pxi"
 include "decoder.pxi"
+
+# The encoder's choices, which are free to change.
 include "estimates.pxi"
-include "quantiser.pxi"
+include "palette.pxi"
+include "drafts.pxi"
+include "exceptions.pxi"
+include "units.pxi"
+include "rounding.pxi"
+include "period.pxi"
 include "fitting.pxi"
-include "link_search.pxi"
+include "by_forecast.pxi"
+include "as_lines.pxi"
+include "by_interpolation.pxi"
 include "encoder.pxi"

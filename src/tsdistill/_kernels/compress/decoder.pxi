@@ -49,7 +49,7 @@ cdef size_t carve_decoder(Decoder* decoder, size_t memory, Py_ssize_t n, Py_ssiz
     decoder.numbers = <uint64_t*>carve(&memory, 2 * n, 8)
     decoder.levels = <int64_t*>carve(&memory, n, 8)
     decoder.spare = <int64_t*>carve(&memory, n, 8)
-    decoder.history = <uint32_t*>carve(&memory, n + N_STRANDS * (FARTHEST_TAP + 8), 4)
+    decoder.history = <uint32_t*>carve(&memory, n + N_STRANDS * (MOST_TAPS + 8), 4)
     decoder.data = <uint8_t*>carve(&memory, n_bytes, 1)
     return memory
 
@@ -71,7 +71,7 @@ cdef int read_levels(
             refuse_block()
     elif mode == BY_INTERPOLATION:
         read_list(reader, space, decoder.numbers, n)
-        interpolate_levels(decoder.numbers, n, step, levels, decoder.spare, NULL, 0)
+        interpolate_levels(decoder.numbers, n, step, levels, decoder.spare, NULL, 0, 0)
     else:
         count = take_count(reader, n)
         if count:

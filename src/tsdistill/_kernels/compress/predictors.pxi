@@ -5,30 +5,17 @@ cdef enum CodingMode:
 
 cdef enum:
     MOST_DIFFERENCES = 7
-    MOST_RECENT = 32  # taps at the lags 1, 2, 3...
-    N_SEASONAL = 5  # taps at the lags season, season + 1...
-    MOST_TAPS = MOST_RECENT + N_SEASONAL
-    FARTHEST_TAP = 4096
+    MOST_TAPS = 32
 
 
 cdef struct Forecast:
     Py_ssize_t period  # the lag of a first difference, or 0 for none
     int n_differences  # further ones, at lag 1
     int64_t drift  # subtracted from what is left
-    # Then linear prediction. Its taps are n_recent recent ones, and then seasonal ones or none.
-    int n_recent
-    int season
-    int shift
+    int n_taps  # of the linear prediction that follows, at the lags 1, 2, 3...
+    int shift  # the weights' bits after the point
     int n_strands
     int32_t[MOST_TAPS] weights
-
-
-cdef inline int n_taps_of(const Forecast* forecast) noexcept nogil:
-    return forecast.n_recent + (N_SEASONAL if forecast.season else 0)
-
-
-cdef inline int lag_of(const Forecast* forecast, int tap) noexcept nogil:
-    return tap + 1 if tap < forecast.n_recent else forecast.season + tap - forecast.n_recent
 
 
 cdef void write_forecast(BitWriter* writer, const Forecast* forecast) noexcept nogil:
@@ -36,29 +23,24 @@ cdef void write_forecast(BitWriter* writer, const Forecast* forecast) noexcept n
     put_number(writer, forecast.period)
     put_number(writer, forecast.n_differences)
     put_number(writer, zigzag(forecast.drift))
-    put_number(writer, forecast.n_recent)
-    put_number(writer, forecast.season)
-    if n_taps_of(forecast):
+    put_number(writer, forecast.n_taps)
+    if forecast.n_taps:
         put_few_bits(writer, forecast.shift - 1, 4)
         put_few_bits(writer, forecast.n_strands > 1, 1)
-    for tap in range(n_taps_of(forecast)):
+    for tap in range(forecast.n_taps):
         put_number(writer, zigzag(forecast.weights[tap]))
 
 
 cdef int read_forecast(BitReader* reader, Py_ssize_t n, Forecast* forecast) except -1 nogil:
     cdef int tap
-    forecast.shift = forecast.n_strands = 1
     forecast.period = take_count(reader, n)
     forecast.n_differences = take_count(reader, MOST_DIFFERENCES)
     forecast.drift = unzigzag(take_number(reader))
-    forecast.n_recent = take_count(reader, MOST_RECENT)
-    forecast.season = take_count(reader, FARTHEST_TAP - N_SEASONAL + 1)
-    if 0 < forecast.season <= MOST_RECENT:
-        refuse_block()
-    if n_taps_of(forecast):
+    forecast.n_taps = take_count(reader, MOST_TAPS)
+    if forecast.n_taps:
         forecast.shift = take_few_bits(reader, 4) + 1
         forecast.n_strands = N_STRANDS if take_few_bits(reader, 1) else 1
-    for tap in range(n_taps_of(forecast)):
+    for tap in range(forecast.n_taps):
         forecast.weights[tap] = <int32_t>unzigzag(take_number(reader))
     return 0
 
@@ -80,8 +62,8 @@ cdef inline void sum_taps(
     cdef int tap, i
     for i in range(count):
         totals[i] = 1 << (forecast.shift - 1)
-    for tap in range(first_tap, n_taps_of(forecast)):
-        weight, lagged = forecast.weights[tap], history - lag_of(forecast, tap) * n_strands
+    for tap in range(first_tap, forecast.n_taps):
+        weight, lagged = forecast.weights[tap], history - (tap + 1) * n_strands
         for i in range(count):
             totals[i] += weight * lagged[i]
 
@@ -95,8 +77,8 @@ cdef bint subtract_predictions(
     cdef int shift = forecast.shift, strand
     cdef uint32_t[64] totals
     cdef uint64_t any_bits = 0
-    memset(history, 0, FARTHEST_TAP * sizeof(uint32_t))
-    history += FARTHEST_TAP
+    memset(history, 0, MOST_TAPS * sizeof(uint32_t))
+    history += MOST_TAPS
     for strand in range(forecast.n_strands):
         first = strand * n_rows
         count = min(n_rows, n - first)
@@ -121,16 +103,15 @@ cdef inline void add_predictions(
     8 rows at once, since they need none of those rows.
     """
     cdef Py_ssize_t n_rows = (n - 1) // n_strands + 1, first, row, s
-    cdef int shift = forecast.shift, n_near = min(forecast.n_recent, 7), tap
-    cdef int longest = max(MOST_RECENT, forecast.season + N_SEASONAL - 1)
+    cdef int shift = forecast.shift, n_near = min(forecast.n_taps, 7), tap
     cdef uint32_t[8 * N_STRANDS] totals
     cdef uint32_t[8] near
     cdef uint32_t total
     cdef uint32_t* now
     for tap in range(8):
         near[tap] = forecast.weights[tap] if tap < n_near else 0
-    memset(history, 0, longest * n_strands * sizeof(uint32_t))
-    history += longest * n_strands
+    memset(history, 0, MOST_TAPS * n_strands * sizeof(uint32_t))
+    history += MOST_TAPS * n_strands
     for first in range(0, n_rows, 8):
         now = history + first * n_strands
         for s in range(n_strands):
@@ -153,7 +134,7 @@ cdef void undo_forecast(
     """Turn residuals into levels, in place."""
     cdef int64_t drift = forecast.drift, total
     cdef Py_ssize_t period = forecast.period, i
-    if n_taps_of(forecast) == 0:
+    if forecast.n_taps == 0:
         for i in range(n):
             items[i] = unzigzag(items[i])
     elif forecast.n_strands == 1:
@@ -173,7 +154,7 @@ cdef void undo_forecast(
 
 
 cdef bint draw_links(
-    const uint64_t* pairs, Py_ssize_t n_links, int64_t spacing, int64_t* levels, Py_ssize_t n
+    const uint64_t* pairs, Py_ssize_t n_links, int64_t step, int64_t* levels, Py_ssize_t n
 ) noexcept nogil:
     """Set the levels from each link's length and rise. Return whether the links are valid."""
     cdef int64_t height = 0, direction = 1, steps, rise
@@ -184,7 +165,7 @@ cdef bint draw_links(
             return False
         length, steps = pairs[2 * link] + 1, times(unzigzag(pairs[2 * link + 1]), direction)
         direction = pick(steps == 0, direction, (steps >> 63) | 1)
-        rise = times(steps, spacing)
+        rise = times(steps, step)
         if <uint64_t>plus(rise, <int64_t>1 << 51) >> 52 and length > 1:
             return False
         slope = <double>rise / length
@@ -204,39 +185,53 @@ cdef inline int64_t cubic_midpoint(const int64_t* known) noexcept nogil:
     return plus(minus(times(9, plus(known[1], known[2])), plus(known[0], known[3])), 8) >> 4
 
 
+cdef inline int64_t extrapolated(const int64_t* end, Py_ssize_t way, Py_ssize_t n) noexcept nogil:
+    """The value beyond one end of n values: on the parabola through the nearest three, if any."""
+    return plus(times(3, minus(end[0], end[-way])), end[-2 * way]) if n >= 3 else end[0]
+
+
+cdef inline uint64_t residual_for(int64_t error, double allowed, double inverse) noexcept nogil:
+    cdef double value = small_to_double(error)
+    return zigzag(nearest_integer(value * (inverse if fabs(value) > allowed else 0)))
+
+
 cdef void interpolate_levels(
-    uint64_t* residuals, Py_ssize_t n, int64_t spacing, int64_t* levels, int64_t* spare,
-    const int64_t* units, int64_t anchor,
+    uint64_t* residuals, Py_ssize_t n, int64_t step, int64_t* levels, int64_t* spare,
+    const int64_t* units, int64_t anchor, double tolerance,
 ) noexcept nogil:
     """Set the levels from the residuals, halving the stride in each pass.
 
-    The encoder passes `units`. Each residual is then first set to what brings its level nearest
-    to the unit less the anchor.
+    The encoder passes `units`, and each residual is then set first: to 0 if that is within the
+    tolerance of the unit less the anchor, and else to the nearest. Interpolation can enlarge an
+    error, so the passes before the last two keep a margin.
     """
     cdef int n_passes = n_bits_in(n - 1), shift
     cdef Py_ssize_t n_known = 1, n_new, i
-    cdef double inverse = 1.0 / spacing if units else 0
+    cdef double inverse = 1.0 / step if units else 0, allowed
     cdef int64_t* known = spare if n_passes & 1 else levels
     cdef int64_t* merged = levels if n_passes & 1 else spare
-    cdef const int64_t* wanted
     if units:
-        residuals[0] = zigzag(nearest_integer(small_to_double(units[0] - anchor) * inverse))
-    known[0] = times(spacing, unzigzag(residuals[0]))
+        residuals[0] = residual_for(units[0] - anchor, 0, inverse)
+    known[0] = times(step, unzigzag(residuals[0]))
     residuals += 1
     for shift in range(n_passes - 1, -1, -1):
         n_new = ((n - 1) >> shift) + 1 - n_known
-        (known - 1)[0] = known[0]
-        known[n_known] = known[n_known + 1] = known[n_known - 1]
+        (known - 1)[0] = extrapolated(known, -1, n_known)
+        known[n_known] = extrapolated(known + n_known - 1, 1, n_known)
+        known[n_known + 1] = extrapolated(known + n_known, 1, n_known)
         if units:
-            wanted = units + (<Py_ssize_t>1 << shift)
+            allowed = tolerance * (0.94 if shift >= 2 else 1)
             for i in range(n_new):
-                residuals[i] = zigzag(nearest_integer(inverse * small_to_double(
-                    wanted[i << shift << 1] - anchor - cubic_midpoint(known + i - 1)
-                )))
+                residuals[i] = units[(2 * i + 1) << shift]
+            for i in range(n_new):
+                residuals[i] = residual_for(
+                    minus(minus(residuals[i], anchor), cubic_midpoint(known + i - 1)), allowed,
+                    inverse,
+                )
         for i in range(n_new):
             merged[2 * i] = known[i]
             merged[2 * i + 1] = plus(
-                cubic_midpoint(known + i - 1), times(spacing, unzigzag(residuals[i]))
+                cubic_midpoint(known + i - 1), times(step, unzigzag(residuals[i]))
             )
         merged[2 * n_known - 2] = known[n_known - 1]
         known, merged = merged, known

@@ -4,7 +4,7 @@ cdef enum:
     IN_FIXED_WIDTHS, ADAPTIVELY, BY_TABLES
 
 cdef enum:
-    LONG_BLOCK = 1 << 15  # from this length on, the encoder gives up a few bytes for speed
+    LONG_BLOCK = 1 << 14  # from this length on, the encoder gives up a few bytes for speed
 
 
 cdef struct SequenceSpace:
@@ -142,7 +142,7 @@ cdef Py_ssize_t pair_if_sparse(
     cdef uint64_t any_bits
     for i in range(n):
         n_pairs += numbers[i] != 0
-    if 32 * n_pairs > n:
+    if 12 * n_pairs > n:
         return -1
     n_pairs = 0
     for start in range(0, n, 8):

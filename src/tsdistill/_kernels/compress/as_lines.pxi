@@ -1,4 +1,4 @@
-# A greedy search for connected lines that stay within the tolerance and take few bits.
+# Drafting a block as connected lines, by a greedy search for those that take few bits.
 #
 # Heights count steps, each of which is the tolerance. From the last knot there are three starts:
 # the knot itself, and a link of one sample to either height beside the next value. Each start
@@ -142,3 +142,54 @@ cdef Py_ssize_t search_links(LinkSearch search, double height, uint64_t* pairs) 
         i += length + (s >= 2)
         height, bias = starts[s] + rises[s], bias + error
     return n_links
+
+
+cdef inline int64_t step_of_lines(const Units* units) noexcept nogil:
+    """The tolerance, less what doubles may round off."""
+    return units.tolerance - (span_of(units) >> 49)
+
+
+cdef LinkSearch link_search_of(Encoder* encoder, const Units* units, int64_t anchor) noexcept nogil:
+    """Rounding a line's points to units lets it pass nearly half a unit farther from a value."""
+    cdef double inverse = 1.0 / step_of_lines(units)
+    cdef double reach = 1 + 0.49 * inverse
+    return LinkSearch(
+        units.items, units.n, anchor, inverse, reach, 0.02 * units.n, units.keeps_order,
+        <double*>encoder.spare[0], encoder.spare[1],
+    )
+
+
+cdef double estimate_lines(
+    Encoder* encoder, const Units* units, int64_t anchor, const Pieces* pieces
+) noexcept nogil:
+    cdef LinkSearch search = link_search_of(encoder, units, anchor)
+    cdef Py_ssize_t n_links = 0, piece
+    search.n = pieces.length
+    for piece in range(pieces.count):
+        search.items = units.items + piece * pieces.stride
+        n_links += search_links(
+            search, nearest_whole(minus(search.items[0], anchor) * search.inverse),
+            encoder.numbers + 2 * n_links,
+        )
+    # A link takes as long as a dozen samples of another mode, which a long block is charged for.
+    return estimate_sequence(&encoder.sequences, encoder.numbers, 2 * n_links, True) * (
+        1 + (0.7 * n_links / pieces.n if units.n >= LONG_BLOCK else 0)
+    )
+
+
+cdef bint try_lines(
+    BitWriter writer, Encoder* encoder, const Units* units, int64_t anchor
+) noexcept nogil:
+    cdef Grid grid = grid_around(units, anchor, 1)
+    cdef LinkSearch search = link_search_of(encoder, units, anchor)
+    cdef Py_ssize_t n_links = search_links(search, 0, encoder.numbers)
+    if not (
+        draw_links(encoder.numbers, n_links, step_of_lines(units), encoder.spare[0], units.n)
+        and keeps_promises(units, encoder.spare[0], grid, encoder.epsilon)
+    ):
+        return False
+    write_grid(&writer, grid, AS_LINES, step_of_lines(units))
+    put_number(&writer, n_links)
+    write_sequence(&writer, &encoder.sequences, encoder.numbers, 2 * n_links, True)
+    keep_if_shorter(encoder, &writer)
+    return True
