@@ -14,11 +14,9 @@ import pyarrow.parquet as pq
 
 from tsdistill._command.sources import Source
 from tsdistill._storage.atomic import replacing
-from tsdistill.tables._arrow import plain_field, plain_type
+from tsdistill.tables._arrow import convert, plain_field, plain_type
 from tsdistill.tables._file.columns import value_type
 from tsdistill.tables._file.folders import list_files
-from tsdistill.tables._file.reading import as_batch
-from tsdistill.tables._file.source import parts
 from tsdistill.tables._file.times import duration_text, nanoseconds, tick_of
 from tsdistill.tables._file.writing import write
 from tsdistill.tables._files import describe, scan
@@ -59,9 +57,10 @@ def unpack(options: Namespace) -> None:
         replacing(options.target) as file,
         pq.ParquetWriter(file, schema, compression="zstd") as writer,
     ):
-        for columns in parts(stream.schema, stream):
-            writer.write_batch(as_batch(dict(zip(schema.names, columns, strict=True)), 0, schema))
-            show(n_rows := n_rows + len(columns[0]))
+        for batch in stream:
+            columns = list(map(convert, batch.columns, schema.types))
+            writer.write_batch(pa.record_batch(columns, schema=schema))
+            show(n_rows := n_rows + len(batch))
     print(f"{options.target}: {n_rows:,} rows in {os.path.getsize(options.target):,} bytes")
 
 

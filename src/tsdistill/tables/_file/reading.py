@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from tsdistill.tables._table import as_names
 
 _NANOSECONDS_PER_VALUE = 5
 _BLOCKS_PER_WORKER = 8  # decoded at once
+_BATCH_ROWS = 2**16
 
 
 class _Run(NamedTuple):
@@ -88,11 +89,21 @@ def read_blocks(file: Reader, schema: Any, limits: Any, span: slice, workers: in
     for blocks in gather(wanted, file.merge_sets, at_once):
         cost = int(file.block_rows[blocks].sum()) * len(names) * _NANOSECONDS_PER_VALUE
         done = run_parts(partial(read_some, blocks), len(blocks), cost, workers)
-        runs = sorted(chain(*done), key=attrgetter("place"))
-        for _, group in groupby(runs, attrgetter("merge_set")):
-            *_, lengths, chunks = zip(*group, strict=True)
-            columns = map(join, zip(*chunks, strict=True))
-            yield as_batch(dict(zip(names, columns, strict=True)), sum(lengths), schema)
+        for runs in _lots(sorted(chain(*done), key=attrgetter("place"))):
+            columns = map(join, zip(*(run.columns for run in runs), strict=True))
+            n_rows = sum(run.n_rows for run in runs)
+            yield as_batch(dict(zip(names, columns, strict=True)), n_rows, schema)
+        done.clear()
+
+
+def _lots(runs: list[_Run]) -> Iterator[list[_Run]]:
+    """The runs of each batch. Those of two merge sets may differ in their dictionaries."""
+    first = n_rows = 0
+    for stop, run in enumerate(runs, 1):
+        n_rows += run.n_rows
+        if n_rows >= _BATCH_ROWS or stop == len(runs) or runs[stop].merge_set != run.merge_set:
+            yield runs[first:stop]
+            first, n_rows = stop, 0
 
 
 def gather(blocks: Indices, merge_sets: Array, n_blocks: int) -> list[Indices]:

@@ -126,19 +126,21 @@ def parts(schema: Any, batches: Iterator[Any]) -> Iterator[list[Any]]:
 
 def _joined(chunks: dict[str, list[Any]]) -> Iterator[list[Any]]:
     """Empty the chunks into a part, or into several if a dictionary would outgrow its indices."""
-    columns: list[Any] = []
     try:
-        columns += map(join, chunks.values())
+        merged = {k: join(own) for k, own in chunks.items() if "dictionary<" in str(own[0].type)}
     except pa.ArrowException:  # never for a single chunk
-        columns.clear()
         half = len(next(iter(chunks.values()))) // 2
-        yield from _joined({name: own[:half] for name, own in chunks.items()})
-        yield from _joined({name: own[half:] for name, own in chunks.items()})
-    for own in chunks.values():
-        own.clear()
-    if columns:
-        yield columns
-        columns.clear()
+        for piece in (slice(half), slice(half, None)):
+            yield from _joined({name: own[piece] for name, own in chunks.items()})
+        chunks.update({name: [] for name in chunks})
+        return
+    columns = []
+    for name in chunks:
+        columns.append(merged.pop(name) if name in merged else join(chunks[name]))
+        chunks[name] = []
+        pa.default_memory_pool().release_unused()  # or the part would be held twice
+    yield columns
+    columns.clear()
 
 
 @contextmanager
