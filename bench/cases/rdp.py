@@ -32,13 +32,13 @@ PATHS = (
 )
 
 
-def periodic(size):
+def periodic_shapes(size):
     """The tests' periodic shapes, and two so steep that they need the convex hulls."""
     shapes, steps = signals.periodic(size), np.arange(size)
     return shapes | {"staircase": steps // 100 * 1.0, "steep trend": shapes["sine"] + steps}
 
 
-SHAPES = tuple(periodic(100))
+SHAPES = tuple(periodic_shapes(100))
 
 
 def beside_fastrdp(y, epsilon):
@@ -64,13 +64,13 @@ def long_series(signal, share):
 
 @case(sizes=[10**5], against=["fastrdp"], target=20, rounds=2, shape=SHAPES)
 def periodic(size, shape):
-    return beside_fastrdp(periodic(size)[shape], 0.1)
+    return beside_fastrdp(periodic_shapes(size)[shape], 0.1)
 
 
 @case(sizes=[10**6], against=["a tenth"], target=1 / 20, shape=SHAPES)
 def growth(size, shape):
     """Ten times the samples take at most 20 times as long."""
-    whole, tenth = (partial(td.rdp, periodic(n)[shape], 0.1) for n in (size, size // 10))
+    whole, tenth = (partial(td.rdp, periodic_shapes(n)[shape], 0.1) for n in (size, size // 10))
     return Calls(whole, peers={"a tenth": tenth})
 
 
@@ -102,7 +102,7 @@ def three_channels(size, signal, share):
 @case(sizes=[10**6], against=["a tenth"], target=1 / 20, rounds=3)
 def growth_of_channels(size):
     def call(n):
-        shapes = periodic(n)
+        shapes = periodic_shapes(n)
         Y = np.c_[shapes["sine + trend"], shapes["square wave"], shapes["ring-down"]]
         return partial(td.rdp, Y, 0.1, axis=0)
 

@@ -53,6 +53,21 @@ def test_the_bound_holds(x, select):
 
 
 @each_clock
+def test_a_ranking_agrees_with_the_tolerance(x):
+    importance = td.rdp_importance(WAVE, x=x)
+    for epsilon in (0.3, 10.1, 3000.1):
+        assert_array_equal(np.flatnonzero(importance > epsilon), td.rdp(WAVE, epsilon, x=x))
+
+
+@pytest.mark.parametrize("name", ["a century", "integers", "several"])
+def test_visvalingam_drops_only_what_lies_on_a_line(name):
+    x = CLOCKS[name]
+    kept = td.visvalingam(WAVE, 0, x=x)
+    assert len(kept) < len(WAVE)
+    assert td.max_diff(WAVE, td.restore(x[kept], WAVE[kept], x)) < 1e-9
+
+
+@each_clock
 def test_pla_holds_it_too(x):
     knots, heights = td.pla(WAVE, 10, x=x)
     assert td.max_diff(WAVE, td.restore(x[knots], heights, x)) <= LIMIT

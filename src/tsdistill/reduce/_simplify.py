@@ -54,7 +54,7 @@ def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
     """The rows that RDP keeps of a batch without gaps.
 
     The kernel's positions are floats, from a series' first stamp. Where their rounding may have
-    spoilt a range of links (see imprecise.pxi), it is simplified again, from its own first stamp.
+    spoilt a link (see imprecise.pxi), that is simplified again, from its own first stamp.
     """
     if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
         kept = _share_series(distance, lonlat, batch)
@@ -62,19 +62,13 @@ def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
         kept = run_kernel(kernels.Rdp, (distance, lonlat), batch)
     if batch.x is None or batch.x.dtype.kind == "f" or batch.epsilon is None:
         return kept
-    ranges = kernels.find_imprecise_ranges(batch, kept, distance, lonlat)
-    if ranges is None:
+    links = kernels.find_imprecise_links(batch, kept, distance, lonlat)
+    if len(links) == 0:
         return kept
     if batch.n_points is not None:
         bounded = simplify(distance, lonlat, batch.replace(n_points=None, pinned=None))
         return where_affordable(batch, bounded, kept)
-    firsts, lasts = ranges[::2], ranges[1::2]
-    again = simplify(distance, lonlat, batch.in_pieces(kept[firsts], kept[lasts] + 1))
-    if (lasts - firsts > 1).any():
-        edges = np.zeros(len(kept), np.int8)
-        edges[firsts] = 1
-        edges[lasts] -= 1
-        kept = kept[edges.cumsum(dtype=np.int8) == 0]
+    again = simplify(distance, lonlat, batch.in_pieces(kept[links], kept[links + 1] + 1))
     added = again[kept.take(np.searchsorted(kept, again), mode="clip") != again]
     return merge(kept, added) if len(added) else kept
 

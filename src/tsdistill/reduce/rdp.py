@@ -146,10 +146,6 @@ def rdp_importance(
     Of samples equally far from a chord, the first splits it. No sample ranks above an end of the
     chord that it splits, so several may share a rank.
 
-    Positions are rounded to about 2**-52 of the span of `x`. That matters only to very fine steps
-    over a very long span, such as odd nanoseconds over a year. `rdp` then measures again, and may
-    differ.
-
     References
     ----------
     {papers}

@@ -32,6 +32,7 @@ cdef struct Series:
     Py_ssize_t n_points       # the budget, besides any pinned samples; 0 if there is none
     Limit max_interval        # for floats, and for ticks that were turned into positions
     uint64_t max_ticks        # the same for ticks
+    const uint64_t* ticks     # NULL, unless `convert_ticks` has blurred a step of these
 
 
 cdef inline Samples column_of(const Series* series, Py_ssize_t column) noexcept nogil:
@@ -60,6 +61,7 @@ cdef class BatchView:
             layout=layout, y=y, x=Samples(NULL, y.n, 0, FLOAT64), is_sorted=batch.is_sorted,
             multiplier=multiplier, divisor=divisor, n_columns=1, column_stride=0, origin=0,
             epsilon=NULL, n_points=0, max_interval=Limit(INFINITY, 0), max_ticks=~(<uint64_t>0),
+            ticks=NULL,
         )
         if batch.max_interval is not None:
             self.whole.max_ticks = whole_ticks(batch.max_interval)

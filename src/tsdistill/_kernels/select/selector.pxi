@@ -9,6 +9,12 @@ cdef enum:
     MARK_GROUP = 16  # marks that are skipped at once if none is set
 
 
+cdef inline int append_index(GrowingArray indices, Py_ssize_t index) except -1 nogil:
+    (<int64_t*>indices.room_for(1))[0] = index
+    indices.n += 1
+    return 0
+
+
 @cython.no_gc
 cdef class Selector:
     """Lists the samples that it keeps, in order, in `kept`. An instance runs once."""
@@ -30,11 +36,6 @@ cdef class Selector:
 
     cdef int finish(self) except -1 nogil:
         """Do what `select` put off."""
-        return 0
-
-    cdef inline int keep(self, Py_ssize_t index) except -1 nogil:
-        (<int64_t*>self.kept.room_for(1))[0] = index
-        self.kept.n += 1
         return 0
 
     cdef inline Py_ssize_t share_stop(self, const Series* series) noexcept nogil:

@@ -71,6 +71,8 @@ cdef class Visvalingam(Selector):
     cdef Scratch memory
     cdef double* points  # row by row
     cdef Py_ssize_t n_dimensions
+    cdef const uint64_t* ticks  # the series' own, if its positions are blurred
+    cdef double tick_length     # in the unit of `points`
 
     def __cinit__(self):
         self.positions = growing_array(float64)
@@ -142,6 +144,11 @@ cdef class Visvalingam(Selector):
         cdef const double* c = self.points + self.n_dimensions * after
         cdef double area = projected_area(a, b, c, 0, 1)
         cdef Py_ssize_t i, j
+        if self.ticks != NULL:
+            area = self.tick_length * fabs(
+                <double>(self.ticks[point] - self.ticks[before]) * (c[1] - b[1])
+                + <double>(self.ticks[after] - self.ticks[point]) * (a[1] - b[1])
+            )
         for j in range(2, self.n_dimensions):
             for i in range(j):
                 area = hypot(area, projected_area(a, b, c, i, j))
@@ -169,6 +176,8 @@ cdef class Visvalingam(Selector):
             for point in range(series.y.n):
                 self.points[point * self.n_dimensions + dimension] *= scale
             poll_interrupt(&self.work, series.y.n)
+        self.ticks = series.ticks
+        self.tick_length = ldexp(series.multiplier / series.divisor, exponents[0])
         return exponents[0] + exponents[1]
 
     cdef double copy_column(self, Samples column, Py_ssize_t dimension) except -1 nogil:

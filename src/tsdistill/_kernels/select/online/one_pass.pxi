@@ -114,7 +114,7 @@ cdef class OnePass(Selector):
         self.kept.room_for(room + 1)
         self.read_window(series, 0, &window, spare)
         start_search(&search, cones, &window, 0)
-        self.keep(series.origin)
+        append_index(self.kept, series.origin)
         while True:
             indices = <int64_t*>self.kept.room_for(window.n)
             self.kept.n += settle_window(

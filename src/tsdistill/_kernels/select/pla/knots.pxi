@@ -231,7 +231,5 @@ cdef class FreeKnots(Selector):
         return 0
 
     cdef int leave(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
-        cdef int64_t* borders = <int64_t*>self.left.room_for(2)
-        borders[0], borders[1] = start, stop
-        self.left.n += 2
-        return 0
+        append_index(self.left, start)
+        return append_index(self.left, stop)

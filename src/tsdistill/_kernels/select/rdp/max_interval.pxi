@@ -7,6 +7,8 @@ cdef inline double stamp_at(const Series* series, Py_ssize_t index) noexcept nog
 cdef inline bint is_overlong(
     const Series* series, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
+    if series.ticks != NULL:
+        return series.ticks[last] - series.ticks[first] > series.max_ticks
     return series.max_interval.span < INFINITY and exceeds(
         series.max_interval, stamp_at(series, first), stamp_at(series, last)
     )

@@ -26,6 +26,8 @@ cdef class Rdp(MarkingSelector):
     cdef Scratch splits        # those that the heap's entries stand for
     cdef Py_ssize_t n_splits
     cdef Scratch history       # the samples that a budget has kept, in the order of keeping
+    cdef GrowingArray pieces   # the ends of the chords that wait for `split_pieces`
+    cdef GrowingArray piece_positions
 
     def __cinit__(
         self, Distance distance, bint lonlat=False, importance=None, SharedCurve prepared=None
@@ -33,6 +35,7 @@ cdef class Rdp(MarkingSelector):
         self.prepared.distance, self.prepared.lonlat, self.shared = distance, lonlat, prepared
         self.finder.work, self.takes_any_unit = &self.work, goes_by_x(distance)
         self.positions = growing_array(float64) if prepared is None else None
+        self.pieces, self.piece_positions = growing_array(intp), growing_array(float64)
         if importance is not None:
             self.importance = view_of(importance, 1, True)
 
@@ -56,16 +59,7 @@ cdef class Rdp(MarkingSelector):
 
     cdef int select(self, const Series* series) except -1 nogil:
         cdef Py_ssize_t n = series.y.n
-        self.series, self.origin = series, series.origin - self.start
-        self.buffer.has_present_series = False
-        if self.shared is None:
-            load_curve(&self.prepared, series, NULL, &self.work)
-            enclose_curve(&self.prepared, &self.work)
-            finish_preparing(&self.prepared, series, &self.work)
-            begin_finding(&self.finder, &self.prepared)
-        else:
-            self.series = &self.shared.series
-            begin_finding(&self.finder, &self.shared.prepared)
+        begin_series(self, series, self.shared)
         if self.marks == NULL:
             self.output.importance[self.origin] = INFINITY
             self.output.importance[self.origin + n - 1] = INFINITY
@@ -82,11 +76,25 @@ cdef class Rdp(MarkingSelector):
                 &self.buffer, &self.finder.prepared.curve, max(self.output.n, n),
                 self.marks == NULL, &self.work,
             )
-        return 0 if defer_chord(self, 0, n - 1) else split_all(self, 0, n - 1, self.marks != NULL)
+        if not defer_chord(self, 0, n - 1):
+            split_all(self, 0, n - 1, self.marks != NULL)
+        return split_pieces(self) if self.pieces.n else 0
 
     cdef int finish(self) except -1 nogil:
         split_buffered(&self.buffer, self.output)
         return MarkingSelector.finish(self) if self.marks != NULL else 0
+
+
+cdef inline int begin_series(Rdp rdp, const Series* series, SharedCurve shared) except -1 nogil:
+    rdp.series, rdp.origin = series, series.origin - rdp.start
+    rdp.buffer.has_present_series = False
+    if shared is not None:
+        rdp.series = &shared.series
+        return begin_finding(&rdp.finder, &shared.prepared)
+    load_curve(&rdp.prepared, series, NULL, &rdp.work)
+    enclose_curve(&rdp.prepared, &rdp.work)
+    finish_preparing(&rdp.prepared, series, &rdp.work)
+    return begin_finding(&rdp.finder, &rdp.prepared)
 
 
 cdef inline void keep_sample(Rdp rdp, Py_ssize_t index) noexcept nogil:
@@ -102,12 +110,44 @@ cdef inline int defer_chord(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -
     """
     if last - first < 2 or rdp.origin + last <= 0 or rdp.origin + first + 1 >= rdp.output.n:
         return True
+    if rdp.series.ticks != NULL and rdp.takes_any_unit:
+        return defer_piece(rdp, first, last)
     if last - first > rdp.finder.prepared.curve.short_width or is_overlong(rdp.series, first, last):
         return False
     if not buffer_has_room(&rdp.buffer, &rdp.finder.prepared.curve, last - first):
         split_buffered(&rdp.buffer, rdp.output)
     buffer_chord(&rdp.buffer, rdp.finder.prepared, rdp.origin, first, last)
     return True
+
+
+cdef int defer_piece(Rdp rdp, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    """Where positions are blurred, list a chord once doubles can count its ticks exactly."""
+    if (rdp.series.ticks[last] - rdp.series.ticks[first]) >> 53:
+        return False
+    append_index(rdp.pieces, first)
+    append_index(rdp.pieces, last)
+    return True
+
+
+cdef int split_pieces(Rdp rdp) except -1 nogil:
+    """Split each listed chord as a series of its own, whose positions are ticks from its start."""
+    cdef Series whole = rdp.series[0], piece
+    cdef const int64_t* ends = <const int64_t*>rdp.pieces.data
+    cdef Py_ssize_t k
+    whole.x = Samples(<char*>whole.ticks, whole.y.n, sizeof(int64_t), INT64)
+    whole.multiplier = whole.divisor = 1
+    if whole.max_interval.span < INFINITY:
+        whole.max_interval = Limit(whole.max_ticks, 0)
+    for k in range(0, rdp.pieces.n, 2):
+        piece = whole
+        piece.x = part_of(whole.x, ends[k], ends[k + 1] + 1)
+        piece.y, piece.origin = part_of(whole.y, ends[k], ends[k + 1] + 1), whole.origin + ends[k]
+        convert_ticks(&piece, False, rdp.piece_positions, &rdp.work)
+        piece.ticks = NULL
+        begin_series(rdp, &piece, None)
+        split_all(rdp, 0, piece.y.n - 1, rdp.marks != NULL)
+    rdp.pieces.n = 0
+    return 0
 
 
 cdef int split_all(
