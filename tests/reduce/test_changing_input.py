@@ -7,8 +7,11 @@ def test_a_call_returns_or_raises():
     code = """
         import contextlib, sys, threading, time, numpy as np, tsdistill as td
         n, rng = 20_000, np.random.default_rng(0)
-        clean = rng.normal(size=n).cumsum(), np.arange(n, dtype=float), np.arange(n) % 7.0
-        y, x, series = arrays = [array.copy() for array in clean]
+        rows = np.arange(n)
+        burst = (3 * rows + (rows > 9) * 2**60).view(float)
+        clean = rng.normal(size=n).cumsum(), rows * 1.0, rows % 7.0, burst
+        y, x, series, burst = arrays = [array.copy() for array in clean]
+        times = burst.view("M8[ns]")
         zoom = td.ZoomIndex(y, x, nan_policy="split")
         calls = [
             lambda: td.swinging_door(y, 1),
@@ -27,6 +30,15 @@ def test_a_call_returns_or_raises():
             lambda: td.important_points(y, delta=1),
             lambda: td.important_points(y, delta=1, window=99),
             lambda: td.sax(y, 100, 4, x=x),
+            lambda: td.rdp(y, 1, x=times, max_interval=np.timedelta64(99, "ns")),
+            lambda: td.rdp_importance(y, x=times),
+            lambda: td.rdp_polyline(y.reshape(-1, 4), 1, x=times[::4]),
+            lambda: td.visvalingam(y, n_points=99, x=times),
+            lambda: td.pla(y, 1, x=times),
+            lambda: td.lttb(y, 5000, x=times, assume_sorted=True),
+            lambda: td.m4(y, 5000, x=times, assume_sorted=True),
+            lambda: td.restore(x, y, x, max_gap=9),
+            lambda: td.reconstruct(y, rows[::9], x=times),
         ]
 
         intruders = [np.nan, np.int64(-1).view(float), -np.inf, np.inf, 1e308, 5]
@@ -43,7 +55,7 @@ def test_a_call_returns_or_raises():
         done, n_finished = threading.Event(), 0
         threading.Thread(target=spoil).start()
         for call in calls:
-            stop = time.monotonic() + 0.06
+            stop = time.monotonic() + 0.04
             while time.monotonic() < stop:
                 with contextlib.suppress(Exception), np.errstate(all="ignore"):
                     call()
@@ -51,4 +63,4 @@ def test_a_call_returns_or_raises():
         done.set()
         print(n_finished)
     """
-    assert run_python(code) == "16"
+    assert run_python(code) == "25"

@@ -167,7 +167,7 @@ def _from_objects(array: Array, name: str) -> Array:
         if isinstance(item, np.timedelta64) or not (is_number or is_null(item)):
             raise TypeError(
                 f"{name} must hold real numbers, but holds the {type(item).__name__} "
-                f"{item!r:.60}: pass an array or a list of numbers"
+                f"{item!r:.60}: pass the measured values alone, as numbers"
             )
     try:
         floats = [np.nan if is_null(item) else float(item) for item in items]

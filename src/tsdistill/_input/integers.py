@@ -48,13 +48,13 @@ def wide_integers(given: Any, array: Array) -> Array | None:
     return None
 
 
-def places_of(values: Array) -> Array:
+def flat_indices(values: Array) -> Array:
     """Each value's flat index, or NaN if it is missing: floats that stand for `wide_integers`."""
     return np.where(np.isnan(values), np.nan, np.arange(values.size).reshape(values.shape))
 
 
-def values_at(integers: Array, places: Array) -> Array:
-    """The integers at `places_of`' places. If any place is NaN, the result is masked there."""
+def integers_at(integers: Array, places: Array) -> Array:
+    """The integers at some of their `flat_indices`, masked where one of those is NaN."""
     is_missing = np.isnan(places)
     held = np.asarray(integers.take(np.where(is_missing, 0, places).astype(np.intp)))
     return np.ma.masked_array(held, is_missing) if is_missing.any() else held

@@ -1,4 +1,4 @@
-"""Pictures of reductions, filter banks and alarms. They need the extra ``tsdistill[plot]``.
+"""Plots of reductions, filter banks and alarms. They need the extra ``tsdistill[plot]``.
 
 Each function draws on `ax`, or on a new figure.
 """

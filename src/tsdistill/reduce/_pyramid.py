@@ -12,7 +12,7 @@ from tsdistill._input.positions import check_order, own_or_given
 from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.reduce._harness.batch import Batch, merge
-from tsdistill.reduce._harness.budgets import bridge_gaps
+from tsdistill.reduce._harness.budgets import gapless_for_budget
 from tsdistill.reduce._harness.gaps import NO_ROWS
 
 #: One bucket's first, least, greatest and last sample.
@@ -147,9 +147,9 @@ class Pyramid:
     def _choose_gaps(
         self, n_points: int, start: int, stop: int, present: Indices
     ) -> tuple[Indices, int]:
-        """The rows that show the gaps which a budget affords, and what is left of the budget.
+        """The rows that show gaps within a budget, and how many points that leaves.
 
-        `bridge_gaps` decides, as for every selector, but on a few rows of the range: one sample
+        `gapless_for_budget` decides, as for every selector, but on a few rows of the range: one sample
         more than the budget, and the rows around one gap more, the widest first.
         """
         outermost = self._gaps_within(start, stop)[[0, -1]]  # these tell where the samples end
@@ -157,7 +157,7 @@ class Pyramid:
         around = [starts - 1, starts, stops, np.array([start, stop - 1])]
         rows = np.unique(np.concatenate([present, *around]).clip(start, stop - 1))
         few = self.batch.take(rows).replace(n_points=n_points, least_points=LEAST_POINTS)
-        gapless = bridge_gaps(few, shows_gaps=True)
+        gapless = gapless_for_budget(few, shows_gaps=True)
         return rows[gapless.gap_marks], np.asarray(gapless.batch.n_points).item()
 
 

@@ -33,8 +33,8 @@ distance : {"vertical", "perpendicular", "segment"}
 """,
     interval_rule="""
 `max_interval` adds samples only to chords that are too long, each as late as it can, and the
-tolerance still holds. A budget stays a ceiling: it pays for those samples first, and if it is too
-small for them, it is spent as though there were no `max_interval`.
+tolerance still holds. A budget is never exceeded: those samples come out of it first, and if it is
+too small for them, `max_interval` is ignored.
 """,
     papers="""
 U. Ramer, "An iterative procedure for the polygonal approximation of plane curves", Computer
@@ -53,8 +53,8 @@ _NANOSECONDS_TO_SPLIT = 3
 def simplify(distance: kernels.Distance, lonlat: bool, batch: Batch) -> Indices:
     """The rows that RDP keeps of a batch without gaps.
 
-    The kernel's positions are floats, from a series' first stamp. Where their rounding may have
-    spoilt a link (see imprecise.pxi), that is simplified again, from its own first stamp.
+    The kernel's positions are floats, from a series' first stamp. A link whose bound their
+    rounding may break (see imprecise.pxi) is simplified again, from its own first stamp.
     """
     if batch.workers != 1 and batch.n_points is None and _is_one_long_series(batch):
         kept = _share_series(distance, lonlat, batch)

@@ -12,7 +12,7 @@ from tsdistill._input.arrays import Array, Indices, float_type
 from tsdistill._input.positions import Span
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
-from tsdistill.reduce._harness.gaps import without_gaps
+from tsdistill.reduce._harness.gaps import gapless_for_bound
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._harness.running import joined, method_of, run_series
 
@@ -96,7 +96,7 @@ def pla(
     batch.set_tolerance(epsilon)
     batch.reads_low_bits = True
     batch.level_share = 0  # free heights may take all of the tolerance
-    gapless = without_gaps(batch)
+    gapless = gapless_for_bound(batch)
     knots, values = _find_knots(gapless.batch)
     indices, values = _insert(gapless.to_input(knots), values, gapless.gap_marks, np.nan)
     return indices, values.astype(float_type(batch.y), copy=False)

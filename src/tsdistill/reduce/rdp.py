@@ -14,7 +14,7 @@ from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import Epsilon
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import CHANNELS, Batch
-from tsdistill.reduce._harness.gaps import without_gaps
+from tsdistill.reduce._harness.gaps import gapless_for_bound
 from tsdistill.reduce._harness.running import run_series
 from tsdistill.reduce._harness.selection import select_rows
 from tsdistill.reduce._simplify import DISTANCES, simplify, with_rdp_text
@@ -160,7 +160,7 @@ def rdp_importance(
     batch.set_low_bits()
     batch.set_x(x)
     batch.epsilon = 0.0
-    part, rows, gap_marks = without_gaps(batch)
+    part, rows, gap_marks = gapless_for_bound(batch)
     importance = ranks = np.zeros(len(part.y))
     run_series(
         lambda first, stop: kernels.Rdp(measure, importance=ranks).run(part, first, stop), part

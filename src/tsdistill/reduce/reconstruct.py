@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tsdistill._input.arguments import NanPolicy, one_of
 from tsdistill._input.arrays import Array, as_array, float_type
-from tsdistill._input.integers import places_of, values_at, wide_integers
+from tsdistill._input.integers import flat_indices, integers_at, wide_integers
 from tsdistill._kernels import kernels
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
@@ -84,7 +84,7 @@ def reconstruct(
     channels = batch.y.T if batch.y.ndim == 2 else batch.y[np.newaxis]
     integers = wide_integers(y, as_array(y, "y")) if kind == "previous" else None
     if integers is not None:
-        integers, channels = integers if batch.time_axis else integers.T, places_of(channels)
+        integers, channels = integers if batch.time_axis else integers.T, flat_indices(channels)
     lines = np.empty(channels.shape, float_type(channels))
     for number in range(len(channels)):
         channel, line = channels[number], lines[number]
@@ -99,7 +99,7 @@ def reconstruct(
     if batch.untimed is not None:
         lines[:, batch.untimed] = np.nan
     if integers is not None:
-        lines = values_at(integers, lines)
+        lines = integers_at(integers, lines)
     if not batch.has_channel_axis:
         return lines[0, :]
     return lines if batch.time_axis else lines.T

@@ -18,7 +18,7 @@ from tsdistill._input.arguments import (
 )
 from tsdistill._input.arrays import Array, as_array, check_finite, float_type
 from tsdistill._input.frames import calendar_of, channel_names
-from tsdistill._input.integers import places_of, values_at, wide_integers
+from tsdistill._input.integers import flat_indices, integers_at, wide_integers
 from tsdistill._input.offsets import as_offsets
 from tsdistill._input.positions import (
     Span,
@@ -156,7 +156,7 @@ def restore(
 
     integers = wide_integers(y, values) if kind == "previous" and not lonlat else None
     if integers is not None:
-        values = places_of(values)
+        values = flat_indices(values)
     channels = np.atleast_2d(values.T if time_axis == 0 else values)
     if untimed is not None:
         channels = channels.astype(float_type(channels))
@@ -172,7 +172,7 @@ def restore(
         lines = lines[0, ...]
     else:
         lines = np.moveaxis(lines, 0, -1 if time_axis == 0 else len(shape) - wanted.ndim)
-    return lines if integers is None else values_at(integers, lines)
+    return lines if integers is None else integers_at(integers, lines)
 
 
 def _draw_track(

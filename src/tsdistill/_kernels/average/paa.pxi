@@ -218,10 +218,10 @@ cdef int average_lines(
     """`count` segments of each inner line. A line may run on through `n_joined` outer places."""
     cdef Py_ssize_t n_inner = y.buffer.shape[2], inner
     cdef Samples line
-    cdef Columns table
+    cdef Tile table
     cdef Scratch memory = Scratch(NULL, 0)
     if n_inner > 2:  # a column of pairs is read in vectors
-        table = columns_of(y, outer, 0)
+        table = tile_of(y, outer, 0)
         table.row.n = n_inner
         try:
             return average_columns(table, at, count, &memory, out, work)

@@ -9,7 +9,7 @@ cdef inline double border_of(const Timeline* timeline, Py_ssize_t j, Py_ssize_t 
 
 
 cdef inline Py_ssize_t add_durations(
-    const Columns* y, bint is_one_line, const double* values, Py_ssize_t row, const double* ends,
+    const Tile* y, bint is_one_line, const double* values, Py_ssize_t row, const double* ends,
     double now, double limit, double* sums,
 ) noexcept nogil:
     """Add the rows that end by `limit`, and return how many. One line has its own in `values`."""
@@ -30,7 +30,7 @@ cdef inline Py_ssize_t add_durations(
 
 
 cdef inline int average_durations(
-    const Columns* y, bint is_one_line, const Timeline* timeline, Py_ssize_t m, Py_ssize_t first,
+    const Tile* y, bint is_one_line, const Timeline* timeline, Py_ssize_t m, Py_ssize_t first,
     Py_ssize_t stop, real* out, Py_ssize_t step, Py_ssize_t* work,
 ) except -1 nogil:
     """Segments `first` to `stop` of a tile of columns, or of its first line alone."""
@@ -80,10 +80,10 @@ cdef int average_by_duration(
     """Segments `first` to `stop` of one series, in each of its inner lines."""
     cdef Timeline timeline = timeline_of(x)
     cdef Py_ssize_t n_inner = y.buffer.shape[2], inner = 0
-    cdef Columns columns
+    cdef Tile columns
     cdef real* means
     while inner < n_inner:
-        columns = columns_of(y, outer, inner)
+        columns = tile_of(y, outer, inner)
         columns.row.data, columns.n_rows = columns.row.data + start * columns.stride, x.n
         means = out + inner
         if n_inner < FEWEST_COLUMNS:

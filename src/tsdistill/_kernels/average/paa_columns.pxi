@@ -8,15 +8,15 @@ cdef enum:
     COLUMN_GROUP = 8      # columns that are summed in one vector
     SHORT_SEGMENT = 32    # rows of floats, which are read in place
     SMALL_SEGMENT = 2048  # values of any dtype, which fit in a buffer
-    MOST_TERMS = 4        # rows that are added to a lane in one pass
+    MOST_TERMS = 8        # rows that are added to a lane in one pass
     WIDE_TILE = 4096      # columns whose lanes fit in the second-level cache
 
 
-cdef inline bint rows_are_adjacent(const Columns* table) noexcept nogil:
+cdef inline bint rows_are_adjacent(const Tile* table) noexcept nogil:
     return table.stride == table.row.n * table.row.stride
 
 
-cdef inline Samples joined_rows(const Columns* table, Py_ssize_t t, Py_ssize_t n) noexcept nogil:
+cdef inline Samples joined_rows(const Tile* table, Py_ssize_t t, Py_ssize_t n) noexcept nogil:
     """n rows from row t on, as one run of values. More than one must be adjacent."""
     cdef Samples run = table.row
     expect(0 <= t and t + n <= table.n_rows)
@@ -118,7 +118,7 @@ cdef void sum_in_registers(
 
 
 cdef Py_ssize_t sum_short_columns(
-    const Columns* table, Segments* at, Py_ssize_t count, double* sums
+    const Tile* table, Segments* at, Py_ssize_t count, double* sums
 ) noexcept nogil:
     """Sum up to `count` segments, and return how many: 0 if they are too long for registers."""
     cdef double[2 * SMALL_SEGMENT + COLUMN_GROUP + LANES] memory
@@ -159,32 +159,41 @@ cdef inline Py_ssize_t row_of_term(Terms terms, Py_ssize_t i) noexcept nogil:
     return terms.first_step + (i - 1) * terms.step if 0 < i < terms.n else 0
 
 
-cdef inline void add_terms(
-    const real* a, Terms terms, Py_ssize_t pitch, Py_ssize_t count, double* totals
+cdef inline void add_terms_as(
+    const real* first, Terms terms, int n_read, Py_ssize_t pitch, Py_ssize_t count, double* totals
 ) noexcept nogil:
-    """One loop serves any number of terms: an absent one is the first again, times 0."""
-    cdef const double* mask = &HEAD_MASK[LANES - terms.n]
-    cdef double has_b = mask[1], has_c = mask[2], has_d = mask[3]
-    cdef const real* b = a + row_of_term(terms, 1) * pitch
-    cdef const real* c = a + row_of_term(terms, 2) * pitch
-    cdef const real* d = a + row_of_term(terms, 3) * pitch
+    """One loop serves up to `n_read` terms: an absent one is the first again, times 0."""
+    cdef const real* rows[MOST_TERMS]
+    cdef double[MOST_TERMS] mask
     cdef bint prefetches = 0 < terms.step * pitch <= 4096  # processors follow longer runs unaided
-    cdef size_t size = terms.n * sizeof(real), ahead = <size_t>a + terms.step * pitch * size + 2048
-    cdef Py_ssize_t start = 0, stop, i
+    cdef size_t size = terms.n * sizeof(real)
+    cdef size_t ahead = <size_t>first + terms.step * pitch * size + 2048
+    cdef Py_ssize_t start = 0, stop, i, k
+    cdef double total
+    for k in range(n_read):
+        rows[k], mask[k] = first + row_of_term(terms, k) * pitch, k < terms.n
     while start < count:
         stop = min(start + 64, count) if prefetches else count
         prefetch_bytes(ahead + start * size, (stop - start) * size * prefetches)
-        if terms.is_first:
-            for i in range(start, stop):
-                totals[i] = a[i] + b[i] * has_b + c[i] * has_c + d[i] * has_d
-        else:
-            for i in range(start, stop):
-                totals[i] = totals[i] + a[i] + b[i] * has_b + c[i] * has_c + d[i] * has_d
+        for i in range(start, stop):
+            total = first[i] if terms.is_first else totals[i] + first[i]
+            for k in range(1, n_read):
+                total += rows[k][i] * mask[k]
+            totals[i] = total
         start = stop
 
 
+cdef inline void add_terms(
+    const real* first, Terms terms, Py_ssize_t pitch, Py_ssize_t count, double* totals
+) noexcept nogil:
+    if terms.n > MOST_TERMS // 2:
+        add_terms_as(first, terms, MOST_TERMS, pitch, count, totals)
+    else:
+        add_terms_as(first, terms, MOST_TERMS // 2, pitch, count, totals)
+
+
 cdef void add_rows(
-    const Columns* table, Py_ssize_t t, Py_ssize_t n_rows, Terms terms, double* totals
+    const Tile* table, Py_ssize_t t, Py_ssize_t n_rows, Terms terms, double* totals
 ) noexcept nogil:
     """`add_terms` for n_rows rows from row t on, each into a row of totals."""
     cdef double[MOST_TERMS * BLOCK + LANES] memory
@@ -210,7 +219,7 @@ cdef void add_rows(
 
 
 cdef void add_piece_of_rows(
-    const Columns* table, Py_ssize_t t, Py_ssize_t count, bint uses_lanes, double* lanes,
+    const Tile* table, Py_ssize_t t, Py_ssize_t count, bint uses_lanes, double* lanes,
     double* sums,
 ) noexcept nogil:
     """Add `sum_piece` of each column to its sum. `lanes` has room for LANES rows."""
@@ -229,7 +238,7 @@ cdef void add_piece_of_rows(
 
 
 cdef int sum_long_columns(
-    const Columns* table, const Segments* at, double* sums, double* lanes, Py_ssize_t* work
+    const Tile* table, const Segments* at, double* sums, double* lanes, Py_ssize_t* work
 ) except -1 nogil:
     """One segment, a piece at a time."""
     cdef Py_ssize_t width = table.row.n, start = at.start, count, i
@@ -256,7 +265,7 @@ cdef int sum_long_columns(
 
 
 cdef int average_columns(
-    Columns table, Segments at, Py_ssize_t n_segments, Scratch* memory, real* out, Py_ssize_t* work
+    Tile table, Segments at, Py_ssize_t n_segments, Scratch* memory, real* out, Py_ssize_t* work
 ) except -1 nogil:
     """Write a row of means for each of n_segments, from segment `at` on."""
     cdef Py_ssize_t width = table.row.n, n_lanes = LANES * min(width, WIDE_TILE), count, column
@@ -264,7 +273,7 @@ cdef int average_columns(
         reserve(memory, (n_lanes + RUN + width + LANES) * sizeof(double) + 64)
     )
     cdef double* sums = lanes + n_lanes
-    cdef Columns tile = table
+    cdef Tile tile = table
     while n_segments > 0:
         count, column = sum_short_columns(&table, &at, n_segments, sums), 0
         if count == 0:

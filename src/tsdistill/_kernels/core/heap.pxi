@@ -11,8 +11,14 @@ cdef struct Heap:
     Py_ssize_t n_entries
 
 
+cdef inline bint goes_first(
+    double priority, Py_ssize_t place, double rival, Py_ssize_t rival_place
+) noexcept nogil:
+    return (priority > rival) | ((priority == rival) & (place < rival_place))
+
+
 cdef inline bint outranks(const Entry* a, const Entry* b) noexcept nogil:
-    return (a.priority > b.priority) | ((a.priority == b.priority) & (a.place < b.place))
+    return goes_first(a.priority, a.place, b.priority, b.place)
 
 
 cdef inline Entry* top_of(const Heap* heap) noexcept nogil:

@@ -1,22 +1,18 @@
 # Checking x, and measuring along it. Integers and times arrive as int64 ticks, which are subtracted
 # before they are rounded.
 
-cdef inline bint ticks_fall(const int64_t* ticks, Py_ssize_t count) noexcept nogil:
-    cdef int64_t falls = 0
-    cdef Py_ssize_t i
-    for i in range(1, count):
-        falls |= -<int64_t>(ticks[i] < ticks[i - 1])
-    return falls != 0
-
-
 cdef inline bint is_out_of_order(const Samples* x, Py_ssize_t start, int count) noexcept nogil:
     """Whether up to BLOCK positions fall, or are not finite. Ticks are compared unrounded."""
     cdef double[BLOCK] spare
+    cdef const int64_t* ticks
     cdef int64_t falls = 0
     cdef Py_ssize_t i
     if x.dtype == INT64 and x.stride == sizeof(int64_t):
         expect(0 <= start and count <= x.n - start)
-        return ticks_fall(<const int64_t*>x.data + start, count)
+        ticks = <const int64_t*>x.data + start
+        for i in range(1, count):
+            falls |= -<int64_t>(ticks[i] < ticks[i - 1])
+        return falls != 0
     cdef const double* values = read(x, start, count, spare)
     for i in range(1, count):
         falls |= <int64_t>(values[i - 1] <= values[i]) - 1

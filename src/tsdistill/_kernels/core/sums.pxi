@@ -1,7 +1,7 @@
 # What the kernels that sum along an axis share.
 #
 # A sum is kept in LANES parts until the end. That lets a compiler vectorise it without reordering
-# it, so every instruction set gives the same bits. Columns repeat the order of a single line.
+# it, so every instruction set gives the same bits. Tile repeat the order of a single line.
 
 cdef enum:
     LANES = 8
@@ -15,22 +15,22 @@ cdef inline double fold_lanes(const double* lanes, Py_ssize_t step) noexcept nog
     )
 
 
-cdef struct Columns:
+cdef struct Tile:
     # A tile of columns, whose row t is `row` moved on by t strides.
     Samples row
     Py_ssize_t stride
     Py_ssize_t n_rows
 
 
-cdef inline Columns columns_of(View view, Py_ssize_t outer, Py_ssize_t inner) noexcept nogil:
+cdef inline Tile tile_of(View view, Py_ssize_t outer, Py_ssize_t inner) noexcept nogil:
     """Of an array folded to (outer, time, inner), up to TILE columns from `inner` on."""
     cdef Samples line = view.line(outer, inner), row = view.along(2)
     row.data, row.n = line.data, min(TILE, row.n - inner)
-    return Columns(row, line.stride, line.n)
+    return Tile(row, line.stride, line.n)
 
 
 cdef inline const double* read_row(
-    const Columns* columns, Py_ssize_t t, double* spare
+    const Tile* columns, Py_ssize_t t, double* spare
 ) noexcept nogil:
     cdef Samples row = columns.row
     expect(0 <= t < columns.n_rows)

@@ -60,7 +60,7 @@ cdef double fold_line(
 
 
 cdef int fold_columns(
-    Metric metric, const Columns* a, const Columns* b, double* totals, Py_ssize_t* work
+    Metric metric, const Tile* a, const Tile* b, double* totals, Py_ssize_t* work
 ) except -1 nogil:
     """`fold_line` for each column, a row at a time."""
     cdef double[LANES_ROOM] lanes
@@ -109,14 +109,14 @@ cdef int measure_lines(
     Metric metric, View a, View b, Py_ssize_t outer, double* results, Py_ssize_t* work
 ) except -1 nogil:
     cdef Py_ssize_t n_inner = a.buffer.shape[2], inner
-    cdef Columns a_columns, b_columns
+    cdef Tile a_columns, b_columns
     cdef Samples a_line, b_line
     for inner in range(n_inner):
         a_line, b_line = a.line(outer, inner), b.line(outer, inner)
         if n_inner < FEWEST_COLUMNS:
             results[inner] = fold_line(metric, &a_line, &b_line, 1, work)
         elif inner % TILE == 0:
-            a_columns, b_columns = columns_of(a, outer, inner), columns_of(b, outer, inner)
+            a_columns, b_columns = tile_of(a, outer, inner), tile_of(b, outer, inner)
             fold_columns(metric, &a_columns, &b_columns, results + inner, work)
         results[inner] = finish_line(metric, &a_line, &b_line, results[inner], work)
     return 0

@@ -1,4 +1,4 @@
-"""Gaps under a budget: which of them it can afford to show, and what is left of it then."""
+"""Gaps under a budget: which of them are shown, and how many points that leaves."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tsdistill.reduce._harness.gaps import Gapless, find_jumps, find_missing, re
 _FIRST, _LAST, _SHOWN = 0, 1, slice(2, 5)
 
 
-def bridge_gaps(batch: Batch, shows_gaps: bool) -> Gapless:
+def gapless_for_budget(batch: Batch, shows_gaps: bool) -> Gapless:
     """Each series whole, on the samples that are present. Showing gaps uses the budget first."""
     batch.check_values()
     missing = find_missing(batch)
@@ -58,7 +58,7 @@ def _missing_runs(batch: Batch, missing: Array) -> Indices:
 
 
 def _show_widest(batch: Batch, gaps: Indices, is_end: Array, allowance: Array) -> Indices:
-    """The rows, ends apart, of as many of each series' widest gaps as its allowance pays for."""
+    """The rows that show each series' widest gaps: at most `allowance`, besides its ends."""
     first, last = gaps[:, _FIRST], gaps[:, _LAST]
     series = batch.series_of(first)
     order = np.lexsort((first, -_widths(batch, first, last), series))

@@ -45,7 +45,7 @@ def find_missing(batch: Batch) -> Array:
     return missing
 
 
-def without_gaps(batch: Batch) -> Gapless:
+def gapless_for_bound(batch: Batch) -> Gapless:
     """Apply `nan_policy` and `max_gap` for a method with a tolerance or a threshold.
 
     Under "omit", a row that lacks any channel is left out.

@@ -58,8 +58,8 @@ max_interval : float or duration, optional
     nan_policy="""
 nan_policy : {"raise", "omit", "split"}
     ``"omit"`` skips missing values, and samples without a time. ``"split"`` keeps the samples on
-    both sides of each gap and its first index, so that the gap shows. A budget pays for those with
-    at most half of its points, the widest gaps first, and bridges the rest.
+    both sides of each gap and its first index, so that the gap shows. At most half of a budget
+    goes to those, for the widest gaps first. The line runs through any other gaps.
 """,
     workers="""
 workers : int

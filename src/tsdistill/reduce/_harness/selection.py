@@ -6,8 +6,8 @@ import numpy as np
 
 from tsdistill._input.arrays import Indices
 from tsdistill.reduce._harness.batch import CHANNELS, POLYLINE, SERIES, Batch, merge
-from tsdistill.reduce._harness.budgets import bridge_gaps
-from tsdistill.reduce._harness.gaps import NO_ROWS, Gapless, find_missing, without_gaps
+from tsdistill.reduce._harness.budgets import gapless_for_budget
+from tsdistill.reduce._harness.gaps import NO_ROWS, Gapless, find_missing, gapless_for_bound
 from tsdistill.reduce._harness.running import Method
 
 
@@ -20,7 +20,7 @@ def select_rows(method: Method, batch: Batch, *, shows_gaps: bool = True) -> Ind
             pass
     if batch.n_points is None:
         return _within_bound(method, batch, shows_gaps)
-    gapless = bridge_gaps(batch, shows_gaps)
+    gapless = gapless_for_budget(batch, shows_gaps)
     kept = merge(gapless.to_input(method(gapless.batch)), gapless.gap_marks)
     if batch.epsilon is None:
         return kept
@@ -48,7 +48,7 @@ def where_affordable(batch: Batch, wanted: Indices, otherwise: Indices) -> Indic
 
 
 def _within_bound(method: Method, batch: Batch, shows_gaps: bool) -> Indices:
-    gapless = without_gaps(batch)
+    gapless = gapless_for_bound(batch)
     kept = gapless.to_input(method(gapless.batch))
     if batch.layout is not SERIES and batch.nan_policy == "omit":
         missing = find_missing(batch)
@@ -67,9 +67,9 @@ def _add_partial_rows(method: Method, batch: Batch, complete: Gapless, kept: Ind
     """
     if batch.layout is POLYLINE:
         low_bits = None if batch.low_bits is None else batch.low_bits[:, :2]
-        parts = [complete, without_gaps(batch.replace(y=batch.y[:, :2], low_bits=low_bits))]
+        parts = [complete, gapless_for_bound(batch.replace(y=batch.y[:, :2], low_bits=low_bits))]
     else:
-        parts = [without_gaps(batch.channel(number)) for number in range(batch.y.shape[1])]
+        parts = [gapless_for_bound(batch.channel(number)) for number in range(batch.y.shape[1])]
     for part in parts:
         starts, stops = part.batch.ranges()
         ends = np.column_stack([starts, stops - 1])[starts < stops]

@@ -18,7 +18,7 @@ from tsdistill.reduce._streaming.chunks import (
     NO_X,
     X_KINDS,
     ChunkTypes,
-    Columns,
+    SampleColumns,
     cast_stamps,
     pack_stamps,
     unpack_stamps,
@@ -99,7 +99,9 @@ class Checkpoint(NamedTuple):
     anchor_x: Annotated[Any, _each(values, "fiumM")] = None  # which format 2 lacks
 
     @classmethod
-    def unpack(cls, states: Array, held: Columns, types: ChunkTypes, n_late: int) -> Checkpoint:
+    def unpack(
+        cls, states: Array, held: SampleColumns, types: ChunkTypes, n_late: int
+    ) -> Checkpoint:
         """From the kernel's records of its series and their samples."""
         arrays = {name: states[name].copy() for name in kernels.STREAM_STATE.names}
         arrays |= dict(held_x=held[1], held_y=held[2], held_residual=held[3])

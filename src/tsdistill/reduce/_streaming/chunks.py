@@ -16,7 +16,7 @@ ANY_TIMES = "times"
 X_KINDS = (NO_X, "numbers", "durations", ANY_TIMES, "times with a zone", "times without a zone")
 
 #: The series, packed stamps, values and low bits of some samples, as the kernel gives them.
-Columns: TypeAlias = tuple[Array, Array, Array, Any]
+SampleColumns: TypeAlias = tuple[Array, Array, Array, Any]
 
 _FLOAT64 = np.dtype(np.float64)
 _INT64 = np.dtype(np.int64)
@@ -62,7 +62,7 @@ class ChunkTypes(NamedTuple):
             self.has_wide_integers or chunk.has_wide_integers,
         )
 
-    def unpack(self, columns: Columns) -> KeptRows:
+    def unpack(self, columns: SampleColumns) -> KeptRows:
         """The kernel's samples, in these dtypes."""
         series, stamps, y, low_bits = columns
         if self.has_wide_integers:

@@ -30,8 +30,8 @@ from tsdistill.reduce._streaming.checkpoints import (
 from tsdistill.reduce._streaming.chunks import (
     NO_X,
     ChunkTypes,
-    Columns,
     KeptRows,
+    SampleColumns,
     cast_stamps,
     pack_stamps,
     unpack_stamps,
@@ -216,5 +216,5 @@ class StreamSet(Stored):
         return Checkpoint.unpack(kernel.states(), kernel.held_samples(), self._types, kernel.n_late)
 
 
-def _no_samples() -> Columns:
+def _no_samples() -> SampleColumns:
     return np.empty(0, np.intp), np.empty(0, np.int64), np.empty(0), np.empty(0)

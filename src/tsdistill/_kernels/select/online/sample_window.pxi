@@ -15,6 +15,8 @@ cdef struct StampUnit:
 
 cdef inline double elapsed_between(StampUnit unit, int64_t x0, int64_t x1) noexcept nogil:
     """Ticks are subtracted before they are rounded, and give the same seconds in any unit."""
+    if unit.is_ticks and unit.divisor == 1:  # a division would delay every slope
+        return span_between(x0, x1) * unit.multiplier
     if unit.is_ticks:
         return span_between(x0, x1) * unit.multiplier / unit.divisor
     return from_bits(x1) - from_bits(x0)

@@ -30,4 +30,4 @@ include "short.pxi"         # splitting them, from the widest down
 # The algorithm
 include "max_interval.pxi"  # the samples that max_interval adds
 include "splitting.pxi"     # tolerances, budgets and rankings
-include "imprecise.pxi"     # the links that rounded times may have spoilt
+include "imprecise.pxi"     # the links whose bound rounded times may break

@@ -1,4 +1,4 @@
-# Finding the links of a result that the rounding of ticks to positions may have spoilt.
+# Finding the links of a result whose bound may fail, since ticks were rounded to positions.
 #
 # Rounding moves a link's line by up to 2**-51 of its rise, times its distance from the series'
 # first stamp over its width. Python simplifies such links again, from their own first stamps.

@@ -131,12 +131,6 @@ cdef void set_tolerances(
                 tolerance.unit = larger(ldexp(extent, -60), DBL_MIN)
 
 
-cdef inline bint goes_first(
-    double priority, Py_ssize_t place, double rival, Py_ssize_t rival_place
-) noexcept nogil:
-    return (priority > rival) | ((priority == rival) & (place < rival_place))
-
-
 @cython.final
 @cython.no_gc
 cdef class SharedCurve:

@@ -195,7 +195,7 @@ cdef int split_at_timed_samples(Rdp rdp, Py_ssize_t first, Py_ssize_t last) exce
 
 
 cdef int spend_budget(Rdp rdp) except -1 nogil:
-    """Split the worst chords, and take back the latest splits to pay for the timed samples."""
+    """Split the worst chords, and undo the latest splits to make room for the timed samples."""
     cdef const Series* series = rdp.series
     cdef uint8_t* marks = rdp.marks + rdp.origin
     cdef Py_ssize_t budget = series.n_points - 2, n_kept = split_worst_first(rdp, budget)
@@ -210,7 +210,7 @@ cdef int spend_budget(Rdp rdp) except -1 nogil:
         else:
             too_many = trial
         trial = (most_that_fit + too_many) // 2
-    if most_that_fit < 0:  # the budget cannot pay for the limit at all
+    if most_that_fit < 0:  # the timed samples alone exceed the budget
         keep_earliest(rdp, n_kept, n_kept)
         return 0
     keep_earliest(rdp, most_that_fit, n_kept)
