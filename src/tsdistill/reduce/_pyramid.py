@@ -149,8 +149,8 @@ class Pyramid:
     ) -> tuple[Indices, int]:
         """The rows that show gaps within a budget, and how many points that leaves.
 
-        `gapless_for_budget` decides, as for every selector, but on a few rows of the range: one sample
-        more than the budget, and the rows around one gap more, the widest first.
+        `gapless_for_budget` decides, as for every selector, but on a few rows of the range: one
+        sample more than the budget, and the rows around one gap more, the widest first.
         """
         outermost = self._gaps_within(start, stop)[[0, -1]]  # these tell where the samples end
         starts, stops = np.concatenate([self.widest_gaps(start, stop, n_points + 1), outermost]).T
