@@ -29,14 +29,14 @@ def path(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The number of rows of each cell that gets decoded."""
-    counts, decode = [], cells.decode
+    counts, decode = [], cells.decode_compact
 
     def counting(cell, kind, n_rows, dictionary):
         if dictionary is not None:
             counts.append(n_rows)
         return decode(cell, kind, n_rows, dictionary)
 
-    monkeypatch.setattr(cells, "decode", counting)
+    monkeypatch.setattr(cells, "decode_compact", counting)
     return counts
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import compress
-from tsdistill.tables._arrow import from_stream, to_stream, types
+from tsdistill.tables._arrow import convert, from_stream, to_stream, types
 from tsdistill.tables._file.columns import from_numbers, number_dtype, to_numbers, validity
 from tsdistill.tables._file.items import (
     MAX_BYTES,
@@ -25,6 +25,9 @@ from tsdistill.tables._file.items import (
     varint,
     zstd,
 )
+
+#: Gives a dictionary's entries by its number.
+Entries: TypeAlias = Callable[[int], Any]
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
@@ -55,14 +58,19 @@ def encode(
     return join_items([b"n", mask, *min(choices, key=lambda arrays: sum(map(len, arrays)))])
 
 
-def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Callable[[int], Any] | None) -> Any:
-    """The column of a plain type that a cell holds. `dictionary` gives entries by their number."""
+def decode(cell: Bytes, kind: Any, n_rows: int, dictionary: Entries | None = None) -> Any:
+    """The column of a plain type that a cell holds."""
+    return convert(decode_compact(cell, kind, n_rows, dictionary), kind)
+
+
+def decode_compact(cell: Bytes, kind: Any, n_rows: int, dictionary: Entries | None) -> Any:
+    """`decode`, but text stays a dictionary, which is quicker to search and to filter."""
     first, *items = split_items(cell)
     letter = bytes(first)
     if letter == b"d" and types.is_dictionary(kind) and dictionary is not None:
         number, codes = items
         return pa.DictionaryArray.from_arrays(
-            decode(codes, kind.index_type, n_rows, None),
+            decode(codes, kind.index_type, n_rows),
             dictionary(read_varint(number)[0]),
             ordered=kind.ordered,
         )
@@ -128,13 +136,13 @@ def _encode_text(column: Any) -> list[bytes]:
 def _decode_text(items: list[Bytes], kind: Any, n_rows: int) -> Any:
     array, frame, cell = items
     lengths = read_array(array, np.uint32, n_rows, or_fewer=True).astype(np.int64)
-    codes = decode(cell, pa.int32(), n_rows, None)
+    codes = decode(cell, pa.int32(), n_rows)
     _check_total_length(lengths, codes)
     offsets, letters = np.append(0, lengths.cumsum()), read_zstd(frame)
     require(offsets[-1] == len(letters), "its texts do not fill their frame")
     buffers = [None, pa.py_buffer(offsets), letters]
     texts = pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers)
-    return texts.cast(kind).take(codes)  # the cast checks the UTF-8
+    return pa.DictionaryArray.from_arrays(codes, texts.cast(kind))  # the cast checks the UTF-8
 
 
 def _check_total_length(lengths: Array, codes: Any) -> None:

@@ -130,29 +130,29 @@ class Reader:
         self._file.close()
 
     def column(self, block: int, name: str) -> Any:
-        """Decode one cell to its plain type."""
+        """One cell, as `cells.decode_compact` gives it."""
         place = self.places[name]
         cell = self._read_checked(self._offsets[block, place], self.cell_sizes[block, place])
         with self._refusing_damage():
-            entries = partial(self._dictionary, place)
-            return cells.decode(cell, self._types[place], int(self.block_rows[block]), entries)
+            n_rows, entries = int(self.block_rows[block]), partial(self._dictionary, place)
+            return cells.decode_compact(cell, self.types[place], n_rows, entries)
 
     def runs(self, block: int) -> Array:
         return self._runs[self._first_runs[block] : self._first_runs[block + 1]]
 
     def ranges(self, name: str) -> Any:
         """The least and the greatest value of an indexed column in each block, in turn."""
-        kind = value_type(self._types[self.places[name]])
+        kind = value_type(self.types[self.places[name]])
         if len(self.block_rows) == 0:
             return pa.nulls(0, kind)
         with self._refusing_damage():
             cell = self._ranges[self.settings.indexed.index(name)]
-            return cells.decode(cell, kind, 2 * len(self.block_rows), None)
+            return cells.decode(cell, kind, 2 * len(self.block_rows))
 
     def no_rows(self, name: str) -> Any:
         """An empty column, which has its first dictionary if it has any."""
         place = self.places[name]
-        kind, numbers = self._types[place], self.dictionary_sizes[place]
+        kind, numbers = self.types[place], self.dictionary_sizes[place]
         if not numbers:
             return pa.nulls(0, kind)
         with self._refusing_damage():
@@ -165,7 +165,7 @@ class Reader:
             require(number in self.dictionary_sizes[place], "a dictionary is missing")
             n_entries, cell = read_varint(self._dictionaries[number])
             require(n_entries <= MAX_ENTRIES, "a dictionary is too long")
-            latest = number, cells.decode(cell, self._types[place].value_type, n_entries, None)
+            latest = number, cells.decode(cell, self.types[place].value_type, n_entries)
             self._latest[place] = latest
         return latest[1]
 
@@ -192,12 +192,12 @@ class Reader:
         facts, schema = json.loads(bytes(text)), pa.ipc.read_schema(pa.py_buffer(bytes(message)))
         self.settings = Settings(schema, facts["time"], list(facts["by"]), dict(facts["bounds"]))
         self.places = {name: place for place, name in enumerate(schema.names)}
-        self._types = [plain_field(field).type for field in schema]
+        self.types = [plain_field(field).type for field in schema]
         named = {*self.settings.indexed, *self.settings.bounds}
         require(len(self.places) == len(schema) and named <= self.places.keys(), "a name is wrong")
         require(all(0 <= b < 2**1024 for b in self.settings.bounds.values()), "a bound is wrong")
         if (time := self.settings.time) is not None:
-            require(number_dtype(self._types[self.places[time]]) is not None, "its time is wrong")
+            require(number_dtype(self.types[self.places[time]]) is not None, "its time is wrong")
 
         n_blocks, n_columns = facts["blocks"], len(schema)
         require(0 <= n_blocks * max(n_columns, 1) * _LEAST_CELL_BYTES <= start, "too many blocks")
@@ -216,7 +216,7 @@ class Reader:
         self.dictionary_sizes: list[dict[int, int]] = [{} for _ in schema]
         for number, item in enumerate(split_items(dictionaries)):
             place, rest = read_varint(item)
-            require(types.is_dictionary(self._types[place]), "a dictionary has no column")
+            require(types.is_dictionary(self.types[place]), "a dictionary has no column")
             self.dictionary_sizes[place][number] = len(item)
             self._dictionaries.append(rest)
 

@@ -67,6 +67,7 @@ def read_blocks(file: Reader, schema: Any, limits: Any, span: slice, workers: in
     """The wanted rows of a span of a file's blocks, in order, as batches of `schema`."""
     selection = Selection(file, *limits)
     names = [name for name in schema.names if name in file.places]
+    kinds = [file.types[file.places[name]] for name in names]
     wanted = np.intersect1d(selection.blocks(), np.arange(len(file.block_rows))[span])
 
     def read(block: int) -> Iterator[_Run]:
@@ -77,13 +78,16 @@ def read_blocks(file: Reader, schema: Any, limits: Any, span: slice, workers: in
         if lengths.any():
             columns = list(map(column, names))
             if is_wanted is not None:
-                columns = [own.filter(is_wanted) for own in columns]
-            for place, end, length in np.c_[places, lengths.cumsum(), lengths].tolist():
+                mask = pa.array(is_wanted)
+                columns = [own.filter(mask) for own in columns]
+            columns = list(map(convert, columns, kinds))
+            runs = np.column_stack([places, lengths.cumsum(), lengths])
+            for place, end, length in runs[lengths > 0].tolist():
                 own = [whole.slice(end - length, length) for whole in columns]
                 yield _Run(file.merge_sets[block], place, length, own)
 
     def read_some(blocks: Indices, start: int, stop: int) -> list[_Run]:
-        return [run for block in blocks[start:stop] for run in read(block) if run.n_rows]
+        return [run for block in blocks[start:stop] for run in read(block)]
 
     at_once = 1 if workers == 1 else _BLOCKS_PER_WORKER * count_workers(workers)
     for blocks in gather(wanted, file.merge_sets, at_once):

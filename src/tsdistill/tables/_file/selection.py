@@ -57,7 +57,7 @@ class Selection:
             is_wanted = np.logical_and(*self._compare(column(self._time)))
         for name, values in self._wanted.items():
             if is_wanted is None or is_wanted.any():
-                found = pc.is_in(looked_up(column(name)), values).to_numpy(zero_copy_only=False)
+                found = _is_in(column(name), values).to_numpy(zero_copy_only=False)
                 is_wanted = found if is_wanted is None else is_wanted & found
         return None if is_wanted is None or is_wanted.all() else is_wanted
 
@@ -66,6 +66,13 @@ class Selection:
         assert times is not None
         times = times.astype(float, copy=False) if times.dtype.kind == "f" else times
         return is_valid & (times >= self._low), is_valid & (times <= self._high)
+
+
+def _is_in(column: Any, values: Any) -> Any:
+    if not types.is_dictionary(column.type) or len(column.dictionary) > len(column):
+        return pc.is_in(looked_up(column), values)
+    found = pc.is_in(column.dictionary, values).cast(pa.int8())  # bytes are taken faster than bits
+    return found.take(column.indices).fill_null(int(values.null_count > 0)).cast(pa.bool_())
 
 
 def _as_keys(given: Any, name: str, kind: Any) -> Any:
