@@ -1,7 +1,6 @@
 """Table files against Parquet.
 
 python bench/table_files.py                 sizes and times on the recorded tables
-python bench/table_files.py shapes          tiny groups, one group and many columns, at two sizes
 python bench/table_files.py FOLDER [ROWS]   pack, and reads of one device or hour, on 10**8 rows
 """
 
@@ -120,29 +119,6 @@ def recorded(folder):
     print("rounded / ours:", *np.round(ratios, 2), f"geometric mean {geometric_mean(ratios):.2f}")
 
 
-def shapes(folder):
-    print("shape                rows  columns     bytes    Parquet   write  Polars    read  Polars")
-    ours, theirs, rng = folder / "a.tsd", folder / "a.parquet", np.random.default_rng(0)
-    for name, n_rows, n_groups, n_columns in [
-        *(("tiny groups", n, n // 3, 2) for n in (10**5, 10**6)),
-        *(("one group", n, 1, 2) for n in (10**5, 10**6)),
-        *(("many columns", 500, 5, n) for n in (300, 3000)),
-    ]:
-        step, group = np.divmod(rng.permutation(n_rows), n_groups)
-        values = {f"v{i}": np.sin(step / 99 + group + i) for i in range(n_columns)}
-        frame = pl.DataFrame({"key": pl.Series(group).cast(str), "t": step, **values})
-        milliseconds = 1e3 * best_seconds(
-            partial(tables.write, frame, ours, dict.fromkeys(values, 0.01), time="t", by="key"),
-            lambda frame=frame: frame.sort("key", "t").write_parquet(theirs),
-            partial(tables.read, ours, backend="polars"),
-            partial(pl.read_parquet, theirs),
-            rounds=2,
-        )
-        print(f"{name:14} {n_rows:10,} {n_columns:8}", end="")
-        print(*(f"{path.stat().st_size:10,}" for path in (ours, theirs)), end=" ")
-        print(*(f"{own:7.1f}" for own in milliseconds), "ms")
-
-
 def fleet(n_rows, is_interleaved):
     """A stream of devices that report every ten seconds, with one voltage in 10,000 missing."""
     rng = np.random.default_rng(0)
@@ -199,8 +175,8 @@ def large(folder, n_rows):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] in ([], ["shapes"]):
+    if not sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
-            (shapes if sys.argv[1:] else recorded)(Path(scratch))
+            recorded(Path(scratch))
     else:
         large(Path(sys.argv[1]), int(float(sys.argv[2])) if sys.argv[2:] else 10**8)

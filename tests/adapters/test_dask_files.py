@@ -79,6 +79,16 @@ def test_a_time_index_and_objects(tmp_path):
     assert tdd.read_table(tmp_path, start=index[3])["price"].compute().index == index[3:]
 
 
+def test_a_null_in_one_partition_sets_the_dtype_of_all(tmp_path):
+    tables.write(
+        pa.table({"t": [1], "n": [2**60 + 1], "on": [True]}), tmp_path / "1.tsd", {}, time="t"
+    )
+    tables.write(pa.table({"t": [2, 3], "n": [None, 5]}), tmp_path / "2.tsd", {}, time="t")
+    for lazy in (assert_reads_as_in_memory(tmp_path), assert_reads_as_in_memory(tmp_path, stop=1)):
+        for frame in (lazy, lazy.partitions[0].compute()):
+            assert list(map(str, frame.dtypes)) == ["int64", "Int64", "boolean"]
+
+
 def test_append_overwrite_and_failure(tmp_path):
     folder, lazy = tmp_path / "new", dd.from_pandas(FRAME, 3)
     tdd.write_table(lazy[lazy["row"] < 400], folder, {}, time="ts")

@@ -153,15 +153,14 @@ def read_table(
     import dask.dataframe as dd
     from dask.dataframe.utils import clear_known_categories
 
-    check_workers(workers)
-    query = Query(folder, columns, start, stop, where, with_index=True)
+    query = Query(folder, columns, start, stop, where, workers, with_index=True)
     pieces = [piece for path in query.paths for piece in _pieces(path, query.limits)]
-    meta = to_pandas(pa.table(no_rows(query.first, query.schema)))
+    meta = to_pandas(pa.table(no_rows(query.first, query.schema)), query.nullable)
     with dask.config.set({"dataframe.convert-string": False}):  # it would print lists and decimals
         return dd.from_map(
             _read_piece,
             pieces or [_Piece(os.path.abspath(query.paths[0]), _version(query.paths[0]), 0, 0)],
-            args=[query.schema, query.limits, workers],
+            args=[query.schema, sorted(query.nullable), query.limits, workers],
             meta=clear_known_categories(meta),
             label="read-table",
         )
@@ -180,12 +179,14 @@ def _version(path: str) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _read_piece(piece: _Piece, schema: Any, limits: Any, workers: int, columns: Any = None) -> Any:
+def _read_piece(
+    piece: _Piece, schema: Any, nullable: list[str], limits: Any, workers: int, columns: Any = None
+) -> Any:
     if columns is not None:  # with none at all, one must still count the rows
         schema = select(schema, columns or schema.names[:1], with_index=True)
     with closing(Reader(piece.path)) as file:
         if _version(piece.path) != piece.version:
             raise ValueError(f"{piece.path} has changed since read_table was called: call it again")
         batches = list(read_blocks(file, schema, limits, slice(piece.first, piece.stop), workers))
-        frame = to_pandas(pa.Table.from_batches(batches or [no_rows(file, schema)]))
+        frame = to_pandas(pa.Table.from_batches(batches or [no_rows(file, schema)]), set(nullable))
     return frame if columns is None else frame[columns]

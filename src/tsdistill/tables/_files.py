@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from tsdistill._docstrings import documented
 from tsdistill._extras import needs_extra
-from tsdistill._input.arguments import check_workers, one_of
+from tsdistill._input.arguments import one_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Sequence[Path]
@@ -141,11 +141,12 @@ def read(
     {'mode': [6]}
     """
     one_of(backend, "backend", ("pyarrow", "pandas", "polars"))
-    table = _scan(path, columns, start, stop, where, workers, backend == "pandas").read_all()
+    query = _query(path, columns, start, stop, where, workers, backend == "pandas")
+    table = query.stream().read_all()
     if backend == "pandas":
         from tsdistill.tables._file.pandas_frames import to_pandas
 
-        return to_pandas(table)
+        return to_pandas(table, query.nullable)
     if backend == "polars":
         from tsdistill.tables._file.polars_frames import to_polars
 
@@ -188,7 +189,7 @@ def scan(
     >>> sum(batch.num_rows for batch in scan("fleet.tsd", stop=1))
     2
     """
-    return _scan(path, columns, start, stop, where, workers, False)
+    return _query(path, columns, start, stop, where, workers).stream()
 
 
 @with_file_parameters
@@ -224,13 +225,7 @@ def describe(path: Paths) -> dict[str, Any]:
     return describing.describe(path)
 
 
-def _scan(
-    path: Paths, columns: Any, start: Any, stop: Any, where: Any, workers: int, with_index: bool
-) -> Any:
+def _query(*arguments: Any) -> Any:
     with needs_extra("tables"):
-        import pyarrow as pa
-
         from tsdistill.tables._file.reading import Query
-    check_workers(workers)
-    query = Query(path, columns, start, stop, where, with_index)
-    return pa.RecordBatchReader.from_batches(query.schema, query.batches(workers))
+    return Query(*arguments)

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from tsdistill._input.arrays import Array
 from tsdistill.compression._codec import compress
-from tsdistill.tables._arrow import join, plain_field, types
+from tsdistill.tables._arrow import join, plain_type, types
 from tsdistill.tables._file import cells
 from tsdistill.tables._file.columns import number_dtype, value_type
 from tsdistill.tables._file.items import (
@@ -52,6 +52,8 @@ class Settings:
     time: str | None
     by: list[str]
     bounds: dict[str, float]
+    #: The columns that hold a null. Writing fills it.
+    nullable: set[str]
 
     @property
     def indexed(self) -> list[str]:
@@ -87,9 +89,8 @@ class Writer:
 
     def finish(self) -> None:
         settings, start = self._settings, self._offset
-        facts = dict(
-            time=settings.time, by=settings.by, bounds=settings.bounds, blocks=len(self._runs)
-        )
+        facts: Any = dict(time=settings.time, by=settings.by, bounds=settings.bounds)
+        facts |= dict(nulls=sorted(settings.nullable), blocks=len(self._runs))
         head = join_items([json.dumps(facts).encode(), settings.schema.serialize().to_pybytes()])
         places, lengths = np.concatenate([np.empty((0, 2), np.int64), *self._runs]).T
         arrays = np.array(self._sizes).T.ravel(), np.array(list(map(len, self._runs))), lengths
@@ -134,15 +135,15 @@ class Reader:
         place = self.places[name]
         cell = self._read_checked(self._offsets[block, place], self.cell_sizes[block, place])
         with self._refusing_damage():
-            n_rows, entries = int(self.block_rows[block]), partial(self._dictionary, place)
-            return cells.decode_compact(cell, self.types[place], n_rows, entries)
+            n_rows, entries = int(self.block_rows[block]), partial(self._dictionary, name)
+            return cells.decode_compact(cell, self.types[name], n_rows, entries)
 
     def runs(self, block: int) -> Array:
         return self._runs[self._first_runs[block] : self._first_runs[block + 1]]
 
     def ranges(self, name: str) -> Any:
         """The least and the greatest value of an indexed column in each block, in turn."""
-        kind = value_type(self.types[self.places[name]])
+        kind = value_type(self.types[name])
         if len(self.block_rows) == 0:
             return pa.nulls(0, kind)
         with self._refusing_damage():
@@ -151,22 +152,21 @@ class Reader:
 
     def no_rows(self, name: str) -> Any:
         """An empty column, which has its first dictionary if it has any."""
-        place = self.places[name]
-        kind, numbers = self.types[place], self.dictionary_sizes[place]
+        kind, numbers = self.types[name], self.dictionary_sizes[name]
         if not numbers:
             return pa.nulls(0, kind)
         with self._refusing_damage():
-            codes, entries = pa.nulls(0, kind.index_type), self._dictionary(place, min(numbers))
+            codes, entries = pa.nulls(0, kind.index_type), self._dictionary(name, min(numbers))
             return pa.DictionaryArray.from_arrays(codes, entries, ordered=kind.ordered)
 
-    def _dictionary(self, place: int, number: int) -> Any:
-        latest = self._latest.get(place)
+    def _dictionary(self, name: str, number: int) -> Any:
+        latest = self._latest.get(name)
         if latest is None or latest[0] != number:
-            require(number in self.dictionary_sizes[place], "a dictionary is missing")
+            require(number in self.dictionary_sizes[name], "a dictionary is missing")
             n_entries, cell = read_varint(self._dictionaries[number])
             require(n_entries <= MAX_ENTRIES, "a dictionary is too long")
-            latest = number, cells.decode(cell, self.types[place].value_type, n_entries)
-            self._latest[place] = latest
+            latest = number, cells.decode(cell, self.types[name].value_type, n_entries)
+            self._latest[name] = latest
         return latest[1]
 
     def _find_footer(self) -> int:
@@ -190,14 +190,15 @@ class Reader:
         head, sizes, counts, lengths, places, ranges, dictionaries = split_items(footer)
         text, message = split_items(read_zstd(head).to_pybytes())
         facts, schema = json.loads(bytes(text)), pa.ipc.read_schema(pa.py_buffer(bytes(message)))
-        self.settings = Settings(schema, facts["time"], list(facts["by"]), dict(facts["bounds"]))
+        by, bounds, nullable = list(facts["by"]), dict(facts["bounds"]), set(facts["nulls"])
+        self.settings = Settings(schema, facts["time"], by, bounds, nullable)
         self.places = {name: place for place, name in enumerate(schema.names)}
-        self.types = [plain_field(field).type for field in schema]
-        named = {*self.settings.indexed, *self.settings.bounds}
+        self.types = {field.name: plain_type(field.type) for field in schema}
+        named = {*self.settings.indexed, *bounds}
         require(len(self.places) == len(schema) and named <= self.places.keys(), "a name is wrong")
-        require(all(0 <= b < 2**1024 for b in self.settings.bounds.values()), "a bound is wrong")
+        require(all(0 <= b < 2**1024 for b in bounds.values()), "a bound is wrong")
         if (time := self.settings.time) is not None:
-            require(number_dtype(self.types[self.places[time]]) is not None, "its time is wrong")
+            require(number_dtype(self.types[time]) is not None, "its time is wrong")
 
         n_blocks, n_columns = facts["blocks"], len(schema)
         require(0 <= n_blocks * max(n_columns, 1) * _LEAST_CELL_BYTES <= start, "too many blocks")
@@ -211,13 +212,14 @@ class Reader:
 
         self._ranges = split_items(ranges)
         self._dictionaries: list[Bytes] = []
-        self._latest: dict[int, tuple[int, Any]] = {}
+        self._latest: dict[str, tuple[int, Any]] = {}
         #: For each column, the bytes of each of its dictionaries by their numbers.
-        self.dictionary_sizes: list[dict[int, int]] = [{} for _ in schema]
+        self.dictionary_sizes: dict[str, dict[int, int]] = {name: {} for name in self.places}
         for number, item in enumerate(split_items(dictionaries)):
             place, rest = read_varint(item)
-            require(types.is_dictionary(self.types[place]), "a dictionary has no column")
-            self.dictionary_sizes[place][number] = len(item)
+            name = schema.field(place).name
+            require(types.is_dictionary(self.types[name]), "a dictionary has no column")
+            self.dictionary_sizes[name][number] = len(item)
             self._dictionaries.append(rest)
 
     def _read_runs(self, counts: Array, coded_lengths: Bytes, coded_places: Bytes) -> None:

@@ -25,7 +25,7 @@ def describe(path: Any) -> dict[str, Any]:
             settings.append(own)
             rows, size = rows + int(file.block_rows.sum()), size + file.size
             for column, place in file.places.items():
-                dictionaries = sum(file.dictionary_sizes[place].values())
+                dictionaries = sum(file.dictionary_sizes[column].values())
                 sizes[column] += int(file.cell_sizes[:, place].sum()) + dictionaries
                 bounds[column] = max(bounds[column], own.bounds.get(column, 0))
             time = own.time if time is None else time

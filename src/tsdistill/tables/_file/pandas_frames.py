@@ -57,7 +57,8 @@ def _check_objects(objects: Any, column: Any) -> None:
             )
 
 
-def to_pandas(table: Any) -> Any:
+def to_pandas(table: Any, nullable: set[str]) -> Any:
+    """Integers and booleans in `nullable` get a dtype for nulls, even if these rows have none."""
     facts, names = table.schema.pandas_metadata or {}, table.schema.names
     dtypes = {}
     for own in facts.get("columns", ()):
@@ -71,7 +72,9 @@ def to_pandas(table: Any) -> Any:
     metadata = {"pandas": json.dumps(facts)} if facts else None
     labels = pa.table(dict.fromkeys(names, pa.nulls(0)), metadata=metadata).to_pandas()
 
-    columns = {name: _as_series(table[name], dtypes.get(name, "")) for name in names}
+    columns = {
+        name: _as_series(table[name], dtypes.get(name, ""), name in nullable) for name in names
+    }
     levels = [columns.pop(name) for name in facts.get("index_columns", ()) if name in names]
     frame = pd.DataFrame(columns, pd.RangeIndex(len(table)))
     frame.columns, frame.attrs = labels.columns, labels.attrs
@@ -81,7 +84,7 @@ def to_pandas(table: Any) -> Any:
     return frame
 
 
-def _as_series(column: Any, dtype: str) -> Any:
+def _as_series(column: Any, dtype: str, is_nullable: bool) -> Any:
     """`dtype` names the one that it had in pandas, or is empty."""
     kind = column.type
     if dtype.endswith("[pyarrow]"):
@@ -96,7 +99,7 @@ def _as_series(column: Any, dtype: str) -> Any:
         series = column.to_pandas()
         zoned = pd.to_datetime(series.cat.categories, utc=True).tz_convert(zone)
         return series.cat.rename_categories(zoned)
-    if column.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
+    if (is_nullable or column.null_count) and (types.is_integer(kind) or types.is_boolean(kind)):
         dtype = pd.array(np.zeros(0, str(kind))).dtype.name  # nullable, since floats would round
     if dtype.startswith(("Int", "UInt", "Float", "boolean", "string")):
         return pd.Series(pd.api.types.pandas_dtype(dtype).__from_arrow__(column))

@@ -26,6 +26,8 @@ _BATCH_ROWS = 2**16
 
 
 class _Run(NamedTuple):
+    """The wanted rows of a run, decoded."""
+
     merge_set: int
     place: int
     n_rows: int
@@ -36,23 +38,37 @@ class Query:
     """Some columns and rows of some files. Its arguments are checked against every file at once."""
 
     def __init__(
-        self, path: Any, columns: Any, start: Any, stop: Any, where: Any, with_index: bool = False
+        self,
+        path: Any,
+        columns: Any,
+        start: Any,
+        stop: Any,
+        where: Any,
+        workers: int,
+        with_index: bool = False,
     ) -> None:
+        self.workers = count_workers(workers)
         self.paths, self.limits = list_files(path), (start, stop, where)
-        schemas = []
+        settings = []
         for name in reversed(self.paths):
             file = Reader(name)  # only the first stays open, however many there are
             Selection(file, *self.limits)
-            schemas.append(file.settings.schema)
+            settings.append(file.settings)
         self.first = file
-        self.schema = select(common_schema(schemas[::-1]), columns, with_index)
+        self.schema = select(common_schema([s.schema for s in settings[::-1]]), columns, with_index)
+        names = set(self.schema.names)
+        #: The columns with a null in any row, wanted or not.
+        self.nullable = {n for s in settings for n in s.nullable | names.difference(s.schema.names)}
 
-    def batches(self, workers: int) -> Iterator[Any]:
+    def stream(self) -> Any:
+        return pa.RecordBatchReader.from_batches(self.schema, self._batches())
+
+    def _batches(self) -> Iterator[Any]:
         """All wanted rows, or else one empty batch, which carries the dictionaries."""
         is_empty = True
         for number, name in enumerate(self.paths):
             with closing(Reader(name) if number else self.first) as file:
-                for batch in read_blocks(file, self.schema, self.limits, slice(None), workers):
+                for batch in read_blocks(file, self.schema, self.limits, slice(None), self.workers):
                     is_empty = False
                     yield batch
         if is_empty:
@@ -67,41 +83,40 @@ def read_blocks(file: Reader, schema: Any, limits: Any, span: slice, workers: in
     """The wanted rows of a span of a file's blocks, in order, as batches of `schema`."""
     selection = Selection(file, *limits)
     names = [name for name in schema.names if name in file.places]
-    kinds = [file.types[file.places[name]] for name in names]
     wanted = np.intersect1d(selection.blocks(), np.arange(len(file.block_rows))[span])
 
-    def read(block: int) -> Iterator[_Run]:
-        column, (places, lengths) = cache(partial(file.column, block)), file.runs(block).T
-        is_wanted = selection.rows(column)
-        if is_wanted is not None:
-            lengths = np.add.reduceat(is_wanted, lengths.cumsum() - lengths, dtype=np.int64)
-        if lengths.any():
-            columns = list(map(column, names))
-            if is_wanted is not None:
-                mask = pa.array(is_wanted)
-                columns = [own.filter(mask) for own in columns]
-            columns = list(map(convert, columns, kinds))
-            runs = np.column_stack([places, lengths.cumsum(), lengths])
-            for place, end, length in runs[lengths > 0].tolist():
-                own = [whole.slice(end - length, length) for whole in columns]
-                yield _Run(file.merge_sets[block], place, length, own)
-
-    def read_some(blocks: Indices, start: int, stop: int) -> list[_Run]:
-        return [run for block in blocks[start:stop] for run in read(block)]
+    def read(blocks: Indices, start: int, stop: int) -> list[_Run]:
+        return [run for b in blocks[start:stop] for run in _read_block(file, b, names, selection)]
 
     at_once = 1 if workers == 1 else _BLOCKS_PER_WORKER * count_workers(workers)
     for blocks in gather(wanted, file.merge_sets, at_once):
         cost = int(file.block_rows[blocks].sum()) * len(names) * _NANOSECONDS_PER_VALUE
-        done = run_parts(partial(read_some, blocks), len(blocks), cost, workers)
-        for runs in _lots(sorted(chain(*done), key=attrgetter("place"))):
+        decoded = chain(*run_parts(partial(read, blocks), len(blocks), cost, workers))
+        for runs in _in_batches(sorted(decoded, key=attrgetter("place"))):
             columns = map(join, zip(*(run.columns for run in runs), strict=True))
             n_rows = sum(run.n_rows for run in runs)
             yield as_batch(dict(zip(names, columns, strict=True)), n_rows, schema)
-        done.clear()
 
 
-def _lots(runs: list[_Run]) -> Iterator[list[_Run]]:
-    """The runs of each batch. Those of two merge sets may differ in their dictionaries."""
+def _read_block(file: Reader, block: int, names: list[str], selection: Selection) -> Iterator[_Run]:
+    column, (places, lengths) = cache(partial(file.column, block)), file.runs(block).T
+    is_wanted, mask = selection.rows(column), None
+    if is_wanted is not None:
+        if not is_wanted.any():
+            return
+        lengths = np.add.reduceat(is_wanted, lengths.cumsum() - lengths, dtype=np.int64)
+        mask = pa.array(is_wanted)
+    columns = [
+        convert(column(name) if mask is None else column(name).filter(mask), file.types[name])
+        for name in names
+    ]
+    runs = np.column_stack([places, lengths.cumsum() - lengths, lengths])
+    for place, start, length in runs[lengths > 0].tolist():
+        yield _Run(file.merge_sets[block], place, length, [c.slice(start, length) for c in columns])
+
+
+def _in_batches(runs: list[_Run]) -> Iterator[list[_Run]]:
+    """No batch spans two merge sets, since their dictionaries may differ."""
     first = n_rows = 0
     for stop, run in enumerate(runs, 1):
         n_rows += run.n_rows

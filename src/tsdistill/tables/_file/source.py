@@ -204,7 +204,7 @@ def _check(schema: Any, epsilon: Any, time: Any, by: Any) -> Settings:
         bounds[name] = _as_bound(given, name, kinds[name])
         if bounds[name] and name in keys:
             raise ValueError(f"the column {name!r} is a key, so it must be exact: give it no bound")
-    return Settings(schema, time, keys, bounds)
+    return Settings(schema, time, keys, bounds, set())
 
 
 def _own_time(schema: Any, keys: list[str]) -> str | None:

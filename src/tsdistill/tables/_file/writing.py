@@ -60,6 +60,8 @@ def _write_part(
     bounds = [bound_in_ticks(settings, name) for name in names]
     dictionaries = {}
     for place, column in enumerate(columns):
+        if column.null_count:
+            settings.nullable.add(names[place])
         if types.is_dictionary(column.type):
             with naming_column(names[place]):
                 dictionaries[place] = writer.add_dictionary(place, column.dictionary)
