@@ -70,6 +70,18 @@ def test_nines_are_glitches_in_a_constant_channel_too_but_not_in_a_busy_one(rng)
     assert len(fitted(busy).glitches_) == 0
 
 
+def test_glitches_in_a_counter_are_listed_once_and_so_is_a_reset(rng):
+    y = 1e4 + rng.poisson(20, 6000).cumsum()
+    y[5500:] += 200
+    healthy = y[:5000].copy()
+    healthy[[0, 100, 1900, 4000]] = 1e6
+    detector = fitted(healthy)
+    assert detector.glitches_[:, 2].tolist() == [0, 100, 1900, 4000]
+    assert detector.events(y[5000:])[:, 0].tolist() == [500]
+    y[3000:] -= y[3000]
+    assert fitted(y[:5000]).glitches_[:, 2].tolist() == [3000]
+
+
 def test_healthy_pulses_are_no_glitches(rng):
     y = rng.normal(0, 0.001, 8000) + (np.arange(8000) % 200 == 0)
     detector = fitted(y[:5000])
@@ -109,7 +121,7 @@ def test_a_jump_out_of_range_stays_in_alarm_even_if_the_channel_wanders(rng):
 def test_the_range_is_watched_after_a_few_cycles_but_not_in_a_random_walk(rng):
     y = 20 + 3 * np.sin(np.arange(20_000) / 230) + rng.normal(0, 0.05, 20_000)
     creeping = y[10_000:] + np.linspace(0, 23, 10_000)
-    assert fitted(y[:10_000]).explain(creeping)[-1].symptom == "range"
+    assert fitted(y[:4500]).explain(creeping)[-1].symptom == "range"
     for _ in range(5):
         walk = rng.normal(size=6000).cumsum() + rng.normal(0, 4, 6000)
         assert "range" not in fitted(walk[:1000]).explain(walk).symptom

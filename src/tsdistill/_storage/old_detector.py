@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdistill._input.arrays import LARGEST, Array
+from tsdistill._input.arrays import LARGEST
 from tsdistill._storage.fields import floats, integers, values
 from tsdistill._storage.record import InMemory, Record
 

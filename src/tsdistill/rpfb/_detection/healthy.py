@@ -128,7 +128,8 @@ def cleaned(recordings: list[Recording], step: int | None) -> tuple[Stretches, A
         resolutions[channel] = _ROUNDING * np.abs(_bulk(line)).max()
         is_counter[channel] = _is_counter([line[part] for part in parts])
         for part in parts if is_counter[channel] else ():
-            increments = np.diff(line[part])
+            is_glitch[part] |= _wild_counts(line[part], resolutions[channel])
+            increments = np.diff(np.where(is_glitch[part], np.nan, line[part]))
             line[part] = np.r_[increments[:1], increments] if len(increments) else np.nan
         steps = np.flatnonzero(is_glitch | _glitches(line, resolutions[channel]))
         line[steps] = np.nan
@@ -268,15 +269,30 @@ def _outlying_runs(line: Array, resolution: float) -> Array:
 
 def _spikes(line: Array, resolution: float) -> Array:
     """Samples much farther from their running median than the greatest step in three folds."""
-    sizes, is_spike = np.abs(np.diff(line)), np.zeros(len(line), bool)
+    sizes = np.abs(np.diff(line))
     greatest = max(_third_highest(sizes), resolution)
     tail = greatest / _NORMAL_STEP / max(np.minimum(sizes, greatest).mean(), 1 / LARGEST)
-    jump = greatest * np.clip(_JUMPS[0] * tail, *_JUMPS)
-    near = np.unique(np.clip(np.flatnonzero(sizes > jump)[:, None] + _NEIGHBOURS, 0, len(line) - 1))
+    return _off_median(line, greatest * np.clip(_JUMPS[0] * tail, *_JUMPS))
+
+
+def _wild_counts(line: Array, resolution: float) -> Array:
+    """A counter lies on its running median, except at a glitch and, by a few steps, at a reset."""
+    is_known, is_wild = ~np.isnan(line), np.zeros(len(line), bool)
+    if len(known := line[is_known]) >= SHORTEST_STRETCH:
+        sizes = np.abs(np.diff(known))
+        usual = max(_bulk(sizes[sizes > 0])[1], resolution)
+        is_wild[is_known] = _off_median(known, len(_NEIGHBOURS) * usual)
+    return is_wild
+
+
+def _off_median(line: Array, jump: float) -> Array:
+    """A mask of the samples beside a step of over `jump` that lie so far from their median."""
+    jumps, is_off = np.flatnonzero(np.abs(np.diff(line)) > jump), np.zeros(len(line), bool)
+    near = np.unique(np.clip(jumps[:, np.newaxis] + _NEIGHBOURS, 0, len(line) - 1))
     centres = np.clip(near, _NEIGHBOURS[-1], len(line) - 1 - _NEIGHBOURS[-1])
-    medians = np.sort(line[centres[:, None] + _NEIGHBOURS])[:, _NEIGHBOURS[-1]]
-    is_spike[near] = np.abs(line[near] - medians) > jump
-    return is_spike
+    medians = np.sort(line[centres[:, np.newaxis] + _NEIGHBOURS])[:, _NEIGHBOURS[-1]]
+    is_off[near] = np.abs(line[near] - medians) > jump
+    return is_off
 
 
 def _third_highest(line: Array) -> float:

@@ -65,12 +65,12 @@ _PAUSE, _MOST_PAUSE_MARGIN = 6, 2.5
 # Each channel is one more chance of a false alarm, so a long tail counts for more with each
 # doubling of the channels. So do the symptoms that are not about the residual in a large system,
 # of which some channel is always changing its habits.
-_TAIL_PER_DOUBLING = 0.15
-_LARGE_SYSTEM, _PER_FURTHER_DOUBLING = 4, 0.35
+_TAIL_PER_DOUBLING = 0.25
+_LARGE_SYSTEM, _PER_FURTHER_DOUBLING = 4, 0.5
 
-# A channel has shown its range if the means of its segments cross its own mean often, and the more
-# often the more of its variance lies between the folds.
-_N_SEGMENTS, _CROSSINGS_PER_SHARE = 128, 100
+# A channel has shown its range if each third of its segments' means covers most of it, or if von
+# Neumann's ratio of those means is high. Fewer than one random walk in 1,000 passes either test.
+_N_SEGMENTS, _COVERED, _STATIONARY = 48, 0.9, 0.85
 
 _MANY_CHANNELS = 16
 _JOINT_QUANTILE, _JOINT_MARGIN, _LEAST_JOINT_TOLERANCE = 0.99, 2.75, 2
@@ -184,17 +184,13 @@ def _joint_tolerance(joint: Array, n_channels: int) -> float:
 
 def _range_margin(readings: Array) -> float:
     """How far a channel may leave its healthy range: without limit, unless it keeps coming back."""
-    means = _segment_means(readings, _N_SEGMENTS) - readings.mean()
-    n_crossings = np.count_nonzero(np.diff(means[np.abs(means) > means.std() / 2] > 0))
-    between_folds, deviation = _segment_means(readings, N_FOLDS).var(), readings.std()
-    if (n_crossings + 1) * deviation**2 <= _CROSSINGS_PER_SHARE * between_folds:
+    borders = np.arange(_N_SEGMENTS + 1) * len(readings) // _N_SEGMENTS
+    means = np.add.reduceat(readings, borders[:-1]) / np.diff(borders)
+    is_periodic = np.ptp(means.reshape(3, -1), axis=1).min() >= _COVERED * np.ptp(means)
+    if not is_periodic and np.square(np.diff(means)).mean() < _STATIONARY * means.var():
         return np.inf
+    deviation = readings.std()
     return float(max(2 * deviation, 2 - 6 * deviation))  # the second for a long tail
-
-
-def _segment_means(readings: Array, n_segments: int) -> Array:
-    borders = np.arange(n_segments + 1) * len(readings) // n_segments
-    return np.asarray(np.add.reduceat(readings, borders[:-1]) / np.diff(borders))
 
 
 def _n_draws(healthy: Stretches) -> Array:
