@@ -73,12 +73,9 @@ def main() -> None:
     bearings = data / "paper/cwru_12k_load0.npz"
     X, y = cut_recordings(bearings, sorted(set(np.load(bearings)) - {"normal"}), 256, 400)
     tasks = {"CWRU": (X[::4], y[::4], X[1::2], y[1::2])}
-    tasks |= {
-        name: read_ucr(data / "ucr" / name) for name in ("ItalyPowerDemand", "CBF", "FaceAll")
-    }
-    print(
-        "| Model | Outputs | Steps | Flash | Stack | Against Python |", "| --- " * 6 + "|", sep="\n"
-    )
+    for name in ("ItalyPowerDemand", "CBF", "FaceAll", "WordSynonyms"):
+        tasks[name] = read_ucr(data / "ucr" / name)
+    print("| Model | Outputs | Steps | Flash | Stack | Against Python |\n" + "| --- " * 6 + "|")
     for name, (X, y, later, _) in tasks.items():
         model = td.RPFBClassifier(keep=32, seed=0).fit(X, y)
         scores, flash, stack = run_on_device(model, later, len(model.classes_))

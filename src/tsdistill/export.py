@@ -20,6 +20,7 @@ from tsdistill.rpfb.regressor import RPFBRegressor
 __all__ = ["to_c"]
 
 _MOST_SAMPLES = 1 << 24  # in a case: float32 counts exactly up to here
+_MOST_CLASSES_IN_FLOAT = 8  # with more, the weights are most of the flash, and take 16 bits each
 
 
 def to_c(model: RPFBClassifier | RPFBRegressor, length: int, name: str = "model") -> str:
@@ -148,17 +149,29 @@ def _filter_table(stored: SimpleNamespace, length: int) -> dict[str, Any]:
     return {"filters": _table(*floats, *integers)}
 
 
-def _ridge_tables(stored: SimpleNamespace, weights: Array, intercepts: Array) -> dict[str, Any]:
+def _ridge_tables(
+    stored: SimpleNamespace, weights: Array, intercepts: Array, *, in_16_bits: bool = False
+) -> dict[str, Any]:
     """Features count from their lower limit, so that float32 loses nothing to their means."""
-    lower = _floats(stored.lower)
+    lower, upper = _floats(stored.lower), _floats(stored.upper)
+    intercepts, weights = intercepts + lower @ weights, weights * (upper - lower)[:, np.newaxis]
+    unit: Any = np.float32(1)
+    if in_16_bits:
+        unit = _floats(np.abs(weights).max() / 32_000 + 1e-30)
+        rounded = np.rint(weights / unit).astype(np.int16)
+        intercepts += (weights - rounded * unit).sum(axis=0) / 2  # exact for a case in mid-range
+        weights = rounded
     return {
-        "features": _table(lower, stored.upper, weights),
-        "intercepts": _literal(_floats(intercepts + lower @ weights)),
+        "weight_type": "short" if in_16_bits else "float",
+        "weight_unit": _literal(unit),
+        "features": _table(lower, upper, weights),
+        "intercepts": _literal(_floats(intercepts)),
     }
 
 
 def _classifier_tables(stored: SimpleNamespace) -> dict[str, Any]:
-    return _ridge_tables(stored, stored.weights, stored.intercepts) | {
+    is_large = len(stored.classes) > _MOST_CLASSES_IN_FLOAT
+    return _ridge_tables(stored, stored.weights, stored.intercepts, in_16_bits=is_large) | {
         "kind": "classifier",
         "outputs": "a score for each class, the greatest for the most probable",
         "n_segments": 0,

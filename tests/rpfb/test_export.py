@@ -92,6 +92,15 @@ def test_a_regressor_predicts_as_the_kernels_do(tmp_path, n_channels, length):
     assert_nearly_all_close(Compiled(model, length, tmp_path).scores(X, 2), model.predict(X))
 
 
+def test_many_classes_have_weights_of_16_bits(tmp_path):
+    X, kinds = cases(1, 50)
+    model = td.RPFBClassifier(32, seed=0).fit(X[:90], kinds[:90] + 3 * (np.arange(90) // 18))
+    assert "short weights[" in to_c(model, 50)
+    compiled = Compiled(model, 50, tmp_path)
+    assert_nearly_all_close(compiled.scores(X, 15), model.decision_function(X))
+    assert_array_equal(compiled.predict(X), model.predict(X))
+
+
 def test_channels_come_first_whatever_the_axis(tmp_path):
     X, kinds = cases(2, 40)
     model = td.RPFBClassifier(16, axis=1, seed=0).fit(X.swapaxes(1, 2), kinds == 0)
