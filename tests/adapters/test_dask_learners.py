@@ -94,6 +94,21 @@ def test_a_frame_with_its_labels():
         predict(model, lazy[frame.columns[::-1].tolist()])
 
 
+def test_chunks_of_unknown_size_are_measured_and_false_sizes_refused():
+    X, y = labelled(60)
+    is_kept, whole = da.arange(60, chunks=25) % 7 > 0, da.from_array(X, chunks=(25, 2, 40))
+    lazy, rows = whole[is_kept], is_kept.compute()
+    model = fit(td.RPFBClassifier(8, seed=0), lazy, da.from_array(y, 25)[is_kept])
+    expected = td.RPFBClassifier(8, seed=0).fit(X[rows], y[rows])
+    assert_array_equal(predict(model, lazy).compute(), expected.predict(X[rows]))
+    assert np.isnan(lazy.shape[0])
+
+    doubled = whole.map_blocks(lambda chunk: chunk.repeat(2, axis=0), dtype=float)
+    for call in (lambda: fit(model, doubled, y), predict(model, doubled).compute):
+        with pytest.raises(ValueError, match=r"but X\.chunks gives it"):
+            call()
+
+
 def test_the_cases_are_never_all_in_memory():
     X = da.random.default_rng(0).random((2000, 2000), chunks=(50, 2000))
     tracemalloc.start()

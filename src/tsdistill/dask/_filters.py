@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -119,9 +118,10 @@ def map_cases(model: Any, method: str, X: Any, form: InputFormat) -> da.Array:
     empty = getattr(model, method)(label(np.zeros((0, *X.shape[1:]), dtype)))
 
     name = f"tsdistill-{method}-{tokenize(X, model, label)}"
-    graph: dict[Any, Any] = {f"model-{name}": model}
-    for index, origin in each_chunk(X):
-        task = partial(_call_on_chunk, method, origin[0], label, form.nan_policy)
+    graph: dict[Any, Any] = {f"model-{name}": getattr(model, method)}
+    for index, (start, *_) in each_chunk(X):
+        place = slice(start, start + X.chunks[0][index[0]])
+        task = partial(call_on_cases, place, label, form.nan_policy)
         graph[name, index[0], *[0] * (empty.ndim - 1)] = task, f"model-{name}", (X.name, *index)
     chunks = X.chunks[0], *((extent,) for extent in empty.shape[1:])
     return assemble(name, graph, [X], chunks, empty.dtype)
@@ -130,13 +130,16 @@ def map_cases(model: Any, method: str, X: Any, form: InputFormat) -> da.Array:
 def lazy_cases(X: Any, axis: int | None) -> tuple[da.Array, np.dtype[Any], Callable[[Array], Any]]:
     """Return an array in chunks of whole cases, `as_lazy`'s dtype, and a function for its chunks.
 
-    That gives a chunk the labels of an xarray's channels and times, by which a model goes.
+    That gives a chunk the labels of an xarray's channels and times, by which a model goes. Chunks
+    of unknown size are measured, as a frame's are.
     """
     X = without_dataset(X)
     label: Callable[[Array], Any] = np.asarray
     if hasattr(type(X), "coords"):
         labels = {name: c.variable for name, c in X.coords.items() if X.dims[0] not in c.dims}
         label = partial(X.__class__, dims=X.dims, coords=labels)
+    elif isinstance(X, da.Array) and np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
     array, dtype = as_lazy(X, "X")
     if array.ndim > 1 and axis in (0, -array.ndim):
         raise ValueError(
@@ -147,15 +150,21 @@ def lazy_cases(X: Any, axis: int | None) -> tuple[da.Array, np.dtype[Any], Calla
     return array, dtype, label
 
 
-@contextmanager
-def checked_cases(chunk: Any, start: int, nan_policy: str) -> Iterator[Array]:
-    """`checked` for a chunk of whole cases."""
-    origin = (start, *[0] * (np.ndim(chunk) - 1))
+def call_on_cases(
+    place: slice, label: Callable[[Array], Any], nan_policy: str, function: Any, chunk: Any
+) -> Any:
+    """Return ``function(label(chunk))`` for the cases at `place` in X. Errors say where that is."""
+    if len(chunk) != place.stop - place.start:  # or labels would go with the wrong cases
+        raise ValueError(
+            f"the chunk of X from case {place.start} has {len(chunk)} cases, but X.chunks gives it "
+            f"{place.stop - place.start}: call X.compute_chunk_sizes()"
+        )
+    origin = (place.start, *[0] * (np.ndim(chunk) - 1))
     with checked(chunk, "X", origin, allow_nan=nan_policy == "omit", remedy=OMIT_REMEDY) as cases:
         try:
-            yield cases
+            return function(label(cases))
         except ValueError as error:
-            error.add_note(f"Cases are counted from {start}, where this chunk of X begins.")
+            error.add_note(f"Cases are counted from {place.start}, where this chunk of X begins.")
             raise
 
 
@@ -178,10 +187,3 @@ def _state_from_rest(origin: Origin, axis: int, bank: FilterBank, chunk: Any) ->
 
 def _carry_state(n_steps: int, bank: FilterBank, earlier: Array | None, own: Array) -> Array:
     return own if earlier is None else own + bank.poles**n_steps * earlier
-
-
-def _call_on_chunk(
-    method: str, start: int, label: Callable[[Array], Any], nan_policy: str, model: Any, chunk: Any
-) -> Array:
-    with checked_cases(chunk, start, nan_policy) as cases:
-        return getattr(model, method)(label(cases))

@@ -21,7 +21,7 @@ from tsdistill._input.arguments import one_of
 from tsdistill._input.arrays import Array, Indices
 from tsdistill._input.cases import CASES_PER_BLOCK, Cases, as_cases, training_cases
 from tsdistill._input.channels import InputFormat
-from tsdistill.dask._filters import checked_cases, lazy_cases, map_cases
+from tsdistill.dask._filters import call_on_cases, lazy_cases, map_cases
 from tsdistill.dask._graphs import chunk_borders
 from tsdistill.rpfb._estimator import remember_columns
 from tsdistill.rpfb._learner import Learner
@@ -44,7 +44,8 @@ def fit(
     ----------
     model : RPFBClassifier, RPFBRegressor or RPFB
     X : dask array or frame, or xarray
-        With cases along the first axis. Chunks of channels and time are joined.
+        With cases along the first axis. Chunks of channels and time are joined. Chunks of unknown
+        size, as a frame's are, cost one more pass.
     y : array_like or dask collection, shape (cases,) or (cases, targets)
         It is loaded, as are the next two. An `RPFB` ignores all three.
     sample_weight, groups : array_like or dask collection, shape (cases,), optional
@@ -85,7 +86,8 @@ def predict(model: Learner, X: Any, *, method: str = "predict") -> da.Array:
     model : RPFBClassifier or RPFBRegressor
         Fitted. The result uses it as it is now, even if it is fitted again later.
     X : dask array or frame, or xarray
-        The cases, laid out as they were for `fit`. Chunks of channels and time are joined.
+        The cases, laid out as they were for `fit`. Chunks of channels and time are joined. Chunks
+        of unknown size, as a frame's are, are computed at once to count their cases.
     method : {"predict", "predict_proba", "decision_function"}
         Which of the model's methods to call. A regressor has only the first.
 
@@ -193,7 +195,8 @@ class _LazyCases(Cases):
             if chunk == len(self._borders) - 1:
                 keys.append(graph.hold(graph.function(Cases(self._more), *arguments)))
             else:
-                call = partial(_call_on_chunk, self._label, self.format, start, arguments)
+                place = slice(start, int(self._borders[chunk + 1]))
+                call = partial(_call_on_chunk, self._label, self.format, place, arguments)
                 source = self._array.name, chunk, *[0] * (self._array.ndim - 1)
                 keys.append(graph.add(call, graph.function_key, source))
         return keys
@@ -235,13 +238,12 @@ class _Graph:
 def _call_on_chunk(
     label: Callable[[Array], Any],
     form: InputFormat,
-    start: int,
+    place: slice,
     arguments: tuple[Array, ...],
     function: Callable[..., Any],
     chunk: Any,
 ) -> Any:
-    with checked_cases(chunk, start, form.nan_policy) as array:
-        cases = as_cases(label(array), form)
+    cases = call_on_cases(place, label, form.nan_policy, partial(as_cases, form=form), chunk)
     return function(cases, *arguments)
 
 
