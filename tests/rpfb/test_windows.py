@@ -42,6 +42,15 @@ def test_so_are_those_of_a_coarse_or_mostly_constant_signal(y):
     assert_array_equal(window_order(as_cases(X)), np.arange(len(X)))
 
 
+@pytest.mark.parametrize("periods", [[24], [9000], [24, 168, 720, 9000]])
+def test_a_counter_and_a_calendar_do_not_hide_the_channel_that_shows_the_order(periods):
+    t, rows = np.arange(1100), np.random.default_rng(0).permutation(1000)
+    calendar = np.sin(2 * np.pi * t / np.c_[periods])
+    X = sliding_window_view(np.vstack([t, calendar, np.rint(5 * walk(1100))]), 72, axis=1)
+    steps = np.diff(rows[window_order(as_cases(X.swapaxes(0, 1)[rows]))])
+    assert np.mean(steps == 1) > 0.9
+
+
 @pytest.mark.parametrize("hop", [1, 5])
 def test_shuffled_windows_are_put_back_in_order(hop):
     rows = np.random.default_rng(0).permutation(1000)[:800]  # as train_test_split leaves them

@@ -19,6 +19,7 @@ _WIDTHS = (4, 12)  # of a mark, in steps: a quarter of the length, within these
 _LEVELS = 2000.7  # to which a bend is rounded; no simple fraction falls between two of them
 _FACTORS = np.cumprod(np.full(_WIDTHS[1], 0x2545F4914F6CDD1D, np.int64))  # of a polynomial hash
 _LONGEST = 1 << 20  # steps of a case that are read
+_MOST_CHANNELS = 4  # that are read
 _VALUES_PER_BLOCK = 1 << 16
 
 
@@ -27,27 +28,51 @@ def window_order(cases: Cases) -> Indices | None:
     length = min(int(np.median(cases.lengths)), _LONGEST)
     if length < _WIDTHS[0] + 3 or len(cases) < 2:
         return None
-    channel = int(cases[len(cases) // 2 :][:1].map(_count_distinct).argmax())
-    marks = cases.map(lambda part: _marks(part, channel, length))
-    hashes, places = marks[:, :2], marks[:, 2:]
-    in_order = np.sort(hashes[hashes != 0])
-    if (in_order[1:] != in_order[:-1]).all():
-        return None
+    channels = list(range(cases.n_channels))
+    if len(channels) > _MOST_CHANNELS:
+        variety = cases[len(cases) // 2 :][:1].map(_variety)[0]
+        channels = np.argsort(-variety, kind="stable")[:_MOST_CHANNELS].tolist()
+    marks = cases.map(lambda part: np.stack([_marks(part, c, length) for c in channels], axis=1))
+    # A calendar's few marks recur, and suggest a wrong order. So those with the most go first.
+    counts = np.array([_count_moving(own) for own in marks.swapaxes(0, 1)])
+    for channel in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        if (order := _order_by(*np.hsplit(marks[:, channel], 2))) is not None:
+            return order
+    return None
+
+
+def _order_by(hashes: Array, places: Array) -> Indices | None:
+    """`window_order` from the marks of one channel."""
     shifts = _shifts(hashes, places)
     n_marked = int(hashes.any(axis=1).sum())
     as_given = np.bincount(shifts, minlength=2)[1:].max() / max(n_marked, _FEWEST_MARKED)
 
     hashes = hashes * (hashes & 1)  # a common mark would link windows that do not overlap
     order = _unshuffled(hashes, places)
-    as_sorted = np.count_nonzero(_shifts(hashes[order], places[order])) / len(cases)
+    as_sorted = np.count_nonzero(_shifts(hashes[order], places[order])) / len(order)
     if as_sorted > max(_LEAST_SORTED_SHARE, 1.3 * as_given):
         return order
-    return np.arange(len(cases)) if as_given >= _LEAST_SHARE else None
+    return np.arange(len(order)) if as_given >= _LEAST_SHARE else None
 
 
-def _count_distinct(case: Cases) -> Array:
-    """Among each channel's first values. A channel with many tells windows apart best."""
-    return np.count_nonzero(np.diff(np.sort(case.items[0][:, :1024])), axis=1)[np.newaxis]
+def _variety(case: Cases) -> Array:
+    """How many different changes of bend each channel starts with: few if smooth or coarse."""
+    bends = np.diff(case.items[0][:, :1024].astype(np.float64), 2)
+    changes = np.sort(np.abs(np.diff(_rounded(bends))))
+    return np.count_nonzero(np.diff(changes), axis=1)[np.newaxis]
+
+
+def _rounded(bends: Array) -> Array:
+    unit = np.abs(bends).max(axis=-1, keepdims=True, initial=1e-305)
+    return np.rint(bends / unit * _LEVELS).astype(np.int64)
+
+
+def _count_moving(marks: Array) -> int:
+    """How many different marks are found at more than one place."""
+    by_hash = np.argsort(marks[:, :2], axis=None)
+    hashes, places = marks[:, :2].ravel()[by_hash], marks[:, 2:].ravel()[by_hash]
+    has_moved = (hashes[1:] == hashes[:-1]) & (places[1:] != places[:-1]) & (hashes[1:] != 0)
+    return len(set(hashes[1:][has_moved].tolist()))
 
 
 def _marks(cases: Cases, channel: int, length: int) -> Array:
@@ -72,8 +97,7 @@ def _marks(cases: Cases, channel: int, length: int) -> Array:
         np.abs(bends[:, width // 2 :][:, : 2 * half].reshape(row, 2, half), out=sizes)
         places = sizes.argmax(axis=2) + np.array([0, half])
         around = bends[np.arange(row).reshape(-1, 1, 1), places[..., np.newaxis] + np.arange(width)]
-        unit = np.abs(around).max(axis=2, keepdims=True)
-        rounded = np.rint(around / np.maximum(unit, 1e-305) * _LEVELS).astype(np.int64)
+        rounded = _rounded(around)
         is_distinct = np.count_nonzero(np.diff(np.sort(np.abs(rounded))), axis=2) >= 3
         marks.append(np.hstack([2 * (rounded @ _FACTORS[:width]) + is_distinct, places]))
     return np.concatenate(marks)
