@@ -1,5 +1,7 @@
 """`tsdistill.dask.fit` and `predict` against the same calls in memory."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import dask
@@ -145,6 +147,11 @@ def test_misuse_says_what_to_do():
     X[25, 1, 3] = np.nan
     with pytest.raises(ValueError, match=r"missing value.*\(25, 1, 3\)"):
         fit(model, da.from_array(X, chunks=(10, 2, 40)), y)
+
+
+def test_a_fit_may_be_the_first_computation_of_a_program():
+    code = "import dask.array as da, tsdistill as td; td.dask.fit(td.RPFB(2), da.eye(9))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 @pytest.mark.slow

@@ -225,8 +225,10 @@ class _Graph:
             pairs = zip(keys[::2], keys[1::2], strict=False)
             keys = [self.add(_merged, *pair) for pair in pairs] + keys[len(keys) // 2 * 2 :]
         layers = HighLevelGraph.from_collections(self._name, self._tasks, [self._array])
-        # The graph holds a few numbers for each case, which is as small as it can be.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        # The graph holds a few numbers for each case, which is as small as it can be. The setting
+        # exists once `distributed` is imported. Set earlier, its removal would take the rest too.
+        limit = "distributed.admin.large-graph-warning-threshold"
+        with dask.config.set({limit: "1 TB"} if dask.config.get(limit, None) else {}):
             found = Delayed(keys[0], layers, layer=self._name).compute()
         for key, value in found.items():
             if key in totals:
