@@ -118,6 +118,14 @@ def test_a_forecast_refuses_windows_of_another_length(groups, tmp_path):
             td.export.to_c(model, length)
 
 
+def test_channels_that_tell_nothing_do_not_spoil_a_forecast():
+    lines = noise(10 * 1500).reshape(10, 1500).cumsum(axis=1)
+    windows = sliding_window_view(lines, 13, axis=1).swapaxes(0, 1)
+    X, y = windows[:, :, :-1], windows[:, 3, -1]
+    predicted = td.RPFBRegressor(8, seed=0).fit(X[:900], y[:900]).predict(X[1000:])
+    assert np.abs(predicted - y[1000:]).mean() < 1.1 * np.abs(X[1000:, 3, -1] - y[1000:]).mean()
+
+
 def test_a_forecast_goes_on_through_gaps():
     y = walk(2000)
     X = forecast(np.where(np.arange(2000) % 50 == 7, np.nan, y))[0]

@@ -113,14 +113,24 @@ class Trainer:
         return drawn.select(highest(scores, self.n_kept))
 
     def fit(
-        self, rpfb: RPFB, cases: Cases, targets: Targets, *, is_regression: bool = False
+        self, rpfb: RPFB, cases: Cases, targets: Targets, *, n_real_targets: int | None = None
     ) -> tuple[Model, HeldOut]:
-        """A regression adds the trends, and lets each target have its own penalty."""
+        """A regression has the trends, and a penalty for each target.
+
+        Its `targets` may go on after the `n_real_targets`, with some that must not affect those.
+        """
+        is_regression = n_real_targets is not None
         trends = Trends.draw(rpfb, cases, self.rng) if is_regression else None
         describe = _describer(rpfb, trends, cases, self.workers, self.report)
-        columns, is_shared = columns_of(rpfb, trends), not is_regression
+        columns = columns_of(rpfb, trends)._replace(n_guides=n_real_targets)
         ridge, held_out = fit_ridge(
-            cases, describe, columns, targets, self.rng, self.report, shares_penalty=is_shared
+            cases,
+            describe,
+            columns,
+            targets,
+            self.rng,
+            self.report,
+            shares_penalty=not is_regression,
         )
         return Model(rpfb, trends, ridge), held_out
 

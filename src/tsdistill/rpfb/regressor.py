@@ -28,9 +28,10 @@ from tsdistill.rpfb.features import RPFB
 
 _NO_CLIP = 1e9
 _MOST_LEFT_BY_LINEAR = 0.8  # of a target's variance
-# Where both do about as well, the linear part is kept, since it alone extrapolates. That counts
-# most in one recording, whose future lies beyond all the blocks that were left out.
-_CLEAR_GAIN, _CLEAR_GAIN_IN_ONE_RECORDING = 0.9, 0.75  # as ratios of squared errors
+# The linear part alone extrapolates, which a few groups cannot show: a recording's future lies
+# beyond all its blocks. So it may err this much more, or less in proportion with over ten groups.
+_BENEFIT_OF_DOUBT = 0.25
+_MOST_LINEAR_FITS = 3
 _MEANS_PER_BLOCK = 1 << 17
 
 
@@ -159,15 +160,13 @@ class RPFBRegressor(Learner):
         standardised = (columns - means) / np.where(deviations > 0, deviations, 1)
         strata = np.zeros(len(cases), np.intp)
         targets = Targets(standardised, weights, validation_groups(cases, groups, strata), strata)
+        model = _fit_in_two_stages(trainer, trainer.distil(cases, targets), cases, targets)
         is_grouped = groups is not None and groups.any()
-        is_one_recording = not is_grouped and targets.n_groups < len(cases)
-        gain = _CLEAR_GAIN_IN_ONE_RECORDING if is_one_recording else _CLEAR_GAIN
-        model = _fit_in_two_stages(trainer, trainer.distil(cases, targets), cases, targets, gain)
         if (
             model.linear is not None
             and not self.spectrum
             and np.median(cases.lengths) == (length := int(cases.lengths.max()))
-            and (is_one_recording or (is_grouped and window_order(cases) is not None))
+            and (window_order(cases) is not None if is_grouped else targets.n_groups < len(cases))
         ):
             model = model._replace(linear=model.linear._replace(window_length=length))
         return model, _Units(means, deviations, y.ndim == 1)
@@ -181,9 +180,7 @@ class RPFBRegressor(Learner):
         self._restore_as(RPFBRegressor, record, units)
 
 
-def _fit_in_two_stages(
-    trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets, clear_gain: float
-) -> Model:
+def _fit_in_two_stages(trainer: Trainer, rpfb: RPFB, cases: Cases, targets: Targets) -> Model:
     """Fit the linear part, and then the filters' ridge to what that leaves of each target.
 
     The same ridge is also fitted to the targets themselves, which costs little. A target goes
@@ -194,10 +191,11 @@ def _fit_in_two_stages(
     residuals = targets.values[:, helped] - scores[:, helped]
     means = np.average(residuals, axis=0, weights=targets.weights) if len(helped) else 0
     both = replace(targets, values=np.hstack([targets.values, residuals - means]))
-    model, held_out = trainer.fit(rpfb, cases, both, is_regression=True)
+    n_targets = scores.shape[1]
+    model, held_out = trainer.fit(rpfb, cases, both, n_real_targets=n_targets)
 
-    n_targets, left = scores.shape[1], held_out.unexplained()
-    is_used = left[helped] > clear_gain * left_by_linear[helped] * left[n_targets:]
+    left, doubt = held_out.unexplained(), _BENEFIT_OF_DOUBT * min(10 / targets.n_groups, 1)
+    is_used = left[helped] > (1 - doubt) * left_by_linear[helped] * left[n_targets:]
     chosen = np.arange(n_targets)
     chosen[helped[is_used]] = n_targets + np.flatnonzero(is_used)
     lower, upper, weights, intercepts = model.ridge
@@ -223,12 +221,21 @@ def _fit_linear(
         return np.concatenate([levels, means - levels], axis=2).reshape(len(part), -1)
 
     describe = partial(map_inputs, levels_and_shapes, segment=segment, workers=trainer.workers)
-    columns = Columns.alike(n_used, 1 + n_segments, _NO_CLIP)._replace(is_supervised=False)
-    columns.weights[:, 0] = n_segments
-    rng = copy.deepcopy(trainer.rng)  # so that both ridges are mostly validated on the same folds
-    ridge, held_out = fit_ridge(
-        cases, describe, columns, targets, rng, trainer.report, shares_penalty=False
-    )
+    columns = Columns.alike(n_used, 1 + n_segments, _NO_CLIP)._replace(n_guides=0)
+    priors = np.append(n_segments, np.ones(n_segments))
+    shares = np.ones((n_used, 1))
+    for _ in range(_MOST_LINEAR_FITS):
+        columns.weights[:] = shares * priors
+        rng = copy.deepcopy(trainer.rng)  # so that all ridges are validated on the same folds
+        ridge, held_out = fit_ridge(
+            cases, describe, columns, targets, rng, trainer.report, shares_penalty=False
+        )
+        if n_used == 1 or held_out.unexplained().min() >= _MOST_LEFT_BY_LINEAR:
+            break
+        # An adaptive ridge: channels that got little weight are shrunk further in the next fit.
+        sizes = ridge.weights * (ridge.upper - ridge.lower)[:, np.newaxis]
+        shares = np.square(sizes).reshape(n_used, -1).sum(axis=1, keepdims=True)
+        shares = shares / shares.max() + 1e-6
     weights = np.zeros((cases.n_channels, n_segments, len(ridge.intercepts)))
     of_level, of_shape = np.split(ridge.weights.reshape(n_used, 1 + n_segments, -1), [1], 1)
     of_level = of_level / n_segments - of_shape.mean(axis=1, keepdims=True)

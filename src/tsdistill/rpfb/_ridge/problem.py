@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +117,8 @@ class Columns(NamedTuple):
 
     weights: Array  # the variance that it would get if the targets told nothing
     clips: Array  # in standard deviations; beyond them one odd feature would outweigh the rest
-    is_supervised: bool = True  # whether the targets then shift variance to telling features
+    # How many of the first targets then shift variance to the features that tell of them.
+    n_guides: int | None = None  # all
 
     @classmethod
     def alike(cls, n_filters: int, n_statistics: int, clip: float = 2.0) -> Columns:
@@ -130,7 +131,7 @@ class Scaling:
     @quiet_blas()
     def __init__(self, features: Array, targets: Targets, columns: Columns) -> None:
         """Learn from the features of some cases, which are scaled in place."""
-        priors, clips, is_supervised = columns
+        priors, clips, n_guides = columns
         shares = (targets.weights / len(targets)).astype(features.dtype)
         blocks = _blocks(features)
         self._centre = shares @ features
@@ -154,7 +155,8 @@ class Scaling:
         varies = variance > np.square(rounding) + 1e-4 * squares
         variance[~varies] = np.inf
         emphasis = varies.astype(np.float64)
-        if is_supervised:
+        if n_guides != 0:
+            targets = replace(targets, values=targets.values[:, :n_guides])
             explained = np.minimum(_explained_variance(features, targets) / variance, 1)
             emphasis *= (1 - explained + _LEAST_UNEXPLAINED) ** -_EMPHASIS
             priors = priors * relevance(
