@@ -33,7 +33,7 @@ _NAMES_BY_MODULE = {
     "rpfb.classifier": ["RPFBClassifier"],
     "rpfb.detector": ["RPFBDetector", "DetectorStream"],
     "rpfb.distillation": ["distill", "entropy_score", "score_filters"],
-    "rpfb._explanation": ["Explanation"],
+    "rpfb._learner": ["Explanation"],
     "rpfb.features": ["RPFB"],
     "_storage.loading": ["load"],
     "rpfb.regressor": ["RPFBRegressor"],

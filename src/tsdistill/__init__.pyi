@@ -39,7 +39,7 @@ from tsdistill.reduce.visvalingam import visvalingam as visvalingam
 from tsdistill.reduce.visvalingam import visvalingam_polyline as visvalingam_polyline
 from tsdistill.reduce.zoom import ZoomIndex as ZoomIndex
 from tsdistill.rpfb._estimator import NotFittedError as NotFittedError
-from tsdistill.rpfb._explanation import Explanation as Explanation
+from tsdistill.rpfb._learner import Explanation as Explanation
 from tsdistill.rpfb.bank import FilterBank as FilterBank
 from tsdistill.rpfb.bank import FilterStream as FilterStream
 from tsdistill.rpfb.classifier import RPFBClassifier as RPFBClassifier
