@@ -232,3 +232,11 @@ def test_workers_change_no_bit_of_a_batch():
     offsets = [0, 5, 1_000_000, 3_000_000]
     for options in ({"x": x}, {"offsets": offsets}, {"x": x, "offsets": offsets}):
         assert_array_equal(td.paa(y, 1001, workers=2, **options), td.paa(y, 1001, **options))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_64_bit_integers_round_as_in_numpy(dtype, each_level):
+    bits = np.random.default_rng(0).integers(2**64, size=6400, dtype="u8").view(dtype)
+    limits = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0], dtype)
+    y = np.concatenate([bits >> (np.arange(6400) % 64).astype(dtype), limits])
+    assert td.paa(y, len(y)).tobytes() == y.astype(float).tobytes()

@@ -51,6 +51,18 @@ cdef inline double from_bits(int64_t bits) noexcept nogil:
     return value
 
 
+cdef inline double cast_64_bits(uint64_t whole, bint is_signed) noexcept nogil:
+    """A cast that vectorises before AVX-512: each half is set into a double's fraction."""
+    cdef int64_t offset = <int64_t>is_signed << 31  # makes the high half non-negative
+    cdef double high = from_bits(<int64_t>(whole >> 32) ^ (offset | <int64_t>(1023 + 84) << 52))
+    cdef double low = from_bits(<int64_t>(<uint32_t>whole) | (<int64_t>(1023 + 52) << 52))
+    return (high - (2.0**84 + 2.0**32 * offset + 2.0**52)) + low
+
+
+cdef inline double to_double(uint64_t whole) noexcept nogil:
+    return cast_64_bits(whole, False)
+
+
 cdef inline double unit_scale(double value) noexcept nogil:
     """A power of two that brings a finite value near 1. Multiplying by it rounds nothing."""
     cdef int64_t exponent = (bits_of(value) >> 52) & 0x7FF

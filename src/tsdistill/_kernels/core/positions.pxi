@@ -40,13 +40,6 @@ cdef inline double position_from_tick(
     return to_double(<uint64_t>tick - <uint64_t>origin) * multiplier / divisor
 
 
-cdef inline double to_double(uint64_t whole) noexcept nogil:
-    """A cast that vectorises before AVX-512: each half is set into a double's fraction."""
-    cdef double high = from_bits(<int64_t>(whole >> 32) | (<int64_t>(1023 + 84) << 52))
-    cdef double low = from_bits(<int64_t>(<uint32_t>whole) | (<int64_t>(1023 + 52) << 52))
-    return (high - (2.0**84 + 2.0**52)) + low
-
-
 def first_step_back(x, offsets):
     """The first index at which x falls within a series or is not finite, or -1."""
     cdef View view = view_of(x, 1)

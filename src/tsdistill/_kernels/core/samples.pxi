@@ -112,7 +112,10 @@ cdef inline void widen(
     cdef Py_ssize_t i
     if stride == sizeof(stored):
         for i in range(count):
-            target[i] = <double>source[i]
+            if stored is int64_t or stored is uint64_t:
+                target[i] = cast_64_bits(<uint64_t>source[i], stored is int64_t)
+            else:
+                target[i] = <double>source[i]
     elif stride == 2 * sizeof(stored):  # a column of pairs, the commonest view
         for i in range(count):
             target[i] = <double>source[2 * i]
