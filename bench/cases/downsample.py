@@ -3,6 +3,7 @@
 from functools import lru_cache, partial
 
 import numpy as np
+import pandas as pd
 from simplification.cutil import simplify_coords_vw_idx
 from tsdownsample import LTTBDownsampler, M4Downsampler, MinMaxDownsampler
 
@@ -46,6 +47,14 @@ def long_m4(size, dtype, x):
 @case(**LONG, target=1, x=KINDS_OF_X)
 def long_minmax(size, dtype, x):
     return beside_tsdownsample("minmax", long_signal(size, dtype), x)
+
+
+@case(sizes=[10**6], against=["tsdownsample"], target=1, method=["m4", "minmax"], dtype=DTYPES)
+def with_a_pandas_index(size, method, dtype):
+    """pandas checks the order in the first call, and remembers it."""
+    y, x = long_signal(size, dtype), long_times(size, "datetimes")
+    peers = {"tsdownsample": partial(PEERS[method].downsample, x, y, n_out=N_POINTS)}
+    return Calls(partial(getattr(td, method), pd.Series(y, x), N_POINTS), None, peers, size)
 
 
 @case(**LONG, target=3, x=KINDS_OF_X)
