@@ -101,4 +101,5 @@ def check_promises(y, epsilon, back):
     else:
         errors = back.astype(object) - y.astype(object)
     assert abs(errors).max() <= epsilon
-    assert abs((errors / epsilon).mean()) < 1 / 3
+    with np.errstate(over="ignore"):  # NumPy 1 reports one for a subnormal divisor
+        assert abs((errors / epsilon).mean()) < 1 / 3

@@ -115,8 +115,9 @@ def test_blocks_that_claim_gigabytes_are_refused_under_a_memory_cap():
         import resource, pytest, tsdistill as td
         size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (size + 2**28,) * 2)
-        with pytest.raises(ValueError, match="damaged"):
+        with pytest.raises(ValueError, match="damaged") as caught:
             td.decompress({bad!r})
+        assert isinstance(caught.value, MemoryError)
     """
     run_python(code)
 

@@ -126,6 +126,14 @@ def test_times_take_a_duration_for_each_channel():
     check_promises(TIMES, np.timedelta64(1000, "ms"), back[1])
 
 
+def test_named_durations_go_by_the_columns():
+    frame = pd.DataFrame({"sent": TIMES, "seen": TIMES})
+    epsilon = {"seen": dt.timedelta(seconds=1), "sent": dt.timedelta(0)}
+    for held in (epsilon, pd.Series(epsilon)):
+        back = round_trip(frame, held, axis=0)
+        assert (back == frame.to_numpy()).all(axis=0).tolist() == [True, False]
+
+
 def test_months_count_their_tolerance_in_months():
     y = np.datetime64("2000-01") + (20 * WALK[0]).astype("m8[M]")
     back = round_trip(y, np.timedelta64(40, "D"))

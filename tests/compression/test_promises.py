@@ -108,6 +108,19 @@ def test_structure_is_found(name, share, most_bytes):
     assert len(td.compress(y, share * np.ptp(y))) <= most_bytes
 
 
+@pytest.mark.parametrize(("epsilon", "most_bytes"), [(1e-3, 200), (1e-5, 500), (1e-8, 3000)])
+def test_a_long_smooth_series_is_small_under_any_bound(epsilon, most_bytes):
+    y = np.sin(np.arange(100_000) / 3000)
+    round_trip(y, epsilon)
+    assert len(td.compress(y, epsilon)) <= most_bytes
+
+
+@pytest.mark.parametrize("origin", [-(2**63), 2**63 - 2**20])
+def test_integers_near_their_limits_use_their_tolerance(origin):
+    y = np.arange(1, 1000) ** 2 + origin
+    assert (round_trip(y, 5000) != y).any()
+
+
 @pytest.mark.parametrize("epsilon", [0, 0.01])
 def test_a_constant_with_all_its_digits_is_small(epsilon):
     assert len(td.compress(np.full(1000, -np.pi), epsilon)) < 24

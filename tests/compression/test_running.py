@@ -11,6 +11,7 @@ import pytest
 import tsdistill as td
 from compressible import kinds, random_case
 from processes import measures_memory, run_python, stopped_by_ctrl_c
+from tsdistill._kernels import kernels
 
 
 @pytest.mark.parametrize("shape", [(700_001,), (3, 140_000), (5000, 60)])
@@ -42,6 +43,15 @@ def test_ctrl_c_stops_a_long_call():
     for workers in (1, 2):
         with stopped_by_ctrl_c(0.05):
             td.compress(y, 3, workers=workers)
+
+
+def test_ctrl_c_stops_the_decoder():
+    """A million copies of one block are decoded into one row."""
+    block = kernels.compress_blocks(np.arange(2**18).reshape(1, -1, 1), np.zeros(1), False, 1, 0, 1)
+    out = np.lib.stride_tricks.as_strided(np.empty(2**18, "i8"), (10**6, 2**18, 1), (0, 8, 8))
+    bounds = np.tile(np.array([0, len(block)], "i8"), (10**6, 1))
+    with stopped_by_ctrl_c(0.05):
+        kernels.decompress_blocks(block, bounds, out, 1, 0, 10**6)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -24,6 +24,10 @@ _DURATIONS = (datetime.timedelta, np.timedelta64)
 _MOST_DAYS_IN = {"M": 31, "Y": 366}
 
 
+class _TooLargeError(ValueError, MemoryError):
+    """A shape that does not fit in memory may be absurd or true. Callers may catch either."""
+
+
 def compress(y: Any, epsilon: Any, *, axis: int | None = None, workers: int = 1) -> bytes:
     """Compress a series into bytes, from which every value comes back within `epsilon`.
 
@@ -43,8 +47,8 @@ def compress(y: Any, epsilon: Any, *, axis: int | None = None, workers: int = 1)
     Returns
     -------
     bytes
-        They say all that `decompress` needs. No value leaves the range of its series, the mean
-        error is under a third of `epsilon`, and a series that never falls comes back so.
+        They say all that `decompress` needs. No value leaves the range of its series, the signed
+        errors average under a third of `epsilon`, and a series that never falls comes back so.
 
     See Also
     --------
@@ -105,7 +109,7 @@ def decompress(data: Any, *, workers: int = 1) -> Array:
     try:
         out = np.empty(shape, _kernel_dtype(dtype))
     except (MemoryError, ValueError):
-        raise ValueError(
+        raise _TooLargeError(
             f"the compressed data claims the shape {shape} of {dtype}, which does not fit in "
             "memory: it is damaged, or too large for this process"
         ) from None
@@ -162,14 +166,12 @@ def _tolerances(epsilon: Any, y: Any, array: Array, axis: int) -> Array:
     """One float64 for each channel, in what the kernel sees of the values."""
     channels = array.shape[:axis] + array.shape[axis + 1 :]
     n_channels = math.prod(channels)
+    if len(channels) > 1 and np.shape(epsilon) == channels:
+        epsilon = np.ravel(epsilon)
     if array.dtype.kind in "mM":
-        spans = epsilon if np.ndim(epsilon) else [epsilon]
-        ticks = [_in_ticks(span, array.dtype) for span in spans]
-        epsilon = ticks if np.ndim(epsilon) else ticks[0]
+        epsilon = _in_ticks(epsilon, array.dtype)
     elif isinstance(epsilon, _DURATIONS):
         raise ValueError(f"epsilon is the duration {epsilon}, but y holds numbers: pass a number")
-    elif len(channels) > 1 and np.shape(epsilon) == channels:
-        epsilon = np.ravel(epsilon)
     given = as_tolerances(epsilon, "epsilon", 1, n_channels, y, axis)
     tolerances = np.empty(n_channels if array.size else 0)
     if array.size:
@@ -182,7 +184,12 @@ def _tolerances(epsilon: Any, y: Any, array: Array, axis: int) -> Array:
     return tolerances * 0 if array.dtype.kind == "b" else tolerances
 
 
-def _in_ticks(span: Any, dtype: np.dtype[Any]) -> int:
+def _in_ticks(span: Any, dtype: np.dtype[Any]) -> Any:
+    """A duration, or each of several, in whole units of the dtype."""
+    if hasattr(span, "items"):
+        return {name: _in_ticks(each, dtype) for name, each in span.items()}
+    if np.ndim(span):
+        return [_in_ticks(each, dtype) for each in span]
     if not isinstance(span, _DURATIONS):
         if span == 0:
             return 0

@@ -90,7 +90,8 @@ cdef int choose_precision(uint32_t* in_class, int n_classes, Py_ssize_t n) noexc
     for precision in range(3, 0, -1):
         memset(merged, 0, n_classes * sizeof(uint32_t))
         for c in range(n_classes):
-            merged[class_of(base_of(c, precision), precision - 1)] += in_class[c]
+            if in_class[c]:  # an empty one may not exist at this precision
+                merged[class_of(base_of(c, precision), precision - 1)] += in_class[c]
         loss, n_used = 0, 0
         for c in range(n_classes):
             n_used += in_class[c] > 0

@@ -22,7 +22,7 @@ cdef struct LinkSearch:
     double allowed_bias  # the sum of errors may reach this, and 0.28 more for each sample
     bint keeps_order  # a line may then fall only from one value to a lower one
     double* heights  # spare, for n
-    int64_t* totals  # likewise
+    int64_t* totals  # likewise: running sums of the items, modulo 2**64
 
 
 cdef inline double nearest_whole(double value) noexcept nogil:
@@ -36,45 +36,40 @@ cdef inline double bit_length_of(double whole) noexcept nogil:
 cdef inline void narrow_cones(
     const LinkSearch* search, Py_ssize_t first, const double* starts, double* lengths, double* rises
 ) noexcept nogil:
-    """Find the length and the rise of each option's link after any jump, or zeros.
-
-    totals[j] becomes the sum of j + 1 items from `first` on, each less the first.
-    """
+    """Find the length and the rise of each option's link after any jump, or zeros."""
     cdef double[LANES] lows, highs, tops, bottoms, steps, best_lengths, best_rises
-    cdef const int64_t* items = search.items + first
     cdef const double* heights = search.heights + first
-    cdef double position = 0, jumped = 1e200, unjumped, inverse, rise, low, high, farthest
-    cdef int64_t total = 0, distance
+    cdef double highest_rise = 2.0**49 * search.inverse  # the format has a limit
+    cdef double position = 0, jumped = 1e100, unjumped, inverse, rise, low, high, farthest
     cdef bint fits
-    cdef Py_ssize_t j, s
+    cdef Py_ssize_t j = 0, k, s
     for s in range(LANES):
         lows[s], highs[s] = 0 if search.keeps_order else -1e300, 1e300
         tops[s], bottoms[s] = starts[s] + search.reach, starts[s] - search.reach
         steps[s], best_lengths[s], best_rises[s] = -OPTION_JUMPS[s], 0, 0
-    for j in range(search.n - first):
-        distance = minus(items[j], items[0])
-        total = search.totals[j] = plus(total, distance)
-        if zigzag(distance) >> 46:  # the format limits a rise, and the total must not overflow
+    while True:
+        for k in range(4):
+            position += 1
+            unjumped = 1 / position
+            for s in range(LANES):
+                steps[s] += 1
+                inverse = jumped if OPTION_JUMPS[s] else unjumped
+                lows[s] = larger(lows[s], (heights[j + k] - tops[s]) * inverse)
+                highs[s] = smaller(highs[s], (heights[j + k] - bottoms[s]) * inverse)
+                low, high = lows[s] * steps[s], highs[s] * steps[s]
+                rise = nearest_whole((low + high) * OPTION_MIDDLE[s])
+                fits = (low <= rise) & (rise <= high)
+                best_lengths[s] = steps[s] if fits else best_lengths[s]
+                best_rises[s] = rise if fits else best_rises[s]
+            jumped = unjumped
+        j += 4
+        if larger(highs[0] - lows[0], larger(highs[2] - lows[2], highs[4] - lows[4])) < 0:
             break
-        position += 1
-        unjumped = 1 / position
-        for s in range(LANES):
-            steps[s] += 1
-            inverse = jumped if OPTION_JUMPS[s] else unjumped
-            lows[s] = larger(lows[s], (heights[j] - tops[s]) * inverse)
-            highs[s] = smaller(highs[s], (heights[j] - bottoms[s]) * inverse)
-            low, high = lows[s] * steps[s], highs[s] * steps[s]
-            rise = nearest_whole((low + high) * OPTION_MIDDLE[s])
-            fits = (low <= rise) & (rise <= high)
-            best_lengths[s] = steps[s] if fits else best_lengths[s]
-            best_rises[s] = rise if fits else best_rises[s]
-        jumped = unjumped
-        if j % 4 == 3:
-            if larger(highs[0] - lows[0], larger(highs[2] - lows[2], highs[4] - lows[4])) < 0:
-                break
-            # A cone may stay open for long without holding a height.
+        if fabs(heights[j] - heights[0]) > highest_rise:  # or the end is reached
+            break
+        if j % 32 == 0:  # a cone may stay open for long without holding a height
             farthest = larger(best_lengths[1], larger(best_lengths[3], best_lengths[5]))
-            if j % 64 == 63 and position > 4 * farthest:
+            if position > 4 * farthest:
                 break
     memcpy(lengths, best_lengths, sizeof(best_lengths))
     memcpy(rises, best_rises, sizeof(best_rises))
@@ -88,13 +83,14 @@ cdef inline Py_ssize_t cheapest_option(const double* prices) noexcept nogil:
 
 
 cdef inline double error_of_option(
-    const LinkSearch* search, Py_ssize_t s, double start, double length, double rise
+    const LinkSearch* search, Py_ssize_t first, Py_ssize_t s, double start, double length,
+    double rise,
 ) noexcept nogil:
-    """The sum of the errors over the values that an option covers, with heights from the first."""
-    cdef double n_covered = larger(length + OPTION_JUMPS[s], 1)
-    return n_covered * start + 0.5 * rise * (length + 1) - search.inverse * (
-        search.totals[nearest_integer(n_covered) - 1]
-    )
+    """The sum of the errors over the values that an option covers."""
+    cdef Py_ssize_t n = max(nearest_integer(length + OPTION_JUMPS[s]), 1)
+    cdef int64_t total = minus(search.totals[first + n], search.totals[first])
+    total = minus(total, times(n, search.items[first]))
+    return n * (start - search.heights[first]) + 0.5 * rise * (length + 1) - total * search.inverse
 
 
 cdef Py_ssize_t search_links(LinkSearch search, double height, uint64_t* pairs) noexcept nogil:
@@ -102,9 +98,14 @@ cdef Py_ssize_t search_links(LinkSearch search, double height, uint64_t* pairs) 
     cdef double[LANES] starts, lengths, rises, prices
     cdef double bias = 0, below, lowest, allowed, bits, excess, error
     cdef Py_ssize_t i = 0, n_links = 0, n_options = N_OPTIONS, s
-    cdef int64_t direction = 1, steps, length
+    cdef int64_t direction = 1, steps, length, total
     for s in range(search.n):
         search.heights[s] = <double>minus(search.items[s], search.anchor) * search.inverse
+    for s in range(4):
+        search.heights[search.n + s] = 1e100  # which closes every cone
+    search.totals[0] = total = 0
+    for s in range(search.n):
+        total = search.totals[s + 1] = plus(total, search.items[s])
     while i < search.n:
         below, lowest = nearest_whole(search.heights[i] - 0.5), -1e300
         if search.keeps_order and i and search.items[i] >= search.items[i - 1]:
@@ -119,17 +120,15 @@ cdef Py_ssize_t search_links(LinkSearch search, double height, uint64_t* pairs) 
             bits += OPTION_JUMPS[s] * (4 + bit_length_of(starts[s] - height))
             prices[s] = (bits + 1e-6) / (lengths[s] + OPTION_JUMPS[s] + 1e-100)
         s = cheapest_option(prices)
-        error = error_of_option(&search, s, starts[s] - search.heights[i], lengths[s], rises[s])
+        error = error_of_option(&search, i, s, starts[s], lengths[s], rises[s])
         allowed = larger(fabs(bias), search.allowed_bias + 0.28 * i)
         if fabs(bias + error) > allowed + 0.28 * lengths[s]:
             for s in range(6):
-                error = error_of_option(
-                    &search, s, starts[s] - search.heights[i], lengths[s], rises[s]
-                )
+                error = error_of_option(&search, i, s, starts[s], lengths[s], rises[s])
                 excess = larger(fabs(bias + error) - allowed - 0.28 * lengths[s], 0)
                 prices[s] += 100 * excess / (lengths[s] + 1)
             s = cheapest_option(prices)
-            error = error_of_option(&search, s, starts[s] - search.heights[i], lengths[s], rises[s])
+            error = error_of_option(&search, i, s, starts[s], lengths[s], rises[s])
 
         steps = nearest_integer(starts[s] - height)
         pairs[2 * n_links], pairs[2 * n_links + 1] = 0, zigzag(steps * direction)
@@ -164,6 +163,7 @@ cdef double estimate_lines(
 ) noexcept nogil:
     cdef LinkSearch search = link_search_of(encoder, units, anchor)
     cdef Py_ssize_t n_links = 0, piece
+    cdef double bits
     search.n = pieces.length
     for piece in range(pieces.count):
         search.items = units.items + piece * pieces.stride
@@ -171,10 +171,11 @@ cdef double estimate_lines(
             search, nearest_whole(minus(search.items[0], anchor) * search.inverse),
             encoder.numbers + 2 * n_links,
         )
-    # A link takes as long as a dozen samples of another mode, which a long block is charged for.
-    return estimate_sequence(&encoder.sequences, encoder.numbers, 2 * n_links, True) * (
-        1 + (0.7 * n_links / pieces.n if units.n >= LONG_BLOCK else 0)
-    )
+    bits = estimate_sequence(&encoder.sequences, encoder.numbers, 2 * n_links, True)
+    bits *= 1 - (pieces.count - 1.0) / n_links  # the links that only end a piece
+    # A link takes as long as a dozen samples of another mode. So a long block is charged for
+    # short links, and credited for long ones, which pieces do not do justice.
+    return bits * (0.88 + 1.8 * n_links / pieces.n if units.n >= LONG_BLOCK else 1)
 
 
 cdef bint try_lines(

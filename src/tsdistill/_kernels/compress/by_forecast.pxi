@@ -127,7 +127,10 @@ cdef void add_taps(
         return
     differences = differences_of(encoder, plan.values, n, &forecast)
     saved = fit_taps(differences, n, pieces, <double*>encoder.sample, &forecast)
-    if saved < 0.005 * plan.bits or plan.bits - saved > rival_bits:
+    if saved < 0.005 * plan.bits:
+        return
+    # The saving is that of normal errors. Levels that seldom change gain only a part of it.
+    if plan.bits - saved * smaller(0.3 * plan.bits / pieces.n, 1) > rival_bits:
         return
     if not subtract_predictions(differences, n, &forecast, encoder.history, encoder.residuals):
         return

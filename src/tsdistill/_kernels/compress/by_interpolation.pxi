@@ -37,8 +37,9 @@ cdef double estimate_interpolation(
                 sample + (n_spans << i) + 1, 8 * (n_spans << i),
             )
     bits = estimate_list(&encoder.sequences, numbers, 15 * n_spans * pieces.count)
-    bits *= pieces.length / (16.0 * n_spans)
-    if bits > 0.8 * rival_bits + 200:
+    # Residuals in these passes are a sign of rough data, where the estimate runs low.
+    bits *= 1.5 * pieces.length / (16 * n_spans)
+    if bits > rival_bits + 100:
         return INFINITY
     for i in range(n_coarse):
         sample[i] = units.items[16 * i]

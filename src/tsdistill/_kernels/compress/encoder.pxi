@@ -21,8 +21,10 @@ cdef void try_modes(BitWriter writer, Encoder* encoder, const Units* units) noex
         lines = estimate_lines(encoder, units, median, &pieces)
     if plan.bits < 2.5 * pieces.n and units.tolerance and span_of(units) >> 48 == 0:
         interpolation = estimate_interpolation(encoder, units, &pieces, smaller(plan.bits, lines))
-    add_palette(encoder, &plan, units.n, &pieces)
-    add_taps(encoder, &plan, units.n, &pieces, smaller(lines, interpolation))
+    least = smaller(lines, interpolation)
+    if plan.bits < 1.25 * least + 50:
+        add_palette(encoder, &plan, units.n, &pieces)
+    add_taps(encoder, &plan, units.n, &pieces, least)
     forecast = plan.bits
     while True:
         least = smaller(forecast, smaller(lines, interpolation))
@@ -34,8 +36,8 @@ cdef void try_modes(BitWriter writer, Encoder* encoder, const Units* units) noex
             is_valid, lines = try_lines(writer, encoder, units, median), INFINITY
         else:
             is_valid, interpolation = try_interpolation(writer, encoder, units, median), INFINITY
-        if is_valid:  # small estimates are the roughest, and their modes are quick to draft
-            limit = smaller(limit, least + 200)
+        if is_valid:  # a close second is drafted too, where that is quick
+            limit = smaller(limit, least + (100 if least < 400 or units.n < 1 << 16 else 0))
 
 
 cdef bint is_sorted_block(const int64_t* items, Py_ssize_t n) noexcept nogil:

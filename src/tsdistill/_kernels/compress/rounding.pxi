@@ -9,25 +9,27 @@ cdef Grid rounding_grid(
     """
     cdef int64_t n_covered = 2 * <uint64_t>units.tolerance // units.lattice + 1
     cdef int64_t step = times(n_covered, units.lattice), anchor, best, n_changes, bias, level
-    cdef int64_t least = units.least, greatest = units.greatest
+    cdef int64_t low, high, height, last
     cdef int64_t centre = minus(median, 0 if n_covered & 1 else units.lattice // 2)
     cdef double inverse = 1.0 / step, cost, least_cost = INFINITY
     cdef double most_bias = 0.33 if n_sampled == units.n else 0.3  # a sample may err
     cdef Py_ssize_t n_offsets = min(n_covered, 8), trial, i
     best = centre
     for trial in range(n_offsets if n_covered > 1 and span_of(units) >> 48 == 0 else 0):
-        anchor = centre + units.lattice * (
+        anchor = plus(centre, <int64_t>units.lattice * (
             (trial if 2 * trial <= n_offsets else trial - n_offsets) * n_covered // n_offsets
-        )
+        ))
+        low, high = minus(units.least, anchor), minus(units.greatest, anchor)
         n_changes = bias = 0
         for i in range(1, n_sampled):
-            level = nearest_integer(small_to_double(sample[i] - anchor) * inverse)
-            n_changes += level != nearest_integer(small_to_double(sample[i - 1] - anchor) * inverse)
-            bias += min(max(anchor + step * level, least), greatest) - sample[i]
+            height, last = minus(sample[i], anchor), minus(sample[i - 1], anchor)
+            level = nearest_integer(small_to_double(height) * inverse)
+            n_changes += level != nearest_integer(small_to_double(last) * inverse)
+            bias += min(max(step * level, low), high) - height
         cost = (n_changes + 1) * (1.04 if trial else 1)
         if fabs(<double>bias) > most_bias * units.tolerance * n_sampled:
             cost += 2 * n_sampled * fabs(<double>bias) / units.tolerance
-        elif trial == 0 and (n_changes > 0.9 * n_sampled or median == least):
+        elif trial == 0 and (n_changes > 0.9 * n_sampled or median == units.least):
             break  # so a floor, such as the zeros of rainfall, comes back as it was
         if cost < least_cost:
             best, least_cost = anchor, cost

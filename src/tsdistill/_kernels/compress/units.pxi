@@ -81,19 +81,23 @@ cdef uint64_t lattice_of(const int64_t* items, Py_ssize_t n, int64_t least) noex
     other numbers beyond the greatest quotient. That tests a divisor without dividing.
     """
     cdef uint64_t divisor = 0, low_bits = ~<uint64_t>0, inverse = 0, limit = 0, distance, odd
-    cdef Py_ssize_t i
-    for i in range(n):
-        distance = minus(items[i], least)
-        if (distance & low_bits) | (distance * inverse > limit):
-            while distance:
-                divisor, distance = distance, divisor % distance
-            if divisor == 1:
-                break
+    cdef Py_ssize_t start = 0, stop, n_misses, i
+    while start < n and divisor != 1:
+        stop, n_misses = min(start + 64, n), 0
+        for i in range(start, stop):
+            distance = minus(items[i], least)
+            n_misses += ((distance & low_bits) != 0) | (distance * inverse > limit)
+        if n_misses:
+            for i in range(start, stop):
+                distance = minus(items[i], least)
+                while distance:
+                    divisor, distance = distance, divisor % distance
             low_bits = (divisor - 1) & ~divisor
             inverse = odd = divisor // (low_bits + 1)
             for _ in range(5):  # Newton's iteration doubles the number of right bits
                 inverse *= 2 - odd * inverse
             limit = ~<uint64_t>0 // odd
+        start = stop
     return max(divisor, <uint64_t>1)
 
 
@@ -123,10 +127,8 @@ cdef void start_integers(
     write_exceptions(writer, encoder, n, inside, units)
     units.least, units.greatest = inside.least, inside.greatest
     units.lattice = lattice_of(units.items, units.n, units.least)
-    if max(units.greatest, ~units.least) >> 62 == 0 or dtype == UINT64:
+    if span_of(units) >> 62 == 0:
         units.tolerance = min(<uint64_t>smaller(epsilon, 2.0**53), span_of(units))
-    if span_of(units) >> 62:
-        units.tolerance = 0
 
 
 cdef void start_exact_floats(

@@ -1,9 +1,11 @@
 """`compress` against SZ3, and against rounding followed by pcodec.
 
-python bench/compression.py [GROUP...] [--rows]
+python bench/compressed_arrays.py [GROUP...] [--rows] [--fine]
 
-Every series is coded within 0.1%, 0.5%, 1% and 5% of its range. Figures are geometric means of the
-peer's bytes or time over ours, so above 1 is a win. `--rows` prints each series too.
+The groups are signals, anomaly, operations, paper and synthetic; exact, which sets no bound; and
+threads. Every series is coded within 0.1%, 0.5%, 1% and 5% of its range, or with `--fine` within
+1e-4, 1e-6 and 1e-8 of it. Figures are geometric means of the peer's bytes or time over ours, so
+above 1 is a win. `--rows` prints each series too.
 """
 
 import os
@@ -18,7 +20,7 @@ from pysz import sz, szConfig, szErrorBoundMode
 
 import tsdistill as td
 
-SHARES = (0.001, 0.005, 0.01, 0.05)
+SHARES, FINE_SHARES = (0.001, 0.005, 0.01, 0.05), (1e-4, 1e-6, 1e-8)
 LONG = 100_000
 
 
@@ -62,6 +64,8 @@ def synthetic():
             "walk": noise.cumsum(),
             "float32 walk": noise.cumsum().astype("f4"),
             "sine": np.sin(t / 50),
+            "slow sine": np.sin(t / 3000),
+            "decay": np.exp(-5 * t / n),
             "noisy sine": np.sin(t / 500) + noise / 50,
             "chirp": np.sin(t**2 / (4 * n)),
             "ramp": t / 7,
@@ -79,6 +83,9 @@ def synthetic():
             yield f"{name} {n}", y
 
 
+GROUPS = signals, anomaly, operations, paper, synthetic
+
+
 def sz3(y, epsilon):
     """Each codec is a function that encodes, and one that decodes what that returned."""
     config = szConfig()
@@ -88,8 +95,10 @@ def sz3(y, epsilon):
 
 
 def rounding_and_pcodec(y, epsilon):
+    dtype = "i4" if abs(y.astype(float)).max() < 2**31 * epsilon else "i8"
+
     def encode():
-        return standalone.simple_compress(np.rint(y / (2 * epsilon)).astype("i4"), ChunkConfig())
+        return standalone.simple_compress(np.rint(y / (2 * epsilon)).astype(dtype), ChunkConfig())
 
     return encode, lambda data: standalone.simple_decompress(data) * (2 * epsilon)
 
@@ -126,9 +135,29 @@ def report(name, figures, n_samples):
     ratios = figures[..., 1:] / figures[..., :1]
     means, least = np.exp(np.log(ratios).mean(axis=0)), ratios.min(axis=0)
     rates = np.exp(np.log(np.reshape(n_samples, (-1, 1)) / figures[:, 1:, 0]).mean(axis=0)) / 1e6
-    cells = (f"{a:6.2f} ({b:4.2f})" for a, b in zip(means.flat, least.flat, strict=True))
+    cells = (f"{a:5.2f} ({b:5.3f})" for a, b in zip(means.flat, least.flat, strict=True))
     n_losses = (ratios[:, 0] < 1).any(axis=1).sum()
     print(f"{name[-32:]:32} {len(figures):5} {n_losses:6}", *cells, *(f"{r:6.0f}" for r in rates))
+
+
+def exact():
+    """Bytes without a bound, beside pcodec's own."""
+    rng, n = np.random.default_rng(0), 100_000
+    made = {
+        "decimals": np.round(20 + rng.normal(0, 0.1, n).cumsum(), 2),
+        "float32 decimals": np.round(20 + rng.normal(0, 0.1, n).cumsum(), 2).astype("f4"),
+        "all digits": rng.normal(size=n).cumsum(),
+        "counter": rng.poisson(40, n).cumsum(),
+        "jittery stamps": 10**18 + 10**6 * (1000 * np.arange(n) + rng.integers(20, size=n)),
+    }
+    groups = {group.__name__: dict(group()) for group in GROUPS if group is not synthetic}
+    for name, series in (groups | {name: {name: y} for name, y in made.items()}).items():
+        ratios = [
+            len(standalone.simple_compress(y, ChunkConfig())) / len(td.compress(y, 0))
+            for y in map(np.ascontiguousarray, series.values())
+        ]
+        mean = np.exp(np.log(ratios).mean())
+        print(f"exact {name:26} {len(ratios):5}   pcodec / ours {mean:.2f} ({min(ratios):.3f})")
 
 
 def threads():
@@ -141,23 +170,26 @@ def threads():
 
 
 def main(arguments):
-    groups = {group.__name__: group for group in (signals, anomaly, operations, paper, synthetic)}
+    groups = {group.__name__: group for group in GROUPS}
+    others = {"exact": exact, "threads": threads}
+    shares = FINE_SHARES if "--fine" in arguments else SHARES
     titles = [f"{work}: {peer}" for work in ("bytes", "enc", "dec") for peer in ("SZ3", "pcodec")]
     print(f"{'mean (least)':32} cases larger", *(f"{t:>13}" for t in titles), "M samples/s")
     long_figures, long_lengths = [], []
-    for name in [word for word in arguments if word != "--rows"] or [*groups, "threads"]:
-        if name == "threads":
-            threads()
+    for name in [word for word in arguments if word[0] != "-"] or [*groups, *others]:
+        if name in others:
+            others[name]()
             continue
         figures, lengths = [], []
         for title, y in groups[name]():
-            figures += [measure(np.ascontiguousarray(y), share) for share in SHARES]
-            lengths += [len(y)] * len(SHARES)
+            figures += [measure(np.ascontiguousarray(y), share) for share in shares]
+            lengths += [len(y)] * len(shares)
             if "--rows" in arguments:
-                report(title, np.array(figures[-len(SHARES) :]), len(y))
+                report(title, np.array(figures[-len(shares) :]), len(y))
+                print(f"  {len(y):,} samples; bytes:", *(f[0] for f in figures[-len(shares) :]))
             if len(y) >= LONG and name != "synthetic":
-                long_figures += figures[-len(SHARES) :]
-                long_lengths += lengths[-len(SHARES) :]
+                long_figures += figures[-len(shares) :]
+                long_lengths += lengths[-len(shares) :]
         report(name, np.array(figures), lengths)
     if long_figures:
         report(f"recorded, {LONG:,} or more", np.array(long_figures), long_lengths)
