@@ -1,6 +1,6 @@
 """Table files against Parquet.
 
-python bench/table_files.py                 sizes and times on the recorded tables
+python bench/table_files.py                 sizes and CPU times on the recorded tables
 python bench/table_files.py FOLDER [ROWS]   pack, and reads of one device or hour, on 10**8 rows
 """
 
@@ -43,13 +43,13 @@ N_DEVICES, SECONDS_PER_STEP, FIRST = 1000, 10, dt.datetime(2026, 1, 1)
 BOUNDS = {"temp": 0.1, "volt": 0.01}
 
 
-def best_seconds(*calls, rounds=5):
+def best_seconds(*calls, rounds=5, clock=time.perf_counter):
     """The calls take turns, so that a busy moment does not favour one."""
     times = np.empty((rounds, len(calls)))
     for place in np.ndindex(times.shape):
-        start = time.perf_counter()
+        start = clock()
         calls[place[1]]()
-        times[place] = time.perf_counter() - start
+        times[place] = clock() - start
     return times.min(axis=0)
 
 
@@ -107,6 +107,8 @@ def recorded(folder):
             lambda frame=frame, by=by: frame.sort(*by, "ts").write_parquet(theirs),
             partial(tables.read, ours, backend="polars"),
             partial(pl.read_parquet, theirs),
+            rounds=9,
+            clock=time.process_time,
         )
         lossless = min(parquet_bytes(in_order), parquet_bytes(frame.to_arrow()))
         peers = lossless, *peer_bytes(in_order, bounds)

@@ -80,7 +80,9 @@ def from_numbers(values: Array, is_valid: Array | None, kind: Any) -> Any:
         values = np.packbits(values, bitorder="little")
     elif kind.bit_width > 64:
         values = np.column_stack([values, *[values >> 63] * (kind.bit_width // 64 - 1)])
-    return pa.Array.from_buffers(kind, n_rows, [bitmap, pa.py_buffer(values)])
+    column = pa.Array.from_buffers(kind, n_rows, [bitmap, pa.py_buffer(values)])
+    # A copy in Arrow's pool costs less than the page faults of keeping many of NumPy's arrays.
+    return pa.concat_arrays([column])
 
 
 def validity(column: Any) -> Array:
