@@ -62,8 +62,8 @@ def write(
     """Store every row and column of a table in a small file, some columns within bounds.
 
     All other columns come back exactly, and so do nulls, NaN and infinities. Rows are sorted by
-    `by` and `time` within parts of 4,194,304 rows or 512 MiB, and come back in that order.
-    One part is in memory at a time.
+    `by` and `time` within parts of up to 4,194,304 rows or 512 MiB, and come back in that
+    order. One part is in memory at a time.
 
     Parameters
     ----------
