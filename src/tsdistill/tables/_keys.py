@@ -7,7 +7,7 @@ one key, and so are the two zeros of a float.
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -153,6 +153,8 @@ def _factorize(key: _Key) -> Array:
         return arrow().factorize(native)
     if key.dtype == nw.Object and key.implementation.is_polars():
         return factorize_values(key)
+    if key.dtype == nw.String and key.implementation.is_polars() and len(key) <= _ROWS_SAMPLED:
+        return _number_objects(native.to_list())  # one query takes Polars longer
     if key.implementation.is_polars():
         first_row = nw.get_native_namespace(key).col("row").first().over("key")
         firsts = native.to_frame("key").with_row_index("row").select(first_row)["row"]
@@ -165,8 +167,11 @@ def _factorize(key: _Key) -> Array:
 
 def factorize_values(*columns: Column) -> Array:
     """Codes by exact value, whatever the library and the width, unit or zone of the type."""
+    return _number_objects(value for column in columns for value in _exact_values(column))
+
+
+def _number_objects(values: Iterable[Any]) -> Array:
     codes: dict[Any, int] = {}
-    values = (value for column in columns for value in _exact_values(column))
     return np.array([codes.setdefault(value, len(codes)) for value in values], np.intp)
 
 
