@@ -118,6 +118,19 @@ def test_a_jump_out_of_range_stays_in_alarm_even_if_the_channel_wanders(rng):
     assert (detector.anomaly_score(y)[2200:2700] > 1).all()
 
 
+def test_an_alarm_ends_once_a_jump_has_died_away(rng):
+    healthy, y = (autoregressive(rng, n, 0.9) for n in (10_000, 2000))
+    y[500:] += 300 * 0.9 ** np.arange(1500)
+    ((start, stop),) = fitted(healthy).events(y)
+    assert start == 500 and stop < 600
+
+
+def test_a_long_tail_does_not_ring_after_a_new_greatest_step(rng):
+    healthy, y = rng.standard_t(3, 10_000), rng.standard_t(3, 3000)
+    y[999:1002] = 0, 1.45 * np.abs(np.diff(healthy)).max(), 0
+    assert fitted(healthy).anomaly_score(y)[1001:1300].max() < 0.7
+
+
 def test_the_range_is_watched_after_a_few_cycles_but_not_in_a_random_walk(rng):
     y = 20 + 3 * np.sin(np.arange(20_000) / 230) + rng.normal(0, 0.05, 20_000)
     creeping = y[10_000:] + np.linspace(0, 23, 10_000)

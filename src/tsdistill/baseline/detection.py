@@ -22,13 +22,17 @@ def anomaly_score(detector: Any, y: Array) -> Array:
     differs = model.is_constant & (np.abs(readings) > 1)
     readings[:, model.is_constant] = 0
     steps = np.diff(readings, axis=0, prepend=readings[:1])
-    of_residuals, restarts, accepted = _residual_symptoms(model, readings, steps)
+    is_long_tailed = model.greatest_steps > 8 * model.mean_steps
+    model.jumps = np.where(is_long_tailed, 1.15, 1.5) * model.greatest_steps
+    displaced, returns = _displaced(model, readings, steps)
+    restarts = returns | (np.abs(steps) > model.jumps)
+    of_residuals, accepted = _residual_symptoms(model, readings, steps, restarts)
     symptoms = np.concatenate([of_residuals, _tones_and_shapes(model, steps, restarts)], axis=2)
     powers = (np.maximum(symptoms - model.usual, 0) / model.tolerances) ** 4
     kinds = np.add.reduceat(powers, [0, 1, 2, 4, 5, 6, 7, 25], axis=2)
     kinds[:, :, 6] = powers[:, :, 7:25].max(axis=2)
     kinds[:, model.is_constant] = 0
-    kinds[..., 4] = np.maximum(kinds[..., 4], 2**4 * (differs | _displaced(model, readings, steps)))
+    kinds[..., 4] = np.maximum(kinds[..., 4], 2**4 * (differs | displaced))
     severities, over_records = kinds**0.25, np.zeros(len(kinds))
     if model.adapt:
         severities, over_records = _adapted(model, readings, severities, accepted)
@@ -39,27 +43,28 @@ def anomaly_score(detector: Any, y: Array) -> Array:
     return np.asarray(np.maximum(scores, over_records))
 
 
-def _displaced(model: Any, readings: Array, steps: Array) -> Array:
-    """Where a channel has stayed away since a jump out of its healthy range."""
-    is_outside, displaced = np.abs(readings) > 1, np.zeros(readings.shape, bool)
-    jumps = is_outside & (np.abs(steps) > 1 + 1.5 * model.greatest_steps)
+def _displaced(model: Any, readings: Array, steps: Array) -> tuple[Array, Array]:
+    """Where a channel stays away after a jump out of its healthy range, and where it returns."""
+    is_outside, (displaced, returns) = np.abs(readings) > 1, np.zeros((2, *readings.shape), bool)
+    jumps = is_outside & (np.abs(steps) > 1 + model.jumps)
     origins = np.full(readings.shape[1], np.nan)
     for t, reading in enumerate(readings):
         displaced[t] = is_outside[t] & (np.abs(reading - origins) > 1)
-        begins = jumps[t] & np.isnan(origins)
+        begins, returns[t] = jumps[t] & np.isnan(origins), ~displaced[t] & ~np.isnan(origins)
         origins = np.where(displaced[t], origins, np.where(begins, readings[t - 1], np.nan))
-    return displaced
+    return displaced, returns
 
 
-def _residual_symptoms(model: Any, readings: Array, steps: Array) -> tuple[Array, Array, Array]:
-    """Also say where each channel's resonators restart, and where a shift is accepted."""
+def _residual_symptoms(
+    model: Any, readings: Array, steps: Array, restarts: Array
+) -> tuple[Array, Array]:
+    """Also say where a shift is accepted, and add the end of each fault to the `restarts`."""
     n_steps, n_channels = readings.shape
     lags, limits = np.arange(model.weights.shape[1]), model.limits.T
     errors = np.r_[np.zeros(readings.shape), np.full((len(lags), n_channels), 3)]  # before step 0
     means, biases = np.zeros((3, n_channels)), np.zeros(n_channels)  # roughness and the shifts
     (n_shifted, n_recovered), was_faulty = np.zeros((2, n_channels)), np.zeros(n_channels, bool)
     raw, accepted = np.zeros(readings.shape), np.zeros(readings.shape, bool)
-    restarts = np.abs(steps) > 1.5 * model.greatest_steps
     restarts[:1] = True
     motion, symptoms = model.mean_steps, np.zeros((n_steps, n_channels, 7))
     for t in range(n_steps):
@@ -92,7 +97,7 @@ def _residual_symptoms(model: Any, readings: Array, steps: Array) -> tuple[Array
         is_over = was_faulty & (lasting < 0.5**4)
         was_faulty, restarts[t] = (was_faulty | (lasting > 1)) & ~is_over, restarts[t] | is_over
         errors[t] = 1.001 * np.abs(residual) * restarts[t] * (severities[:, 0] > 1)
-    return symptoms, restarts, accepted
+    return symptoms, accepted
 
 
 def _joint_departures(model: Any, steps: Array) -> Array:

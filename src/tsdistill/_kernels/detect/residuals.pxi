@@ -21,7 +21,9 @@ cpdef enum:  # in steps
 cdef double MOTION_SMOOTHING = 8, CALENDAR_SMOOTHING = 4, VARIANCE_SMOOTHING = 1000
 cdef double WORST_GUESS = 3  # the healthy range, and some room for what it has not shown
 cdef double WILDEST_READING = 1e20  # so that every score is finite, in float32 too
-cdef double JUMP = 1.5  # times the greatest healthy step; resonators would ring long after it
+# Times the greatest healthy step; resonators would ring long after it. If that step is over
+# LONG_TAIL mean ones, the prototypes hardly hold even its ringing.
+cdef double JUMP = 1.5, RARE_JUMP = 1.15, LONG_TAIL = 8
 cdef double MOST_DEPARTURE = 10  # deviations that one step adds to the running variance
 cdef double STILLEST = 1e-100
 cdef double DISPLACED = 2  # the severity of a changed constant, or of a level that jumped away
@@ -122,11 +124,14 @@ cdef inline void take_sample(
             own.departure_variance = moved_toward(
                 variance, size * size, 1 / VARIANCE_SMOOTHING, WILDEST_READING
             )
-        size = JUMP * scale.greatest_step + own.error
+        size = RARE_JUMP if scale.greatest_step > LONG_TAIL * scale.mean_step else JUMP
+        size = size * scale.greatest_step + own.error
         if fabs(out.step) > size:
             out.restarts, out.step = True, limited_to(out.step, 2 * scale.greatest_step)
             if fabs(reading - own.reading) > 1 + size and not was_displaced:
                 own.is_displaced, own.origin = fabs(reading) > 1, own.reading
+    if was_displaced and not own.is_displaced:  # a slow way back would ring, for want of the jump
+        out.restarts = True
     own.reading, own.error, own.patience = reading, 0, LONGEST_BRIDGED
 
 

@@ -1,4 +1,4 @@
-"""A detector and a checkpoint that tsdistill 0.2.0 stored."""
+"""The detectors and checkpoints that make_stored_detector.py stored in formats 2 and 3."""
 
 import base64
 import json
@@ -7,18 +7,22 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdistill as td
 from tsdistill._storage import arrays_of
 
-TEXTS = json.loads(Path(__file__).with_name("detector_version_2.json").read_text())
-STORED = {name: zlib.decompress(base64.b64decode(text)) for name, text in TEXTS.items()}
-LATER, OLD_SCORES = (
-    np.frombuffer(STORED["later"]).reshape(3, -1),
-    np.frombuffer(STORED["scores"], "<f4"),
-)
+
+def stored(version):
+    texts = json.loads(Path(__file__).with_name(f"detector_version_{version}.json").read_text())
+    return {name: zlib.decompress(base64.b64decode(text)) for name, text in texts.items()}
+
+
+STORED = stored(2)
+LATER = np.frombuffer(STORED["later"]).reshape(3, -1)
+OLD_SCORES = np.frombuffer(STORED["scores"], "<f4")
 CUT = 200  # steps before the checkpoint
 
 
@@ -63,3 +67,16 @@ def test_an_inconsistent_file_names_its_array(path, name):
     np.savez(path, **arrays)
     with pytest.raises(ValueError, match=f"inconsistent.*'{name}'"):
         td.load(path)
+
+
+def test_version_3_gives_the_scores_that_it_gave(tmp_path):
+    files, cut = stored(3), 2020
+    times = pd.date_range("2024-01-01", periods=3900, freq="60min", tz="Europe/Berlin")[1500:]
+    later = pd.DataFrame(np.frombuffer(files["later"]).reshape(2, -1).T, times, ["load", "meter"])
+    scores, detector = np.frombuffer(files["scores"], "<f4"), pickle.loads(files["pickle"])
+    assert (detector.adapt, detector.glitches_.tolist()) == (50, [[0, 0, 700]])
+    assert_allclose(detector.anomaly_score(later), scores, 1e-4, 1e-4)
+    (tmp_path / "stream.npz").write_bytes(files["checkpoint"])
+    stream = td.load(tmp_path / "stream.npz")
+    assert stream.explain().start.tolist() == [2000]
+    assert_allclose(stream.update(later[cut:]), scores[cut:], 1e-4, 1e-4)
