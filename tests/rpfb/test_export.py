@@ -130,7 +130,7 @@ def test_class_names_stay_text(tmp_path):
 
 def old_model(version, name):
     stored = json.loads((Path(__file__).parents[1] / f"storage/version_{version}.json").read_text())
-    return pickle.loads(base64.b64decode(stored[name]["pickles"][-1])), np.array(stored["X"])
+    return pickle.loads(base64.b64decode(stored[name]["pickles"][0])), np.array(stored["X"])
 
 
 def test_a_regressor_of_format_2(tmp_path):
