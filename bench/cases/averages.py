@@ -98,7 +98,7 @@ def restore_a_batch(size, length, share):
 @case(
     sizes=[60],
     against=["NumPy"],
-    target=1,
+    target=0.5,
     function=["paa", "paa_inverse", "reconstruct", "restore", *METRICS],
 )
 def short_series(size, function):

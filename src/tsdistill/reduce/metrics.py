@@ -162,7 +162,8 @@ def _measure(metric: kernels.Metric, a: Array, b: Array, axis: int | None) -> An
     if is_transposed(a) and is_transposed(b):
         return np.transpose(_measure(metric, a.T, b.T, None if axis is None else a.ndim - 1 - axis))
     if axis is None:
-        a, b, axis = a.reshape(-1), b.reshape(-1), 0
-    results = np.empty(a.shape[:axis] + a.shape[axis + 1 :])
-    kernels.differences(metric, fold(a, axis), fold(b, axis), results.reshape(-1))
+        results, a, b = np.empty(()), a.reshape(1, -1, 1), b.reshape(1, -1, 1)
+    else:
+        results, a, b = np.empty(a.shape[:axis] + a.shape[axis + 1 :]), fold(a, axis), fold(b, axis)
+    kernels.differences(metric, a, b, results.ravel())
     return results[()]

@@ -6,7 +6,8 @@
 from libc.stdlib cimport calloc
 
 cdef enum:
-    MARK_GROUP = 16  # marks that are skipped at once if none is set
+    MARK_BLOCK = 128  # marks that are skipped at once if none is set,
+    MARK_GROUP = 16   # and within a block
 
 
 cdef inline int append_index(GrowingArray indices, Py_ssize_t index) except -1 nogil:
@@ -79,11 +80,14 @@ cdef class Selector:
         return 0
 
 
-cdef inline uint64_t marks_in_group(const uint8_t* marks) noexcept nogil:
-    """The product sums the bytes of a word into its top byte."""
-    cdef uint64_t[2] words
-    memcpy(words, marks, MARK_GROUP)
-    return (words[0] + words[1]) * 0x0101010101010101ULL >> 56
+cdef inline Py_ssize_t count_marks(const uint8_t* marks, Py_ssize_t n) noexcept nogil:
+    """Of up to MARK_BLOCK, in whole words. Sums of words and the product add up their bytes."""
+    cdef uint64_t word, sums = 0
+    cdef Py_ssize_t i
+    for i in range(n // 8):
+        memcpy(&word, marks + 8 * i, 8)
+        sums += word
+    return sums * 0x0101010101010101ULL >> 56
 
 
 cdef class MarkingSelector(Selector):
@@ -99,7 +103,7 @@ cdef class MarkingSelector(Selector):
         cdef View view
         cdef const int64_t* pins
         cdef Py_ssize_t i
-        self.marks = <uint8_t*>calloc(self.stop - self.start + MARK_GROUP, 1)
+        self.marks = <uint8_t*>calloc(self.stop - self.start + MARK_BLOCK, 1)
         if self.marks == NULL:
             raise MemoryError(f"cannot allocate {self.stop - self.start} bytes of working memory")
         self.has_pins = batch.pinned is not None
@@ -117,17 +121,21 @@ cdef class MarkingSelector(Selector):
     cdef int finish(self) except -1 nogil:
         """List the marks. Each index is written, and counted only if it is marked."""
         cdef const uint8_t* marks = self.marks
-        cdef Py_ssize_t n_groups = (self.stop - self.start + MARK_GROUP - 1) // MARK_GROUP
-        cdef Py_ssize_t count = 0, first = self.start, group, i
-        for group in range(n_groups):
-            count += marks_in_group(marks + group * MARK_GROUP)
+        cdef Py_ssize_t n_blocks = (self.stop - self.start + MARK_BLOCK - 1) // MARK_BLOCK
+        cdef Py_ssize_t count = 0, first, block, group, i
+        for block in range(n_blocks):
+            count += count_marks(marks + block * MARK_BLOCK, MARK_BLOCK)
         cdef int64_t* indices = <int64_t*>self.kept.room_for(count + 1)
+        cdef int64_t origin = self.start
         self.kept.n = count
-        for group in range(n_groups):
-            if marks_in_group(marks):
-                for i in range(MARK_GROUP):
-                    indices[0] = first + i
-                    indices += marks[i]
-            marks, first = marks + MARK_GROUP, first + MARK_GROUP
-            poll_interrupt(&self.work, MARK_GROUP)
+        for block in range(n_blocks):
+            if count_marks(marks + block * MARK_BLOCK, MARK_BLOCK) == 0:
+                continue
+            for group in range(MARK_BLOCK // MARK_GROUP):
+                first = block * MARK_BLOCK + group * MARK_GROUP
+                if count_marks(marks + first, MARK_GROUP):
+                    for i in range(MARK_GROUP):
+                        indices[0] = origin + first + i
+                        indices += marks[first + i]
+            poll_interrupt(&self.work, MARK_BLOCK)
         return 0
