@@ -17,6 +17,7 @@ X = np.array(STORED[1]["X"])
 Y = X[0].ravel()
 SECONDS = np.cumsum(1 + np.arange(48) % 3)
 GAPPY = np.where(np.arange(48) % 7 == 1, np.nan, Y).astype(np.float32)
+IS_NUMPY_1 = np.__version__.startswith("1.")
 
 since_version_2 = pytest.mark.parametrize("stored", [2], indirect=True)
 
@@ -27,9 +28,11 @@ def stored(request):
 
 
 def unpickled(entry):
+    # NumPy 1 cannot open the arrays of NumPy 2 in protocol 5, which the second pickle uses.
+    texts = entry["pickles"][:1] if IS_NUMPY_1 else entry["pickles"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # scikit-learn and NumPy warn of their own old pickles
-        return [pickle.loads(base64.b64decode(text)) for text in entry["pickles"]]
+        return [pickle.loads(base64.b64decode(text)) for text in texts]
 
 
 @pytest.fixture
@@ -113,6 +116,8 @@ def test_a_bank_and_its_stream(stored, opened):
     ],
 )
 def test_a_swinging_door_in_mid_stream(stored, opened, name, y, x):
+    if IS_NUMPY_1 and name == "door with times":
+        pytest.skip("NumPy 1 cannot save the times that NumPy 2 pickled")
     for door in opened(name):
         parts = door.update(y[23:], None if x is None else x[23:]), door.flush()
         stamps, values = map(np.concatenate, zip(*parts, strict=True))

@@ -11,7 +11,7 @@ from tsdistill._input.arguments import NanPolicy, real_number
 from tsdistill._input.arrays import Indices
 from tsdistill._input.positions import Span
 from tsdistill._input.tolerances import Epsilon
-from tsdistill._storage import Record, old_streams
+from tsdistill._storage import Record, old_formats
 from tsdistill.reduce._harness.batch import Batch
 from tsdistill.reduce._harness.parameters import with_shared_parameters
 from tsdistill.reduce._one_pass import OnePassName, select_in_one_pass
@@ -20,7 +20,7 @@ from tsdistill.reduce._streaming.chunks import KeptSamples
 from tsdistill.reduce._streaming.shared_docs import with_stream_parameters
 from tsdistill.reduce._streaming.stream_set import StreamSet
 
-_Progress = old_streams.DoorState  # pickles of format 1 look for it by this name
+_Progress = old_formats.DoorState  # pickles of format 1 look for it by this name
 
 
 @with_shared_parameters
@@ -173,4 +173,4 @@ class SwingingDoor(StreamSet):
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         """Only pickles of format 1 come here."""
-        self._restore(old_streams.door_of_format_1(*state))
+        self._restore(old_formats.door_of_format_1(*state))

@@ -16,7 +16,7 @@ from tsdistill._input.arrays import Array
 from tsdistill._input.channels import InputFormat
 from tsdistill._input.frames import column_names, is_frame
 from tsdistill._storage import Record, Stored, choice, integers, values
-from tsdistill._storage.old_learners import set_state_of_format_1
+from tsdistill._storage.old_formats import set_state_of_format_1
 
 Fitted = TypeVar("Fitted")
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"

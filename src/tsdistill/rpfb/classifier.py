@@ -13,7 +13,7 @@ from tsdistill._input.cases import Cases
 from tsdistill._input.labels import as_labels, check_comparable, class_targets, encode_classes
 from tsdistill._input.weights import case_weights, weigh_classes
 from tsdistill._storage import Record, floats, values
-from tsdistill._storage.old_learners import Fitted  # noqa: F401  (pickles of format 1 name it here)
+from tsdistill._storage.old_formats import Fitted  # noqa: F401  (pickles of format 1 name it here)
 from tsdistill.rpfb._estimator import Seed, with_parameters
 from tsdistill.rpfb._learner import Learner, validation_groups
 from tsdistill.rpfb._ridge import HeldOut, Targets

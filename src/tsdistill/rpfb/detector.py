@@ -14,7 +14,7 @@ from tsdistill._input.arrays import Array, Indices, float_type
 from tsdistill._input.channels import InputFormat
 from tsdistill._input.recordings import Recording, as_recording, healthy_recordings
 from tsdistill._storage import Record, Stored, arrays_of, integers
-from tsdistill._storage.old_detector import upgraded_detector
+from tsdistill._storage.old_formats import upgraded_detector
 from tsdistill.rpfb._detection.levels import fit_model
 from tsdistill.rpfb._detection.model import DetectorModel, Event, StreamState
 from tsdistill.rpfb._estimator import Estimator, read_format

@@ -12,7 +12,7 @@ from tsdistill._input.arrays import LARGEST, Array, is_within
 from tsdistill._input.positions import as_span, as_stamps
 from tsdistill._kernels import kernels
 from tsdistill._storage import Record, choice, flags, floats, integers, values
-from tsdistill._storage.old_streams import anchors_of_format_2
+from tsdistill._storage.old_formats import anchors_of_format_2
 from tsdistill.reduce._one_pass import ONE_PASS_METHODS
 from tsdistill.reduce._streaming.chunks import (
     NO_X,
