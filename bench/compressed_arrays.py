@@ -95,7 +95,9 @@ def sz3(y, epsilon):
 
 
 def rounding_and_pcodec(y, epsilon):
-    dtype = "i4" if abs(y.astype(float)).max() < 2**31 * epsilon else "i8"
+    n_steps = abs(y.astype(float)).max() / epsilon
+    dtype = "i4" if n_steps < 2**31 else "i8"
+    y = y if n_steps < 2**16 else y.astype(float)  # float32's quotients would break the bound
 
     def encode():
         return standalone.simple_compress(np.rint(y / (2 * epsilon)).astype(dtype), ChunkConfig())

@@ -44,7 +44,7 @@ def cases():
     yield "one table", rng.random(len(t)) < 0.1, 0, None
     yield "tables", rng.poisson(3, len(t)) * (t % 3000 < 400), 0, None
     yield "strands", np.sin(0.9 * t) + np.sin(2.1 * t) * (t % 9000 < 4000), 0.4, None
-    yield "parts", np.sin(np.arange(140_001) / 9000).astype("f4"), 0.01, None
+    yield "parts", np.sin(np.arange(180_001) / 9000).astype("f4"), 0.01, None
 
 
 for name, y, epsilon, axis in cases():

@@ -20,7 +20,7 @@ def round_trip(y, epsilon):
 
 @pytest.mark.parametrize(
     ("lengths", "n_cases"),
-    [((1, 2, 3, 5, 9, 17, 70, 300, 1500), 3000), ((6145, 20_000), 100), ((33_000, 140_001), 30)],
+    [((1, 2, 3, 5, 9, 17, 70, 300, 1500), 3000), ((6145, 20_000), 100), ((33_000, 180_001), 30)],
     ids=["short", "sampled", "long"],
 )
 def test_random_series_keep_every_promise(lengths, n_cases):
@@ -113,6 +113,12 @@ def test_a_long_smooth_series_is_small_under_any_bound(epsilon, most_bytes):
     y = np.sin(np.arange(100_000) / 3000)
     round_trip(y, epsilon)
     assert len(td.compress(y, epsilon)) <= most_bytes
+
+
+def test_a_pattern_under_a_trend_is_stored_once():
+    y = dict(kinds(30_000))["repeating"] + np.arange(30_000) / 977
+    round_trip(y, 1e-3)
+    assert len(td.compress(y, 1e-3)) < len(y) / 4
 
 
 @pytest.mark.parametrize("origin", [-(2**63), 2**63 - 2**20])

@@ -14,7 +14,7 @@ from processes import measures_memory, run_python, stopped_by_ctrl_c
 from tsdistill._kernels import kernels
 
 
-@pytest.mark.parametrize("shape", [(700_001,), (3, 140_000), (5000, 60)])
+@pytest.mark.parametrize("shape", [(700_001,), (3, 180_000), (5000, 60)])
 def test_workers_change_nothing(shape):
     y = np.resize(np.concatenate([y for _, y in kinds(40_000)]), shape)
     data = td.compress(y, 0.05)

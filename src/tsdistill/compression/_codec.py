@@ -19,7 +19,9 @@ from tsdistill._kernels import kernels
 from tsdistill._threads import run_parts
 from tsdistill.compression._container import Header, unwrap, wrap
 
-_USUAL_BLOCK = 2**17
+# Longer blocks are smaller and faster, until their working arrays pass 32 MB: malloc then maps
+# fresh pages for every call.
+_USUAL_BLOCK = 175_000
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 _MOST_DAYS_IN = {"M": 31, "Y": 366}
 

@@ -15,7 +15,10 @@ cdef void try_modes(BitWriter writer, Encoder* encoder, const Units* units) noex
     cdef Grid grid = rounding_grid(units, median, encoder.sample, pieces.n)
     round_to_levels(units, grid, encoder.levels)
     cdef Plan plan = plan_differences(encoder, encoder.levels, 0, &pieces)
-    cdef Py_ssize_t period = find_period(encoder.levels, units.n)
+    # Large differences seldom agree by chance, and find a period under a trend or slight noise too.
+    cdef Py_ssize_t period = find_period(encoder.levels, units.n, True)
+    if period == 0 and plan.bits > 4 * pieces.n:
+        period = find_period(encoder.levels, units.n, False)
     # Lines and interpolation compute in doubles, and win only where levels change little.
     if plan.bits < 1.6 * pieces.n and span_of(units) >> 48 < <uint64_t>units.tolerance:
         lines = estimate_lines(encoder, units, median, &pieces)
