@@ -43,10 +43,25 @@ def test_each_event_is_labelled_with_its_cause():
     )
     y.iloc[200, 0], y.iloc[600:700, 1] = 20, y.iloc[600, 1]
     figure = plot.alarms(td.RPFBDetector(seed=0).fit(healthy), y)
-    labels = figure.axes[0].texts
+    labels = sorted(figure.axes[0].texts, key=lambda label: label.xy)
     assert [label.get_text() for label in labels] == ["flow: spike", r"$\heat$: stuck"]
     assert_allclose(labels[0].xy[0], date2num(TIMES[200]), rtol=0, atol=1e-6)
     figure.canvas.draw()  # which fails if a name is read as mathematics
+
+
+def test_crowded_events_leave_the_labels_to_the_highest():
+    y = HEALTHY[0].copy()
+    y[[500, 550, 600]] = 20, 40, 30
+    labels = plot.alarms(td.RPFBDetector(seed=0).fit(HEALTHY[0]), y).axes[0].texts
+    assert [label.xy[0] for label in labels] == [550, 600]
+    assert labels[0].xyann != labels[1].xyann
+
+
+@pytest.mark.parametrize("index", [TIMES, TIMES - TIMES[0], TIMES.tz_localize(None).to_period()])
+def test_absent_rows_leave_a_gap(index):
+    y = pd.Series(HEALTHY[0], index)
+    for ax in plot.alarms(td.RPFBDetector(seed=0).fit(y), y.drop(index[300:400])).axes:
+        assert np.isnan(ax.lines[0].get_ydata()).any()
 
 
 def test_given_axes_gaps_and_no_alarm():

@@ -26,7 +26,7 @@ from tsdistill._input.positions import as_stamps, as_ticks
 
 MOST_CHANNELS = 1024  # the forecast costs their square at every step
 
-_GAP = 1.5  # usual steps
+GAP = 1.5  # usual steps
 _SAME_STEP = 0.1  # the share by which two intervals may differ, and be the same step
 _FEWEST_EVEN, _FEWEST_UNEVEN = 12, 100  # intervals that can show another usual step
 
@@ -244,9 +244,9 @@ def place_rows(
     elif len(lengths) >= _FEWEST_EVEN:
         _check_step(lengths[lengths > 0], name, step)
     now = Clock(times.item(-1), first)
-    if lengths.max() <= _GAP:
+    if lengths.max() <= GAP:
         return None, now
-    lengths = np.where(lengths > _GAP, np.minimum(np.rint(lengths), longest_gap + 1), 1)
+    lengths = np.where(lengths > GAP, np.minimum(np.rint(lengths), longest_gap + 1), 1)
     return lengths.cumsum().astype(np.intp) - 1, now
 
 
@@ -256,7 +256,7 @@ def _check_step(lengths: Array, name: str, step: int) -> None:
         return
     usual = np.median(lengths)
     is_even = np.mean(np.abs(lengths / usual - 1) <= _SAME_STEP) > 0.8
-    is_far = len(lengths) >= _FEWEST_UNEVEN and not 1 / _GAP < usual < _GAP
+    is_far = len(lengths) >= _FEWEST_UNEVEN and not 1 / GAP < usual < GAP
     if is_far or (is_even and abs(usual - 1) > _SAME_STEP):
         raise ValueError(
             f"{name} has a row every {_in_words(usual * step)}, but the healthy data has one "

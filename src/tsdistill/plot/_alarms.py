@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,13 +13,14 @@ from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from tsdistill._input.arrays import Array
+from tsdistill._input.recordings import GAP, usual_step_of
 from tsdistill.plot._line import Trace
 from tsdistill.rpfb.detector import RPFBDetector, examine
 
 _ALARM_COLOUR = "#D55E00"
 _SIGNAL_STYLE: dict[str, Any] = {"color": "#0072B2", "linewidth": 0.7}
 _MOST_NAMED_CHANNELS = 16
-_MOST_LABELS = 8
+_LABEL_WIDTH = 1 / 6  # of the axes
 
 
 def alarms(
@@ -25,7 +28,8 @@ def alarms(
 ) -> Any:
     """Draw a recording above its anomaly scores, with each event shaded and explained.
 
-    The eight events with the highest scores are labelled with their symptom and channel.
+    Events are labelled with their symptom and channel; where they crowd, those that score highest.
+    Rows that are absent from a time index leave a gap.
 
     Parameters
     ----------
@@ -56,21 +60,23 @@ def alarms(
     >>> [ax.get_ylabel() for ax in alarms(td.RPFBDetector(seed=0).fit(healthy), y).axes]
     ['', 'score']
     """
-    (recording, index), scores, events = examine(detector, y)
+    recording, scores, events = examine(detector, y)
     if len(scores) == 0:
         raise ValueError("y is empty, so there is nothing to draw")
-    x = index if x is None else x
-    score_trace = Trace(scores, x)
-    panels = _new_panels(len(recording)) if ax is None else list(np.ravel(ax))
+    step = usual_step_of([recording]) if x is None else None
+    max_gap = np.timedelta64(round(GAP * step), "ns") if step else None
+    trace_of = partial(Trace, x=recording.index if x is None else x, max_gap=max_gap)
+    score_trace, n_channels = trace_of(scores), len(recording.values)
+    panels = _new_panels(n_channels) if ax is None else list(np.ravel(ax))
     if len(panels) not in (1, 2):
         raise ValueError(f"ax holds {len(panels)} axes: pass one, or a second for the scores")
 
-    _draw_channels(panels[0], recording, x, detector.channel_names)
+    _draw_channels(panels[0], recording.values, trace_of, detector.channel_names)
     if len(panels) == 2:
         _draw_scores(panels[1], score_trace, float(scores.max()))
     for panel in panels:
         _shade(panel, score_trace, events)
-    _label(panels[0], score_trace, events, len(recording))
+    _label(panels[0], score_trace, events, n_channels)
     return panels[0].figure if ax is None else ax
 
 
@@ -82,16 +88,18 @@ def _new_panels(n_channels: int) -> list[Axes]:
     return list(panels)
 
 
-def _draw_channels(ax: Axes, recording: Array, x: Any, names: list[str] | None) -> None:
+def _draw_channels(
+    ax: Axes, recording: Array, trace_of: Callable[[Array], Trace], names: list[str] | None
+) -> None:
     if len(recording) == 1:
-        Trace(recording[0], x).draw_on(ax, **_SIGNAL_STYLE)
+        trace_of(recording[0]).draw_on(ax, **_SIGNAL_STYLE)
         if names:
             ax.set_ylabel(names[0], parse_math=False)
         return
     for number, channel in enumerate(recording):
         least, most = float(np.fmin.reduce(channel)), float(np.fmax.reduce(channel))
         within_lane = 0.9 * (channel - (least + most) / 2) / (most - least or 1)
-        Trace(within_lane - number, x).draw_on(ax, **_SIGNAL_STYLE)
+        trace_of(within_lane - number).draw_on(ax, **_SIGNAL_STYLE)
     named = range(0, len(recording), -(-len(recording) // _MOST_NAMED_CHANNELS))
     ax.set_yticks(
         [-number for number in named],
@@ -121,17 +129,23 @@ def _shade(ax: Axes, scores: Trace, events: Array) -> None:
 
 
 def _label(ax: Axes, scores: Trace, events: Array, n_channels: int) -> None:
-    """Above the axes, in two rows by turns, so that neighbours do not overlap."""
-    highest = events[np.sort(np.argsort(-events["score"], kind="stable")[:_MOST_LABELS])]
-    for number, (event, place) in enumerate(
-        zip(highest, scores.places(highest["start"]), strict=True)
-    ):
+    """In the lower of two rows above the axes that has room, from the highest score down."""
+    width = _LABEL_WIDTH * np.ptp(ax.get_xlim())
+    places = ax.convert_xunits(scores.places(events["start"])) if len(events) else []
+    rows: tuple[list[float], list[float]] = [], []
+    for number in np.argsort(-events["score"], kind="stable"):
+        event, place = events[number], places[number]
+        is_free = [all(abs(place - other) >= width for other in row) for row in rows]
+        if not any(is_free):
+            continue
+        row = is_free.index(True)
+        rows[row].append(place)
         is_named = isinstance(event["channel"], str)
         channel = event["channel"] if is_named else f"channel {event['channel']}"
         ax.annotate(
             f"{channel}: {event['symptom']}" if n_channels > 1 else event["symptom"],
-            (ax.convert_xunits(place), 1),
-            (0, 3 + 11 * (number % 2)),
+            (place, 1),
+            (0, 3 + 11 * row),
             xycoords=ax.get_xaxis_transform(),
             textcoords="offset points",
             horizontalalignment="center",
