@@ -235,7 +235,7 @@ def test_a_file_keeps_the_probabilities(tmp_path):
 
 def test_a_model_of_version_1_has_no_probabilities():
     stored = json.loads((Path(__file__).parents[1] / "storage/version_1.json").read_text())
-    model = pickle.loads(base64.b64decode(stored["classifier"]["pickles"][1]))
+    model = pickle.loads(base64.b64decode(stored["classifier"]["pickles"][0]))
     with pytest.raises(ValueError, match="fit again"):
         model.predict_proba(stored["X"])
 

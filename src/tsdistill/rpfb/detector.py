@@ -17,8 +17,7 @@ from tsdistill._storage import Record, Stored, arrays_of, integers
 from tsdistill._storage.old_formats import upgraded_detector
 from tsdistill.rpfb._detection.levels import fit_model
 from tsdistill.rpfb._detection.model import DetectorModel, Event, StreamState
-from tsdistill.rpfb._estimator import Estimator, read_format
-from tsdistill.rpfb._sampling import Seed, generator_of
+from tsdistill.rpfb._estimator import Estimator, Seed, generator_of, read_format
 
 _SYMPTOMS = np.array(["spike", "noise", "shift", "stuck", "range", "calendar", "tone", "shape"])
 
