@@ -62,7 +62,7 @@ def holds_objects(column: Column) -> bool:
     return column.implementation.is_pandas() and column.to_native().dtype == object
 
 
-def find_missing(column: Column) -> Array:
+def missing_mask(column: Column) -> Array:
     """Whether each value is null or NaN."""
     column = decoded(column) if in_own_library(column).implementation.is_pyarrow() else column
     is_missing = column.is_null()
@@ -74,7 +74,7 @@ def find_missing(column: Column) -> Array:
 def first_value(column: Column) -> Any:
     """The first that is not missing, as a Python object, or None."""
     for part in (column[:1], column):
-        if not (is_missing := find_missing(part)).all():
+        if not (is_missing := missing_mask(part)).all():
             row = int(is_missing.argmin())
             return part[row : row + 1].to_list()[0]
     return None

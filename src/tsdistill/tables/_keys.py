@@ -20,12 +20,12 @@ from tsdistill.tables._columns import (
     Column,
     arrow,
     decoded,
-    find_missing,
     first_value,
     holds_objects,
     holds_times,
     in_own_library,
     is_categorical,
+    missing_mask,
     take,
     wrap,
 )
@@ -176,7 +176,7 @@ def _number_objects(values: Iterable[Any]) -> Array:
 
 
 def _exact_values(column: Column) -> list[Any]:
-    is_missing = find_missing(column)
+    is_missing = missing_mask(column)
     present = take(column, np.flatnonzero(~is_missing))
     values: Iterator[Any]
     if holds_times(present) and not isinstance(first_value(present), datetime.time | None):

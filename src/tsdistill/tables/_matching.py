@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from tsdistill._input.arrays import Array, Indices
-from tsdistill.tables._columns import Column, decoded, find_missing, first_value, holds_objects
+from tsdistill.tables._columns import Column, decoded, first_value, holds_objects, missing_mask
 from tsdistill.tables._keys import codes_of, combine_codes, factorize_values
 
 _KINDS = {"text": str, "numeric": Number, "duration": datetime.timedelta}
@@ -38,7 +38,7 @@ def _shared_codes(label: Any, known: Column, wanted: Column) -> Array:
     kinds = _kind_of(known), _kind_of(wanted)
     if None not in kinds and kinds[0] != kinds[1]:
         is_shared = codes[len(known) :] <= codes[: len(known)].max()
-        if not (is_shared & ~find_missing(wanted)).any():  # all would pass for unknown groups
+        if not (is_shared & ~missing_mask(wanted)).any():  # all would pass for unknown groups
             raise TypeError(
                 f"the column {label!r} holds {kinds[0]} keys in small, but {kinds[1]} keys in at: "
                 "cast one to the type of the other"

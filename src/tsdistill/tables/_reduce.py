@@ -25,13 +25,12 @@ from tsdistill._threads import run_parts
 from tsdistill.reduce.deadband import deadband
 from tsdistill.reduce.rdp import rdp
 from tsdistill.reduce.swinging_door import swinging_door
-from tsdistill.tables._block import Block, select_rows
 from tsdistill.tables._columns import (
     Column,
-    find_missing,
     first_value,
     holds_numbers,
     holds_objects,
+    missing_mask,
     without_nulls,
 )
 from tsdistill.tables._keys import codes_of
@@ -43,6 +42,7 @@ from tsdistill.tables._table import (
     rows_between,
     with_table_parameters,
 )
+from tsdistill.tables._thinning import Groups, rows_to_keep
 
 _SELECTORS: dict[str, Callable[..., Indices]] = {
     "rdp": rdp,
@@ -147,14 +147,14 @@ def reduce(
     def reduce_block(first: int, stop: int) -> Indices:
         borders = offsets[first : stop + 1] - offsets[first]
         rows, stamps = table.by_time(rows_between(order, offsets[first], offsets[stop]), borders)
-        block = Block(
+        own = Groups(
             [values[rows] for values in numbers.values()],
             [codes[rows] for codes in states.values()],
             None if bounds is None else bounds[first:stop],
             stamps,
             borders,
         )
-        return rows_at(rows, select_rows(select, block, n_points, nan_policy == "omit"))
+        return rows_at(rows, rows_to_keep(select, own, n_points, nan_policy == "omit"))
 
     def reduce_blocks(first: int, stop: int) -> list[Indices]:
         return [reduce_block(*block) for block in blocks[first:stop]]
@@ -205,7 +205,7 @@ def _state_codes(table: Table, label: Any, tolerance: Any, nan_policy: str) -> A
         )
     if nan_policy == "raise":
         table.check_values([label], nan_policy)
-    if nan_policy == "omit" and (is_missing := find_missing(column)).any():
+    if nan_policy == "omit" and (is_missing := missing_mask(column)).any():
         return np.where(is_missing, np.nan, codes_of(column))
     return codes_of(column)
 

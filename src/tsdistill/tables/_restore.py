@@ -16,9 +16,9 @@ from tsdistill.reduce._lonlat import check_lonlat
 from tsdistill.reduce.restore import restore as restore_series
 from tsdistill.tables._columns import (
     Column,
-    find_missing,
     holds_numbers,
     in_library,
+    missing_mask,
     new_table,
     take,
 )
@@ -200,7 +200,7 @@ class _Lookup:
     def held(self, label: Any, library: nw.Implementation) -> Column:
         """The last value of a column of any type."""
         column = self._kept.column(label)
-        is_present = ~find_missing(column)[self._rows]
+        is_present = ~missing_mask(column)[self._rows]
         knots = (
             self._latest_of(is_present) if self._omits and not is_present.all() else self._latest
         )

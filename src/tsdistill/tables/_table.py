@@ -18,11 +18,11 @@ from tsdistill.tables._columns import (
     Column,
     arrow,
     decoded,
-    find_missing,
     holds_numbers,
     holds_times,
     in_native_order,
     in_own_library,
+    missing_mask,
     new_table,
     take,
     without_nulls,
@@ -96,7 +96,7 @@ class Table:
     def _set_untimed_aside(self) -> None:
         """Note the rows without a time, and give them any valid one."""
         column = wrap(self.times)
-        if (is_untimed := find_missing(column)).any():
+        if (is_untimed := missing_mask(column)).any():
             self.times = without_nulls(column, is_untimed).to_native()
             if is_untimed.all():
                 self.times = np.zeros(len(column), as_stamps(column[:0].to_native(), 0).dtype)
@@ -153,7 +153,7 @@ class Table:
             if holds_numbers(column := self.column(label)):
                 values = self.values(label)
             elif nan_policy == "raise":
-                values = np.where(find_missing(column), np.nan, 0)
+                values = np.where(missing_mask(column), np.nan, 0)
             else:
                 continue
             allows_nan = nan_policy != "raise"

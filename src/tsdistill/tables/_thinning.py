@@ -19,7 +19,7 @@ from tsdistill.tables._keys import ranges
 from tsdistill.tables._table import repeated_stamps
 
 
-class Block(NamedTuple):
+class Groups(NamedTuple):
     """Whole groups, laid end to end, each in order of time."""
 
     numbers: list[Array]
@@ -29,47 +29,47 @@ class Block(NamedTuple):
     offsets: Indices
 
 
-def select_rows(
-    select: Callable[..., Indices], block: Block, n_points: int | None, omits: bool
+def rows_to_keep(
+    select: Callable[..., Indices], groups: Groups, n_points: int | None, omits: bool
 ) -> Indices:
     """The rows to keep. With a budget, the bounds hold in the groups that can afford them."""
-    if block.bounds is None:
-        return _within_budget(select, block, n_points)
-    kept = _within_bounds(select, block, block.bounds, omits)
+    if groups.bounds is None:
+        return _within_budget(select, groups, n_points)
+    kept = _within_bounds(select, groups, groups.bounds, omits)
     if n_points is None:
         return kept
-    counts = np.diff(kept.searchsorted(block.offsets))
+    counts = np.diff(kept.searchsorted(groups.offsets))
     is_over = counts > whole_number(n_points, "n_points", 2)
     if not is_over.any():
         return kept
-    fewer = _within_budget(select, block, n_points)
-    is_needed = np.repeat(is_over, np.diff(fewer.searchsorted(block.offsets)))
+    fewer = _within_budget(select, groups, n_points)
+    is_needed = np.repeat(is_over, np.diff(fewer.searchsorted(groups.offsets)))
     return np.append(kept[~np.repeat(is_over, counts)], fewer[is_needed])
 
 
-def _within_budget(select: Callable[..., Indices], block: Block, n_points: int | None) -> Indices:
+def _within_budget(select: Callable[..., Indices], groups: Groups, n_points: int | None) -> Indices:
     """Each state counts as a channel that flips between 0 and 1 when it changes."""
-    channels, bounds = list(block.numbers), block.bounds
-    for codes in block.states:
+    channels, bounds = list(groups.numbers), groups.bounds
+    for codes in groups.states:
         changes = np.bincount(_changes(codes), minlength=len(codes))
         channels.append(changes.cumsum() % 2 + 0.0 * codes)
     if bounds is not None:
-        bounds = np.pad(bounds, ((0, 0), (0, len(block.states))))
+        bounds = np.pad(bounds, ((0, 0), (0, len(groups.states))))
     y = _stacked(channels)
-    return select(y, bounds, n_points=n_points, x=block.stamps, offsets=block.offsets)
+    return select(y, bounds, n_points=n_points, x=groups.stamps, offsets=groups.offsets)
 
 
 def _within_bounds(
-    select: Callable[..., Indices], block: Block, bounds: Array, omits: bool
+    select: Callable[..., Indices], groups: Groups, bounds: Array, omits: bool
 ) -> Indices:
-    channels, stamps, offsets = block.numbers, block.stamps, block.offsets
-    if block.states:
+    channels, stamps, offsets = groups.numbers, groups.stamps, groups.offsets
+    if groups.states:
         # A flat channel has the selector keep a state's ends, and honour the limits on time.
-        flat = [0.0 * codes for codes in block.states if codes.dtype.kind == "f"]
-        flat += [np.zeros(offsets[-1], np.float32)] * (len(flat) < len(block.states))
+        flat = [0.0 * codes for codes in groups.states if codes.dtype.kind == "f"]
+        flat += [np.zeros(offsets[-1], np.float32)] * (len(flat) < len(groups.states))
         channels = channels + flat
         bounds = np.column_stack([bounds, np.full((len(bounds), len(flat)), np.inf)])
-    pins = np.concatenate([_discordant_rows(block, bounds, omits), *map(_changes, block.states)])
+    pins = np.concatenate([_discordant_rows(groups, bounds, omits), *map(_changes, groups.states)])
     if len(pins) == 0:
         return select(_stacked(channels), bounds, x=stamps, offsets=offsets)
 
@@ -102,21 +102,21 @@ def _changes(codes: Array) -> Indices:
     return rows[1:][np.diff(codes[rows]) != 0]
 
 
-def _discordant_rows(block: Block, bounds: Array, omits: bool) -> Indices:
+def _discordant_rows(groups: Groups, bounds: Array, omits: bool) -> Indices:
     """The rows of each stamp at which some column spreads wider than its tolerance.
 
     At any other stamp, whichever row is kept is within the tolerance of all the rest.
     """
-    if block.stamps is None:
+    if groups.stamps is None:
         return np.zeros(0, np.intp)
-    starts, lengths = repeated_stamps(block.stamps, block.offsets)
+    starts, lengths = repeated_stamps(groups.stamps, groups.offsets)
     if len(starts) == 0:
         return starts
     rows, offsets = ranges(starts, lengths)
-    groups = block.offsets.searchsorted(starts, "right") - 1
+    owners = groups.offsets.searchsorted(starts, "right") - 1
     is_wide = np.zeros(len(starts), bool)
-    for number, column in enumerate(block.numbers + block.states):
-        bound = bounds[groups, number] if number < len(block.numbers) else 0
+    for number, column in enumerate(groups.numbers + groups.states):
+        bound = bounds[owners, number] if number < len(groups.numbers) else 0
         is_wide |= _spreads(column[rows], offsets, omits) > bound
     return rows[np.repeat(is_wide, lengths)]
 
