@@ -5,6 +5,9 @@ project=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+# What is stored must decode to the same bits on every platform.
+format_tests=(tests/compression/test_format.py tests/storage/test_{table_format,old_formats}.py)
+
 # Install those of these Debian packages that are missing. That needs root.
 need_debian() {
     local missing=() package
