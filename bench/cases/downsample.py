@@ -49,6 +49,14 @@ def long_minmax(size, dtype, x):
     return beside_tsdownsample("minmax", long_signal(size, dtype), x)
 
 
+@case(sizes=[10**8], against=["tsdownsample"], target=0.15, dtype=DTYPES)
+def m4_checking_the_order(size, dtype):
+    """The peer does less: we read all of x, which is up to four times the size of y."""
+    y, x = long_signal(size, dtype), long_times(size, "floats")
+    peers = {"tsdownsample": partial(PEERS["m4"].downsample, x, y, n_out=N_POINTS)}
+    return Calls(partial(td.m4, y, N_POINTS, x=x), None, peers, size)
+
+
 @case(sizes=[10**6], against=["tsdownsample"], target=1, method=["m4", "minmax"], dtype=DTYPES)
 def with_a_pandas_index(size, method, dtype):
     """pandas checks the order in the first call, and remembers it."""

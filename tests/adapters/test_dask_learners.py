@@ -155,7 +155,7 @@ def test_a_fit_may_be_the_first_computation_of_a_program():
 
 
 @pytest.mark.slow
-def test_on_a_cluster_of_processes():
+def test_on_two_worker_processes():
     distributed = pytest.importorskip("distributed")
     X, y = labelled(400)
     lazy, options = da.from_array(X, chunks=(100, 2, 40)), {"keep": 4, "seed": 0}
