@@ -8,7 +8,7 @@ project = html_title = "tsdistill"
 release = tsdistill.__version__
 
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
-root_doc = "contents"  # which keeps Sphinx's directives out of index.md
+root_doc = "contents"  # so that the front page is the README alone
 templates_path = exclude_patterns = ["_templates"]
 default_role = "autolink"  # `name` links to that object if there is one
 smartquotes = False  # or the "values" of a parameter could not be pasted
