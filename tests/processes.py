@@ -16,6 +16,10 @@ measures_memory = pytest.mark.skipif(
     sys.platform != "linux" or IS_SANITIZED, reason="needs Linux's own account of memory"
 )
 
+# Resident memory then counts the live arrays alone: glibc gives freed ones back at once, and NumPy
+# does not round them up to huge pages.
+EXACT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "65536", "NUMPY_MADVISE_HUGEPAGE": "0"}
+
 
 @contextmanager
 def stopped_by_ctrl_c(seconds):
@@ -36,7 +40,7 @@ def run_python(code, **variables):
     """Return what the code prints. If it fails or hangs, so does the test."""
     finished = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
-        env={**os.environ, **variables},
+        env={**os.environ, **EXACT_MEMORY, **variables},
         capture_output=True,
         text=True,
         timeout=120,
