@@ -383,5 +383,5 @@ def test_quiet_series_are_small_and_running_out_of_memory_changes_nothing():
             print(streams.n_series, *streams.flush(7)[1])
     """
     n_bytes, n_series, latest = map(float, run_python(code).split())
-    assert n_bytes < 300
+    assert n_bytes < 200
     assert (n_series, latest) == (200_000, 5)

@@ -160,4 +160,4 @@ def test_accumulators_that_cannot_fit_raise_memory_error():
         except MemoryError as error:
             print("working memory" in str(error), small.transform(X).size)
     """
-    assert run_python(code, MALLOC_MMAP_THRESHOLD_="65536") == "True 8"
+    assert run_python(code) == "True 8"
