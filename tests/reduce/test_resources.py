@@ -153,6 +153,8 @@ def call_all():
             except ValueError:
                 pass
 def usage():
+    # The interpreter's own caches hold a number of blocks that differs from run to run.
+    sys._clear_internal_caches() if sys.version_info >= (3, 13) else sys._clear_type_cache()
     return np.array([kib("VmRSS"), sys.getallocatedblocks(), *map(sys.getrefcount, (good, bad, x))])
 for _ in range(50):
     call_all()
